@@ -1,0 +1,7 @@
+"""Entry point of ``python -m msops.bench``."""
+
+import sys
+
+from .cli import main
+
+sys.exit(main())

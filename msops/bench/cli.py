@@ -1,0 +1,104 @@
+"""Run the chosen suites and show the results."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+import re
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from .measure import measure_calls, measure_startup
+from .options import parse
+from .process import Failed, Process
+from .report import render
+from .results import Row
+from .suites import LARGE, STARTUP, Suite
+
+
+def _machine() -> str:
+    cpu = platform.processor() or platform.machine()
+    with suppress(OSError):
+        if model := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
+            cpu = model[1]
+    threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return f"{cpu}, {threads} threads, {platform.system()}, Python {platform.python_version()}"
+
+
+def _progress(text: str = "") -> None:
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{text[: shutil.get_terminal_size().columns - 1]}", end="", file=sys.stderr, flush=True)
+
+
+def _show(text: str) -> None:
+    _progress()
+    print(text, flush=True)
+
+
+def _libraries(suite: Suite) -> list[str]:
+    return ["msops", *suite.peers, *(["limit"] if suite.with_limit else [])]
+
+
+def _start(pythons: Mapping[str, str], stack: ExitStack) -> tuple[dict[str, Process], dict[str, str]]:
+    """The processes of the libraries that are there, and a description of every library."""
+    processes, descriptions = {}, {}
+    for library, python in pythons.items():
+        _progress(f"starting {library}")
+        process = stack.enter_context(Process(library, python))
+        try:
+            descriptions[library] = process.ask("describe")
+            processes[library] = process
+        except Failed as failure:
+            hint = "; see --mindspore-python" if library == "mindspore" else ""
+            descriptions[library] = f"missing ({failure}){hint}"
+            if library == "msops":  # not optional: each of its cases will fail
+                processes[library] = process
+        _show(f"- {library}: {descriptions[library]}")
+    return processes, descriptions
+
+
+def _run(suite: Suite, processes: Mapping[str, Process], pythons: Mapping[str, str]) -> list[Row]:
+    present = [library for library in _libraries(suite) if library in processes]
+    rows = []
+    for number, case in enumerate(suite.cases, 1):
+        _progress(f"{suite.name} {number}/{len(suite.cases)}: {case.name}")
+        if suite.name == STARTUP.name:
+            rows.append(measure_startup(suite, case, {library: pythons[library] for library in present}))
+        else:
+            rows.append(measure_calls(suite, case, {library: processes[library] for library in present}))
+    _show("\n" + render(suite, rows))
+    return rows
+
+
+def _chart(rows: Sequence[Row], machine: str, path: Path) -> bool:
+    from .chart import draw  # matplotlib is optional
+
+    (column,) = LARGE.columns
+    if not any(row.ratio(column) for row in rows):
+        print("No chart: no large case has a ratio.", file=sys.stderr)
+        return False
+    draw(rows, column, machine, path)
+    return True
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options, suites = parse(argv)
+    machine = _machine()
+    _show(machine + "\n")
+    pythons = {library: sys.executable for suite in suites for library in _libraries(suite)}
+    if options.mindspore_python and "mindspore" in pythons:
+        pythons["mindspore"] = options.mindspore_python
+    with ExitStack() as stack:
+        processes, descriptions = _start(pythons, stack)
+        results = {suite.name: _run(suite, processes, pythons) for suite in suites}
+    if options.json:
+        measured = {name: [row.to_json() for row in rows] for name, rows in results.items()}
+        document = {"machine": machine, "libraries": descriptions, "seed": options.seed, "suites": measured}
+        options.json.write_text(json.dumps(document, indent=1) + "\n")
+    if options.chart and not _chart(results[LARGE.name], machine, options.chart):
+        return 1
+    return int(any(row.failed for rows in results.values() for row in rows))

@@ -1,0 +1,57 @@
+"""PyTorch: eager, eager through a Module, and compiled."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from ..cases import Case, Function, Operators
+from ..inputs import Array, Input
+from . import TORCH_MODULE, Call
+
+OPERATORS = Operators(torch.cosh, torch.bitwise_or, torch.index_fill, torch.gather, torch.kthvalue)
+
+
+def describe() -> str:
+    return f"{torch.__version__}, {torch.get_num_threads()} threads"
+
+
+def _tensor(recipe: Input, base: Array) -> Any:
+    return torch.from_numpy(base if recipe.layout == "reversed" else recipe.view(base))
+
+
+def _flipping(case: Case, function: Function) -> Function:
+    """torch has no negative strides, so a reversed input costs it a flip."""
+    flips = [(i, x.layout_axis) for i, x in enumerate(case.args) if isinstance(x, Input) and x.layout == "reversed"]
+
+    def flipped(*args: Any) -> Any:
+        operands = list(args)
+        for position, axis in flips:
+            operands[position] = operands[position].flip(axis)
+        return function(*operands)
+
+    return flipped if flips else function
+
+
+def _wrap(function: Function, column: str) -> Function:
+    def forward(_module: object, *args: Any) -> Any:
+        return function(*args)
+
+    if column == TORCH_MODULE:
+        module: Function = type("Net", (torch.nn.Module,), {"forward": forward})()
+        return module
+    if column == "torch.compile":
+        torch.compiler.reset()  # past a few recompilations of one function, Dynamo falls back to eager
+        compiled: Function = torch.compile(lambda *args: function(*args), dynamic=False)
+        return compiled
+    return function
+
+
+def calls(case: Case, bases: Sequence[Array], columns: Sequence[str]) -> list[Call]:
+    args = case.arguments(bases, _tensor)
+    if case.program == "index_fill":  # takes int64 only, so a user would have made the index that way
+        args = (*args[:2], args[2].long(), args[3])
+    function = _flipping(case, case.bind(OPERATORS))
+    return [Call(_wrap(function, column), args, torch.Tensor.numpy) for column in columns]

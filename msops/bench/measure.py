@@ -1,0 +1,71 @@
+"""Measure one case: the libraries take turns, round after round, so that drift in the machine falls on all alike."""
+
+from __future__ import annotations
+
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+
+from .cases import Case
+from .libraries import EMPTY_CACHE, GRAPH_CELL, LIMITS, ON_DISK, TORCH_MODULE
+from .process import Failed, Process
+from .results import Row
+from .suites import Suite
+
+
+def _columns(suite: Suite, case: Case, library: str) -> Sequence[str]:
+    if library == "torch" and any(TORCH_MODULE in suite.rivals(case, column) for column in suite.columns):
+        return ["torch", TORCH_MODULE]
+    return {"msops": suite.columns, "limit": LIMITS}.get(library, [library])
+
+
+@contextmanager
+def _noting_failure(row: Row, columns: Sequence[str]) -> Iterator[None]:
+    try:
+        yield
+    except Failed as failure:
+        row.problems.update(dict.fromkeys(columns, failure.problem))
+
+
+def measure_calls(suite: Suite, case: Case, processes: Mapping[str, Process]) -> Row:
+    """The time of a call in a warm process."""
+    row = Row(suite, case)
+    columns = {library: _columns(suite, case, library) for library in processes}
+    for library, process in processes.items():
+        with _noting_failure(row, columns[library]):
+            row.problems.update(process.ask("prepare", case, columns[library]))
+    for _ in range(suite.rounds):
+        for library, process in processes.items():
+            if running := [column for column in columns[library] if column not in row.problems]:
+                with _noting_failure(row, running):
+                    for column, seconds in process.ask("time_round").items():
+                        row.add(column, seconds)
+    for process in processes.values():
+        with suppress(Failed):  # a dead process holds nothing, and the next case reports it if it stays dead
+            process.ask("release")
+    return row
+
+
+def _seconds_to_first_result(process: Process, case: Case, column: str) -> float:
+    with process:
+        start = time.time()
+        if problems := process.ask("prepare", case, [column]):
+            raise Failed(problems[column])
+        return float(process.ask("first_result_at")) - start
+
+
+def measure_startup(suite: Suite, case: Case, pythons: Mapping[str, str]) -> Row:
+    """The time from starting a process to its first result, which comes from a Cell or a Module."""
+    row = Row(suite, case)
+    # (library, its call, our column). The run on an empty cache leaves the kernels on disk for the next one.
+    starts = [("msops", GRAPH_CELL, EMPTY_CACHE), ("msops", GRAPH_CELL, ON_DISK)]
+    starts += [("torch", TORCH_MODULE, TORCH_MODULE), ("mindspore", "mindspore", "mindspore")]
+    for _ in range(suite.rounds):
+        with tempfile.TemporaryDirectory(prefix="msops-bench-cache-") as cache:
+            for library, call, column in starts:
+                if library in pythons and column not in row.problems:
+                    with _noting_failure(row, [column]):
+                        process = Process(library, pythons[library], MSOPS_CACHE_DIR=cache)
+                        row.add(column, _seconds_to_first_result(process, case, call))
+    return row

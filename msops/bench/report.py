@@ -1,0 +1,150 @@
+"""Tables for the terminal. They are Markdown too, so that they can be pasted into the docs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from .libraries import LIMITS, PEERS, TORCH_MODULE
+from .results import Row, by_group, mean_ratio
+from .suites import NEAR_LIMIT, Suite
+
+
+def _table(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
+    widths = [max(3, *map(len, cells)) for cells in zip(header, *body, strict=True)]
+    rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
+
+    def line(cells: Sequence[str]) -> str:
+        rest = (cell.rjust(width) for cell, width in zip(cells[1:], widths[1:], strict=True))
+        return "| " + " | ".join([cells[0].ljust(widths[0]), *rest]) + " |"
+
+    return "\n".join(map(line, [header, rule, *body]))
+
+
+def _number(value: float) -> str:
+    return f"{value:,.{2 if value < 10 else 1 if value < 100 else 0}f}"
+
+
+def format_ratio(ratio: float | None) -> str:
+    return "-" if ratio is None else f"{_number(ratio)}x"
+
+
+def _time(row: Row, column: str | None, per_second: float = 1e6) -> str:
+    if column in row.problems:
+        return row.problems[column].kind
+    seconds = row.seconds(column)
+    return "-" if seconds is None else _number(seconds * per_second)
+
+
+def _peer_columns(rows: Sequence[Row]) -> list[str]:
+    return [peer for peer in (*PEERS, TORCH_MODULE) if any(peer in row.rounds or peer in row.problems for row in rows)]
+
+
+def _near_limit(row: Row, column: str) -> bool:
+    ours, limit = row.seconds(column), row.limit
+    return bool(ours and limit and ours <= NEAR_LIMIT * limit)
+
+
+def _verdict(rows: Sequence[Row], column: str, target: float) -> str:
+    """A case near its limit has met the target, so the mean is also tried without such cases."""
+    if any(row.failed for row in rows):
+        return "failed"
+    others = [row for row in rows if not _near_limit(row, column)]
+    if not others:
+        return "at the limit"
+    ratios = [ratio for row in others if (ratio := row.ratio(column))]
+    if not ratios:
+        return "-"
+    if min(ratios) < 1:
+        return "a case under 1x"
+    return "met" if max(mean_ratio(rows, column) or 0, mean_ratio(others, column) or 0) >= target else "missed"
+
+
+def _against_fastest(suite: Suite, rows: Sequence[Row]) -> list[str]:
+    (ours,) = suite.columns
+    peers = _peer_columns(rows)
+    cases = [
+        [
+            row.case.name,
+            *(_time(row, column) for column in (*peers, ours)),
+            ("* " if _near_limit(row, ours) else "") + (_number(row.limit * 1e6) if row.limit else "-"),
+            format_ratio(row.ratio(ours)),
+        ]
+        for row in rows
+    ]
+    means = []
+    for group, members in by_group(rows).items():
+        target = suite.targets[group]
+        means.append([group, format_ratio(mean_ratio(members, ours)), f"{target:g}x", _verdict(members, ours, target)])
+    return [
+        "Microseconds. The ratio is the fastest peer's time over ours. The limit is the time to stream the same bytes;"
+        f"\n* marks a case within {NEAR_LIMIT - 1:.0%} of it, which has met its target whatever the ratio.",
+        _table(["Case", *peers, "msops", "Limit", "Ratio"], cases),
+        _table(["Operator", "Geometric mean", "Target", "Verdict"], means),
+    ]
+
+
+def _against_named_peers(suite: Suite, rows: Sequence[Row]) -> list[str]:
+    unit, per_second = ("Milliseconds to the first result", 1e3) if suite.name == "startup" else ("Microseconds", 1e6)
+    timed = [*_peer_columns(rows), *suite.columns]
+    versus = [f"{column} vs {suite.rivals(rows[0].case, column)[0]}" for column in suite.columns]
+    body = [
+        [
+            row.case.name,
+            *(_time(row, column, per_second) for column in timed),
+            *(format_ratio(row.ratio(column)) for column in suite.columns),
+        ]
+        for row in rows
+    ]
+    blank = [""] * len(timed)
+    body.append(["Geometric mean", *blank, *(format_ratio(mean_ratio(rows, column)) for column in suite.columns)])
+    body.append(["Target", *blank, *(f"{suite.targets[column]:g}x" for column in suite.columns)])
+    return [f"{unit}.", _table(["Case", *timed, *versus], body)]
+
+
+def _worst_first(suite: Suite, rows: Sequence[Row]) -> list[str]:
+    def worst_ratio(row: Row) -> float:
+        return 0 if row.failed else min(row.ratio(column) or math.inf for column in suite.columns)
+
+    def ratio_or_time(row: Row, column: str) -> str:
+        if ratio := row.ratio(column):
+            return format_ratio(ratio)
+        return _time(row, column) + (" us" if row.seconds(column) else "")
+
+    first = suite.columns[0]
+    cases = [
+        [row.case.name, row.rival(first) or "-", _time(row, row.rival(first)), _time(row, first)]
+        + [ratio_or_time(row, column) for column in suite.columns]
+        for row in sorted(rows, key=worst_ratio)
+    ]
+    means = [
+        [group, *(format_ratio(mean_ratio(members, column)) for column in suite.columns)]
+        for group, members in {**by_group(rows), "All": rows}.items()
+    ]
+    return [
+        "The peer's time over ours, worst first; our time where no peer ran. The peer is the fastest one, or for small"
+        "\nwork torch eager (through a Module for the Cell columns).",
+        _table(["Case", "Peer", "Peer us", f"{first} us", *suite.columns], cases),
+        _table(["Geometric mean", *suite.columns], means),
+    ]
+
+
+def _problems(suite: Suite, rows: Sequence[Row]) -> list[str]:
+    lines = []
+    for row in rows:
+        sharing: dict[tuple[str, str], list[str]] = {}
+        for column, problem in row.problems.items():
+            name = f"msops {column}" if column in suite.columns else f"limit ({column})" if column in LIMITS else column
+            sharing.setdefault(problem, []).append(name)
+        lines += [f"- {row.case.name}: {', '.join(names)}: {kind}: {why}" for (kind, why), names in sharing.items()]
+    return ["\n".join(lines)] if lines else []
+
+
+def render(suite: Suite, rows: Sequence[Row]) -> str:
+    if not suite.targets:
+        layout = _worst_first
+    elif suite.columns[0] in suite.targets:
+        layout = _against_named_peers
+    else:
+        layout = _against_fastest
+    return "\n\n".join([f"## {suite.name}", *layout(suite, rows), *_problems(suite, rows)])
