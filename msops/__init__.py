@@ -1,0 +1,14 @@
+"""MindSpore-style operators and graphs, compiled to Numba kernels for the CPU."""
+
+from msops import common, context, dtype, nn, ops
+from msops.context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context, set_device
+from msops.dtype import *  # noqa: F403
+from msops.ops.tensor import Tensor, tensor
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "GRAPH_MODE", "PYNATIVE_MODE", "Tensor", "common", "context", "dtype", "get_context", "nn", "ops", "set_context",
+    "set_device", "tensor",
+]  # fmt: skip
+__all__ += dtype.__all__

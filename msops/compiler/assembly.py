@@ -1,0 +1,47 @@
+"""A program under construction: its words, its workspace and the faults that it can report."""
+
+from __future__ import annotations
+
+from msops.compiler.views import WORKSPACE, View
+from msops.dtype import Type
+from msops.graph.types import Shape, TensorType
+from msops.kernels import program
+from msops.runtime.plan import Fault, Plan
+
+_LINE = 64
+_RELEASE_GIL_FROM = 20_000  # nanoseconds. Shorter work would lose more by waiting to get the GIL back.
+
+
+class Assembly:
+    def __init__(self) -> None:
+        self.words = [0] * program.FIRST_LOOP
+        self.faults: list[Fault] = []
+        self.nanoseconds = 0.0
+        self.threads = 1
+        self._used: dict[int, int] = {}  # the start and the end of each live part of the workspace
+        self._peak = 0
+
+    def allocate(self, dtype: Type, count: int, strides: Shape, threads: int = 0) -> View:
+        """Room for `count` elements in the workspace: once, or for each of `threads`. Takes the first gap that fits."""
+        size = (count * dtype.itemsize // _LINE + 1) * _LINE
+        total, start = size * max(threads, 1), 0
+        for used in sorted(self._used):
+            if used - start >= total:
+                break
+            start = self._used[used]
+        self._used[start] = start + total
+        self._peak = max(self._peak, start + total)
+        return View(WORKSPACE, start, dtype, strides, size if threads else 0)
+
+    def free(self, *views: View) -> None:
+        for view in views:
+            del self._used[view.offset]
+
+    def site_of(self, fault: Fault) -> int:
+        self.faults.append(fault)
+        return len(self.faults)
+
+    def finish(self, results: list[TensorType]) -> Plan:
+        self.words[program.LENGTH] = len(self.words)
+        self.words[program.RELEASES_GIL] = self.nanoseconds > _RELEASE_GIL_FROM
+        return Plan(self.words, results, self._peak, self.threads, self.faults)

@@ -1,0 +1,149 @@
+"""A loop under construction: how its space is cut into tiles and shared among threads, and its stages."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+
+from msops.compiler.assembly import Assembly
+from msops.compiler.views import View
+from msops.dtype import Type
+from msops.kernels.loader import Kernel, address_of
+from msops.kernels.program import COLUMNS, PLANES, ROWS, UNUSED
+from msops.runtime.device import thread_count
+from msops.runtime.plan import Fault
+
+Axes = Sequence[int]
+
+NANOSECONDS_PER_BYTE = 0.008  # to move data that is in a core's own cache
+_NANOSECONDS_PER_THREAD = 1500  # less work than this is not worth a thread
+_TILES_PER_THREAD = 4
+
+
+def threads_for(nanoseconds: float) -> int:
+    return max(1, min(thread_count(), int(nanoseconds / _NANOSECONDS_PER_THREAD)))
+
+
+def _choose_blocks(sizes: Sequence[int], wishes: Mapping[int, int], elements: int, threads: int) -> list[int]:
+    """Grant the wishes, then grow the tile from its fastest axis on, until it has about so many elements."""
+    blocks = [min(size, wishes.get(axis, 1)) for axis, size in enumerate(sizes)]
+    for axis in reversed(range(len(sizes))):
+        wanted = max(blocks[axis], elements * blocks[axis] // math.prod(blocks))
+        if wanted < sizes[axis]:
+            if wanted > blocks[axis]:
+                count = -(-sizes[axis] // wanted)
+                even = -(-sizes[axis] // (count + -count % threads))
+                whole_vectors = 128 if even >= 512 else 16 if even >= 64 else 1
+                blocks[axis] = min(max(even + -even % whole_vectors, blocks[axis]), sizes[axis])
+            break
+        blocks[axis] = sizes[axis]
+    return blocks
+
+
+class Loop:
+    """Use it in a `with` block, at whose end it joins the program. No size may be 0."""
+
+    def __init__(
+        self, assembly: Assembly, sizes: Sequence[int], nanoseconds: float, elements: int, wishes: Mapping[int, int]
+    ) -> None:
+        """`elements` is how large a tile may grow, and `wishes` how large it must be along some axes."""
+        self.assembly = assembly
+        self.sizes = list(sizes)
+        self.stream = False  # whether results are too large to stay in the cache
+        threads = threads_for(nanoseconds)
+        if threads > 1:
+            elements = min(elements, math.prod(sizes) // (threads * _TILES_PER_THREAD))
+        self.blocks = _choose_blocks(sizes, wishes, elements, threads)
+        self.tiles = math.prod([-(-size // block) for size, block in zip(sizes, self.blocks, strict=True)])
+        self.threads = min(threads, self.tiles)
+        #: The axes along which a tile has more than one element, the slowest first
+        self.axes = [axis for axis, block in enumerate(self.blocks) if block > 1]
+        self._stages: list[tuple[Kernel, Sequence[View], Axes, Axes, Axes, Sequence[int], Fault | None]] = []
+        self._scratch: list[View] = []
+        assembly.nanoseconds += nanoseconds
+        assembly.threads = max(assembly.threads, self.threads)
+
+    def __enter__(self) -> Loop:
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        if error_type is None:
+            self.assembly.words += self._encode()
+            self.assembly.free(*self._scratch)
+
+    def extent(self, axes: Axes) -> int:
+        return math.prod([self.blocks[axis] for axis in axes])
+
+    def is_whole(self, axis: int) -> bool:
+        return self.blocks[axis] == self.sizes[axis]
+
+    def add_axis(self, size: int) -> int:
+        """An axis that every tile has whole, and that only some stages run over. Views may leave out its stride."""
+        self.sizes.append(size)
+        self.blocks.append(size)
+        return len(self.sizes) - 1
+
+    def run(self, views: Sequence[View], axes: Axes) -> Axes:
+        """The last few of `axes` that all views can walk as if they were one."""
+        start = max(len(axes) - 1, 0)
+        while start:
+            outer, inner = axes[start - 1], axes[start]
+            size = self.sizes[inner]
+            if self.blocks[inner] != size or any([v.strides[outer] != v.strides[inner] * size for v in views]):
+                break
+            start -= 1
+        return axes[start:]
+
+    def longest_run(self, views: Sequence[View], axes: Axes) -> Axes:
+        return max([self.run(views, axes[:end]) for end in range(len(axes), 0, -1)], key=self.extent, default=[])
+
+    def scratch(self, dtype: Type, axes: Axes = (), count: int = 1, unbroken: Axes = ()) -> View:
+        """Memory of each thread, for `count` elements at every point of the tile along `axes`, the slowest first.
+
+        There are no gaps along the `unbroken` axes.
+        """
+        strides = [0] * len(self.sizes)
+        for axis in reversed(axes):
+            if count * dtype.itemsize % 1024 == 0 and axis not in unbroken:
+                count += 64 // dtype.itemsize  # or a walk down the rows would keep hitting one set of the cache
+            strides[axis] = count
+            count *= self.blocks[axis]
+        self._scratch.append(self.assembly.allocate(dtype, count, tuple(strides), self.threads))
+        return self._scratch[-1]
+
+    def call(
+        self,
+        kernel: Kernel,
+        views: Sequence[View],
+        axes: Axes,
+        columns: Axes,
+        rows: Axes | None = None,
+        constants: Sequence[int] = (),
+        fault: Fault | None = None,
+    ) -> None:
+        """Add a stage over `axes`. Those in neither `columns` nor `rows` are walked by the driver."""
+        if rows is None:
+            rows = self.longest_run(views, [axis for axis in axes if axis not in columns])
+        self._stages.append((kernel, views, axes, columns, rows, constants, fault))
+
+    def _encode(self) -> list[int]:
+        rank = len(self.sizes)
+        counts = [-(-size // block) for size, block in zip(self.sizes, self.blocks, strict=True)]
+        words = [0, rank, self.tiles, self.threads, *self.sizes, *self.blocks, *counts]
+        for kernel, views, axes, columns, rows, constants, fault in self._stages:
+            start = len(words)
+            words += 0, address_of(kernel), len(views)
+            words += (self.assembly.site_of(fault), fault.dtype.itemsize) if fault else (0, 0)
+            words += [
+                COLUMNS if axis in columns else ROWS if axis in rows else PLANES if axis in axes else UNUSED
+                for axis in range(rank)
+            ]
+            steps: list[int] = []
+            for slot, offset, dtype, strides, per_thread in views:
+                strides += (0,) * (rank - len(strides))
+                words += slot, offset, per_thread, *[stride * dtype.itemsize for stride in strides]
+                steps += strides[rows[-1]] if rows else 0, strides[columns[-1]] if columns else 1
+            words += *steps, *constants
+            words[start] = len(words) - start
+        words[0] = len(words)
+        return words

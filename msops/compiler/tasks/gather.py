@@ -1,0 +1,95 @@
+"""Reading along an axis by index."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from msops.compiler import staging
+from msops.compiler.assembly import Assembly
+from msops.compiler.loop import Loop
+from msops.compiler.terms import Task, Term
+from msops.compiler.views import Space, View, without
+from msops.graph.types import Shape, TensorType
+from msops.kernels import catalog
+from msops.kernels.loader import address_of
+from msops.runtime.plan import Fault
+
+_VECTOR = 16  # the kernel's vector path needs rows of this many columns
+_STRIP_BYTES = 256 << 10  # what a strip of `x` should take of the second-level cache
+_MAX_STRIP_BYTES = 4 << 20
+
+
+def check_indices(assembly: Assembly, index: View, shape: Shape, size: int, fault: Fault) -> None:
+    kernel = catalog.check_indices(index.dtype)
+    address_of(kernel)
+    if 0 not in shape:
+        space = Space(shape, [index.strides])
+        views = [space.project(index)]
+        with Loop(assembly, space.sizes, 0.4 * space.size, 1 << 15, {}) as loop:
+            loop.call(kernel, views, loop.axes, loop.longest_run(views, loop.axes), constants=[size], fault=fault)
+
+
+class Gather(Task):
+    """`x[..., index[...], ...]` along `axis`, for an `x` and an `index` of the result's rank, which is at least 1."""
+
+    tiled = 1
+    cost = 0.4
+
+    def __init__(self, type: TensorType, index: Term, x: Term, axis: int, fault: Fault) -> None:
+        super().__init__(type, index, x)
+        self.index, self.x, self.axis, self.fault = index, x, axis, fault
+        self.size = x.type.shape[axis]
+        self.strip: int | None = None  # the axis of the space along which `x` is copied in strips
+        if type.shape[axis + 1 :] or axis:
+            catalog.copies(type.dtype)
+
+    def other_strides(self, memory: Mapping[Term, View]) -> list[Shape]:
+        return [without(memory[self.x].strides, self.axis)]
+
+    def check(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
+        check_indices(assembly, memory[self.index], self.space, self.size, self.fault)
+
+    def wishes(self, space: Space, memory: Mapping[Term, View]) -> dict[int, int]:
+        """If `x` runs along another axis, each read uses one element of a cache line, and its neighbours use the rest.
+
+        A tile then takes a narrow strip of that axis and all of the indexed one, so that each line is fetched once.
+        """
+        x, itemsize = memory[self.x], self.type.dtype.itemsize
+        strides = space.project(x, self.other_strides(memory)[0]).strides
+        closer = [axis for axis, stride in enumerate(strides) if 0 < abs(stride) < abs(x.strides[self.axis])]
+        indexed, reads = space.axis_of.get(self.axis), self.space[self.axis]
+        if not closer or indexed is None or space.reduced or reads * 64 < self.size * itemsize * 2:
+            return {}
+        strip = min(closer, key=lambda axis: abs(strides[axis]))
+        if self.index in memory and not space.project(memory[self.index]).strides[strip]:
+            return {}  # one index picks a whole run of elements
+        width = max(_STRIP_BYTES // (self.size * itemsize) // 64 * 64, 64 // itemsize, _VECTOR)
+        slab = self.size * abs(x.strides[self.axis]) * itemsize
+        if slab <= _STRIP_BYTES or width >= space.sizes[strip] or self.size * width * itemsize > _MAX_STRIP_BYTES:
+            return {}
+        self.strip = strip
+        return {strip: width, indexed: min(space.sizes[indexed], 8 * self.size)}
+
+    def emit(self, loop: Loop, space: Space, tiles: Mapping[Term, View], memory: Mapping[Term, View]) -> None:
+        x, stride = space.project(memory[self.x], self.other_strides(memory)[0]), memory[self.x].strides[self.axis]
+        if self.strip is not None:
+            source = loop.add_axis(self.size)
+            spanned = [*[axis for axis in loop.axes if x.strides[axis] and axis != self.strip], source, self.strip]
+            strip = loop.scratch(x.dtype, spanned)
+            staging.copy(loop, strip, x.with_strides([*x.strides, *[0] * (source - len(x.strides)), stride]), spanned)
+            x, stride = strip.with_strides(strip.strides[:source]), strip.strides[source]
+        out, index = tiles[self], tiles[self.index]
+        views = [out, index, x]
+        columns = loop.run(views, loop.axes)
+        if loop.extent(columns) < _VECTOR // 2:
+            columns = loop.longest_run(views, loop.axes)
+        rows = loop.longest_run(views, [axis for axis in loop.axes if axis not in columns])
+        # Ask early for the indices, and for the part of `x` that the next row will pick from.
+        width, index_row_step = loop.extent(columns), index.strides[rows[-1]] if rows else 0
+        ahead = 256 if index_row_step in (0, width) else index_row_step * -(-256 // width)
+        x_ahead = 0 if self.strip is not None else self._next_part(x, stride, space)
+        constants = [self.size, stride, loop.stream and not out.per_thread, ahead, x_ahead]
+        loop.call(catalog.gather(x.dtype, index.dtype), views, loop.axes, columns, rows, constants, self.fault)
+
+    def _next_part(self, x: View, stride: int, space: Space) -> int:
+        return min([step for step in x.strides if abs(step) > abs(stride)], key=abs, default=0)

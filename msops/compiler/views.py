@@ -1,0 +1,72 @@
+"""Strided views of memory, and the index space that a loop walks them in."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from msops.dtype import Type
+from msops.graph.types import Shape, axis_order
+
+WORKSPACE = 0  # the slot
+
+
+class View(NamedTuple):
+    slot: int
+    offset: int  # bytes
+    dtype: Type
+    strides: Shape  # elements
+    per_thread: int = 0  # for scratch memory, the bytes from one thread's to the next
+
+    def with_strides(self, strides: Sequence[int]) -> View:
+        return View(self.slot, self.offset, self.dtype, tuple(strides), self.per_thread)
+
+    def broadcast(self, rank: int) -> Shape:
+        """Its strides in a space of `rank` axes. An axis of length 1 has no stride, so only the rank matters."""
+        return (0,) * (rank - len(self.strides)) + self.strides
+
+
+def without(strides: Shape, axis: int) -> Shape:
+    """The strides that reach index 0 of `axis` from everywhere along it."""
+    return (*strides[:axis], 0, *strides[axis + 1 :])
+
+
+class Space:
+    """A shape with its axes in memory order, and as many of them merged as all of the given strides allow.
+
+    The order is that of the first strides that move along the most axes. `reduced` axes merge only with each other.
+    """
+
+    __slots__ = ("_members", "axis_of", "rank", "reduced", "size", "sizes")
+
+    def __init__(self, shape: Shape, all_strides: Sequence[Shape], reduced: Collection[int] = ()) -> None:
+        self.rank, self.size = len(shape), math.prod(shape)
+        self.sizes: list[int] = []
+        self.axis_of: dict[int, int] = {}  # from the shape's axes to ours; those of length 1 have none
+        self._members: list[int] = []  # for each of our axes, the fastest of the shape's in it
+        outer = -1
+        for axis in axis_order(min(all_strides, key=lambda strides: strides.count(0))):
+            size = shape[axis]
+            if size == 1:
+                continue
+            if (
+                outer >= 0
+                and (axis in reduced) == (outer in reduced)
+                and all([strides[outer] == strides[axis] * size for strides in all_strides])
+            ):
+                self.sizes[-1] *= size
+                self._members[-1] = axis
+            else:
+                self.sizes.append(size)
+                self._members.append(axis)
+            self.axis_of[axis], outer = len(self.sizes) - 1, axis
+        self.reduced = [ours for ours, axis in enumerate(self._members) if axis in reduced]
+
+    def project(self, view: View, strides: Shape | None = None) -> View:
+        """The view in this space. `strides` replace its own."""
+        strides = view.broadcast(self.rank) if strides is None else strides
+        return view.with_strides([strides[axis] for axis in self._members])
+
+    def kept(self) -> list[int]:
+        return [axis for axis in range(len(self.sizes)) if axis not in self.reduced]

@@ -1,0 +1,49 @@
+"""The staged functions that most kernels call."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msops.dtype import Type, int64, uint64
+from msops.kernels.jit import lanes, memory
+from msops.kernels.jit.lanes import Lanes
+from msops.kernels.jit.memory import Pointer, Tile
+from msops.kernels.jit.staging import staged
+
+# Numba's own `min` and `max` are overloads, each of which takes as long to compile as a small kernel.
+lesser = staged(lanes.lesser)
+greater = staged(lanes.greater)
+on_stack = staged(memory.on_stack)
+prefetch = staged(memory.prefetch)
+
+
+@staged
+def row_of(tile: Tile, row: Lanes) -> Pointer:
+    return tile.row(row)
+
+
+@staged
+def advance(pointer: Pointer, elements: Lanes) -> Pointer:
+    return pointer + elements
+
+
+@staged
+def address_of(pointer: Pointer, i: Any = 0) -> Lanes:
+    return (pointer + i).address()
+
+
+@staged
+def pointer_at(address: Lanes, dtype: Type = int64) -> Pointer:
+    return memory.pointer_at(address, dtype)
+
+
+@staged
+def from_start(index: Lanes, size: Lanes) -> Lanes:
+    """An index that counts from the start. It may still be out of range."""
+    index = index.to(int64)
+    return lanes.where(index < 0, index + size, index)
+
+
+@staged
+def outside(index: Lanes, size: Lanes) -> Lanes:
+    return index.to(uint64) >= size.to(uint64)

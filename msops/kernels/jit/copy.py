@@ -1,0 +1,109 @@
+"""Copies between layouts. They bring a tile of an awkward operand into the plain rows that other kernels read."""
+
+from __future__ import annotations
+
+from msops.dtype import int32
+from msops.kernels.jit import emit
+from msops.kernels.jit.basics import lesser, row_of
+from msops.kernels.jit.lanes import Lanes, choose, greater, iota, where
+from msops.kernels.jit.memory import Pointer, Tile, load, store
+from msops.kernels.jit.shuffles import permutation, permute, transpose
+from msops.kernels.jit.staging import staged
+from msops.kernels.target import target
+
+
+def copy_each(rows: int, columns: int, to: Tile, source: Tile) -> None:
+    for row in range(rows):
+        to_row, source_row = row_of(to, row), row_of(source, row)
+        for i in range(columns):
+            to_row[i * to.step] = source_row[i * source.step]
+
+
+@staged
+def _block_width(tile: Tile) -> int:
+    return target().transpose_width(tile.data.dtype)
+
+
+@staged
+def _transpose_block(to: Tile, source: Tile, row: Lanes, column: Lanes, rows: Lanes, columns: Lanes) -> None:
+    width = _block_width(to)
+    # Past the last column, read that one again: its lanes are not stored.
+    starts = [source.data + row + lesser(column + i, columns - 1) * source.step for i in range(width)]
+    for i, lanes in enumerate(transpose([load(start, width, rows - row) for start in starts])):
+        with emit.builder().if_then((row + i < rows).value, likely=True):
+            store(to.row(row + i) + column, lanes, columns - column)
+
+
+def copy_transposed(rows: int, columns: int, to: Tile, source: Tile) -> None:
+    """For `to.step == 1` and `source.row_step == 1`."""
+    width = _block_width(to)
+    for row in range(0, rows, width):
+        for column in range(0, columns, width):
+            _transpose_block(to, source, row, column, rows, columns)
+
+
+@staged
+def _span(tile: Tile, rows: Lanes, columns: Lanes) -> tuple[Lanes, Lanes]:
+    """The lowest and the highest offset in the first rows and columns of a tile."""
+    down, across = tile.row_step * (rows - 1), tile.step * (columns - 1)
+    return lesser(down, 0) + lesser(across, 0), greater(down, 0) + greater(across, 0)
+
+
+@staged
+def _picks(source: Tile, group_columns: Lanes, lowest: Lanes) -> Lanes:
+    """For each lane of a group, the place of its element in the window."""
+    lane = iota(int32, target().permute_width(source.data.dtype))
+    row = (lane * ((group_columns + 0xFFFF) / group_columns)) >> 16  # lane // group_columns, without a vector division
+    return (row * source.row_step + (lane - row * group_columns) * source.step - lowest).to(source.data.dtype)
+
+
+@staged
+def _edge_windows(source: Tile, first: Lanes, last: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """The lowest and the highest window inside the tile, with their offsets."""
+    width = target().permute_width(source.data.dtype)
+    final = greater(last + 1 - width, first)
+    return first, load(source.data + first, width, last + 1 - first), final, load(source.data + final, width, last + 1 - final)
+
+
+@staged
+def _copy_group(
+    to: Pointer, at: Lanes, end: Lanes, source: Pointer, start: Lanes, picks: Lanes, edges: tuple[Lanes, ...]
+) -> None:
+    first, first_window, final, final_window = edges
+
+    def inner() -> Lanes:
+        return permute(load(source + start, picks.width), permutation(picks, source.dtype))
+
+    def edge() -> Lanes:
+        low = start < first
+        shifted = picks + (start - where(low, first, final))
+        return permute(where(low, first_window, final_window), permutation(shifted, source.dtype))
+
+    group = choose((start >= first) & (start < final), inner, edge)
+    with emit.builder().if_else((end - at >= picks.width).value, likely=True) as (whole, part):
+        with whole:
+            store(to + at, group)  # the lanes past this group are overwritten by the next
+        with part:
+            store(to + at, group, end - at)
+
+
+def copy_windows(rows: int, columns: int, to: Tile, source: Tile, group_rows: int, group_columns: int) -> None:
+    """For `to.step == 1`, and groups of rows and columns whose elements lie within one register's width of memory.
+
+    One load and one permutation then serve a group, be it stepped, reversed, repeated or made of short rows. A group
+    of several rows needs them whole, and adjacent in `to`.
+    """
+    lowest, _ = _span(source, group_rows, group_columns)
+    picks = _picks(source, group_columns, lowest)
+    first, last = _span(source, rows, columns)
+    edges = _edge_windows(source, first, last)
+    row = 0
+    while row < rows:
+        at, start = row * to.row_step, row * source.row_step + lowest
+        stop = at + columns
+        end = rows * columns if to.row_step == columns else stop
+        while at < stop:
+            _copy_group(to.data, at, end, source.data, start, picks, edges)
+            at += group_columns
+            start += group_columns * source.step
+        row += group_rows

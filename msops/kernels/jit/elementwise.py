@@ -1,0 +1,57 @@
+"""The names that generated elementwise kernels use. `kernels/source.py` writes those kernels."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msops import dtype  # noqa: F401
+from msops.kernels.jit import maths  # noqa: F401
+from msops.kernels.jit.basics import lesser  # noqa: F401
+from msops.kernels.jit.casts import cast  # noqa: F401
+from msops.kernels.jit.lanes import Lanes, across, choose, splat, where
+from msops.kernels.jit.memory import (
+    CACHE_LINE,
+    Tile,
+    load,
+    load_invariant,
+    on_stack,
+    pointer_at,
+    store,
+    store_or_stream,
+)
+from msops.kernels.jit.staging import staged
+
+
+class Span:
+    """`width` columns of one row, of which the first `count` exist. All do if `count` is None."""
+
+    def __init__(self, row: Lanes, column: Lanes, width: int, count: Any) -> None:
+        self.row, self.column, self.width, self.count = row, column, width, count
+
+    def scalar(self, tile: Tile) -> Lanes:
+        return load_invariant(tile.data, self.width)
+
+    def load(self, tile: Tile, unless: Lanes | None = None) -> Lanes:
+        """The tile's step is 1, or 0 for a broadcast. If `unless` holds in every lane, its memory is not fetched."""
+        start = tile.row(self.row)
+        source = start + self.column
+        if unless is not None:
+            elsewhere = on_stack(source.dtype, self.width)
+            source = pointer_at(where(across("and", unless), elsewhere.address(), source.address()), source.dtype)
+        return choose(
+            tile.step.differs(0), lambda: load(source, self.width, self.count), lambda: splat(start[0], self.width)
+        )
+
+    def store(self, tile: Tile, x: Lanes, stream: Lanes) -> None:
+        to = tile.row(self.row) + self.column
+        if self.count is None:
+            store_or_stream(to, x, stream)
+        else:
+            store(to, x, self.count)
+
+
+@staged
+def aligned_column(tile: Tile, row: Lanes, columns: Lanes) -> Lanes:
+    """The first column that starts a cache line, or 0 if the row is too short to gain from that."""
+    itemsize = tile.data.dtype.itemsize
+    return where(columns * itemsize >= 8 * CACHE_LINE, (-tile.row(row).address() & (CACHE_LINE - 1)) / itemsize, 0)

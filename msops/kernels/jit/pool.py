@@ -1,0 +1,112 @@
+"""The native side of the thread pool: workers that spin briefly and then sleep, and the caller who shares out a loop.
+
+Each thread owns an equal run of the loop's tiles, so that it meets the same memory on every call and finds it in its
+own cache. When it has finished those, it helps the others. So the caller never waits for a worker to wake.
+"""
+
+from __future__ import annotations
+
+from msops.kernels.jit.basics import address_of, advance, lesser, pointer_at
+from msops.kernels.jit.driver import run_tiles
+from msops.kernels.jit.lanes import Lanes
+from msops.kernels.jit.memory import Pointer
+from msops.kernels.jit.pipeline import subroutine
+from msops.kernels.jit.staging import staged
+from msops.kernels.jit.system import acquire_lock, atomic_add, atomic_read, atomic_replace, pause, release_lock
+from msops.kernels.program import (
+    ACTIVE,
+    ASLEEP,
+    BUSY,
+    EPOCH,
+    FIRST_THREAD,
+    JOB_FAULT,
+    JOB_LOOP,
+    JOB_SLOTS,
+    NAP_LOCK,
+    NEXT_SHARE,
+    THREAD_NUMBER,
+    THREAD_WORDS,
+    THREADS,
+    TILES,
+    WAKE_LOCK,
+)
+
+SHARES_PER_THREAD = 16
+PATIENCE = 10_000  # pauses before a thread sleeps: 0.1 to 0.5 ms
+NAP_MICROSECONDS = 50
+
+
+@staged
+def _record(state: Pointer, thread: Lanes) -> Pointer:
+    return state + (thread * THREAD_WORDS + FIRST_THREAD)
+
+
+@staged
+def _part(total: Lanes, number: Lanes, parts: Lanes) -> Lanes:
+    return total * number / parts
+
+
+@subroutine
+def _take_shares(state: Pointer, thread: int) -> None:
+    loop, slots, fault = pointer_at(state[JOB_LOOP]), pointer_at(state[JOB_SLOTS]), pointer_at(state[JOB_FAULT])
+    threads, tiles = loop[THREADS], loop[TILES]
+    shares = lesser(tiles, threads * SHARES_PER_THREAD)
+    owner, finished = thread, 0
+    while finished < threads and thread < threads:
+        share = _part(shares, owner, threads) + atomic_add(_record(state, owner), NEXT_SHARE, 1)
+        if share < _part(shares, owner + 1, threads):
+            run_tiles(loop, slots, _part(tiles, share, shares), _part(tiles, share + 1, shares), thread, fault)
+        else:
+            finished += 1
+            owner = owner + 1 if owner + 1 < threads else 0
+
+
+@subroutine
+def run_loop(state: Pointer, loop: Pointer, slots: Pointer, fault: Pointer) -> None:
+    """A caller that finds the pool busy runs alone."""
+    if loop[THREADS] == 1 or not atomic_replace(state, BUSY, 0, 1):
+        run_tiles(loop, slots, 0, loop[TILES], 0, fault)
+        return
+    state[JOB_LOOP], state[JOB_SLOTS], state[JOB_FAULT] = address_of(loop), address_of(slots), address_of(fault)
+    for thread in range(loop[THREADS]):
+        _record(state, thread)[NEXT_SHARE] = 0
+    atomic_add(state, EPOCH, 1)  # odd: the job is open
+    for thread in range(loop[THREADS]):
+        record = _record(state, thread)
+        if atomic_read(record, ASLEEP) == 1 and atomic_replace(record, ASLEEP, 1, 0):
+            release_lock(record[WAKE_LOCK])
+    _take_shares(state, 0)
+    atomic_add(state, EPOCH, 1)
+    spins = 0
+    while atomic_read(state, ACTIVE) != 0:
+        pause()
+        spins += 1
+        if spins > PATIENCE:  # the worker may be waiting for this very CPU
+            acquire_lock(state[NAP_LOCK], NAP_MICROSECONDS, 0)
+    atomic_add(state, BUSY, -1)
+
+
+def work(record_address: int) -> None:
+    """The life of a worker thread. It has no Python state and never needs the GIL."""
+    record = pointer_at(record_address)
+    thread = record[THREAD_NUMBER]
+    state = advance(record, -FIRST_THREAD - thread * THREAD_WORDS)
+    seen = spins = 0
+    while thread > 0:
+        epoch = atomic_read(state, EPOCH)
+        if epoch != seen:
+            seen, spins = epoch, 0
+            if epoch & 1 == 1:
+                atomic_add(state, ACTIVE, 1)
+                if atomic_read(state, EPOCH) == epoch:  # still open, so the caller will wait for us
+                    _take_shares(state, thread)
+                atomic_add(state, ACTIVE, -1)
+        elif spins < PATIENCE:
+            pause()
+            spins += 1
+        else:
+            atomic_add(record, ASLEEP, 1)
+            # If a job came meanwhile, stay up; unless its caller has already seen the flag and will release the lock.
+            if atomic_read(state, EPOCH) == seen or not atomic_replace(record, ASLEEP, 1, 0):
+                acquire_lock(record[WAKE_LOCK], -1, 0)
+            spins = 0

@@ -1,0 +1,73 @@
+"""Moving values between lanes. This is where instruction sets differ most."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from msops import dtype as dtypes
+from msops.dtype import Type, int8, int32, int64, uint8
+from msops.kernels.jit import emit
+from msops.kernels.jit.lanes import Lanes, mask_bits
+from msops.kernels.jit.memory import Pointer, constant_table, load, store
+from msops.kernels.target import target
+
+
+def shuffle(a: Lanes, b: Lanes, picks: Sequence[int]) -> Lanes:
+    """The given lanes of `a` followed by `b`."""
+    return Lanes(emit.builder().shuffle_vector(a.value, b.value, emit.indices(picks)), a.dtype, len(picks))
+
+
+def transpose(rows: list[Lanes]) -> list[Lanes]:
+    """Transpose a square block by rounds of interleaving."""
+    width, half = len(rows), len(rows) // 2
+    picks = [[start + lane // 2 + lane % 2 * width for lane in range(width)] for start in (0, half)]
+    for _ in range(half.bit_length()):
+        rows = [shuffle(rows[row], rows[row + half], pick) for row in range(half) for pick in picks]
+    return rows
+
+
+def _permute_instruction(dtype: Type) -> tuple[str, Type]:
+    """The instruction for `Target.permute_width` lanes of this dtype, and the dtype of the units that it moves."""
+    size = target().permute_width(dtype) * dtype.itemsize
+    if size == 64:
+        letter = {1: "q", 2: "h", 4: "s", 8: "d"}[dtype.itemsize]
+        return f"llvm.x86.avx512.permvar.{letter}i.512", dtypes.bits_of(dtype)
+    if size == 32:
+        return "llvm.x86.avx2.permd", int32
+    return "llvm.aarch64.neon.tbl1.v16i8" if target().is_arm else "llvm.x86.ssse3.pshuf.b.128", int8
+
+
+def permutation(picks: Lanes, dtype: Type) -> Lanes:
+    """What `permute` needs in order to take lane `picks[i]` to lane i."""
+    unit = _permute_instruction(dtype)[1]
+    parts, bits = dtype.itemsize // unit.itemsize, 8 * unit.itemsize
+    # Part p of a lane comes from unit `pick * parts + p`: one multiplication writes that into all the parts.
+    scale, ramp = sum(parts << (bits * p) for p in range(parts)), sum(p << (bits * p) for p in range(parts))
+    return ((picks.to(dtypes.bits_of(dtype)) & (picks.width - 1)) * scale + ramp).view(unit)
+
+
+def permute(x: Lanes, control: Lanes) -> Lanes:
+    units = x.view(control.dtype)
+    name = _permute_instruction(x.dtype)[0]
+    return units.holding(emit.call(name, units.value.type, units.value, control.value)).view(x.dtype)
+
+
+def store_selected(to: Pointer, x: Lanes, mask: Lanes) -> None:
+    """Store the selected lanes of a register of int32 or int64 side by side. The rest of the register may follow."""
+    if target().avx512:
+        name = f"llvm.x86.avx512.mask.compress.{emit.suffix(x.value.type)}"
+        store(to, x.holding(emit.call(name, x.value.type, x.value, x.value, mask.value)))
+    elif target().avx2:
+        parts = x.dtype.itemsize // 4
+        picks = [
+            lane * parts + part
+            for bits in range(1 << x.width)
+            for lane in sorted(range(x.width), key=lambda lane: -(bits >> lane & 1))
+            for part in range(parts)
+        ]
+        table = constant_table(f"selected_lanes_{x.width}", uint8, picks)
+        store(to, permute(x, load(table + mask_bits(mask) * 8, 8).to(int32)))
+    else:
+        for lane in range(x.width):
+            to[0] = x[lane]
+            to += mask[lane].to(int64)

@@ -1,0 +1,109 @@
+"""From the description of a kernel to its address: through memory, the disk cache, and at last Numba."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import hashlib
+import importlib.util
+import os
+import threading
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msops.dtype import Type
+from msops.kernels import cache
+from msops.kernels.target import target
+
+#: The part of Python's C API that native code calls.
+PYTHON_SYMBOLS = (
+    "PyBytes_FromStringAndSize", "PyEval_RestoreThread", "PyEval_SaveThread", "PyLong_AsUnsignedLongLongMask",
+    "PyThread_acquire_lock_timed", "PyThread_release_lock",
+)  # fmt: skip
+
+
+class Kernel(NamedTuple):
+    """A Numba function and the dtypes of its tiles.
+
+    A kernel takes `rows` and `columns`, then its tiles, then any integers. With `tiles=None` it is a plain C function
+    of integers instead. It lives in the module `msops.kernels.jit.<module>`, or in `source` if it is generated.
+    """
+
+    module: str
+    function: str
+    tiles: tuple[Type, ...] | None
+    source: str = ""
+
+
+_addresses: dict[Kernel, int] = {}
+_lock = threading.RLock()
+
+if hasattr(os, "register_at_fork"):  # a child must not inherit a compiler that is halfway through its work
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+
+def address_of(kernel: Kernel) -> int:
+    if kernel not in _addresses:
+        load(kernel)
+    return _addresses[kernel]
+
+
+def load(*kernels: Kernel) -> None:
+    """Load kernels as one object file, in which they share their subroutines."""
+    if kernels[0] in _addresses:
+        return
+    with _lock:
+        if kernels[0] in _addresses:
+            return
+        name = hashlib.sha256(_environment() + repr(kernels).encode()).hexdigest()[:40]
+        symbols = [f"msops_{name}_{number}" for number in range(len(kernels))]
+        code = cache.read(name)
+        if code is None:
+            from msops.kernels.jit.build import object_code
+
+            code = object_code(dict(zip(symbols, kernels, strict=True)))
+            cache.write(name, code)
+        _addresses.update(zip(kernels, _link(code, symbols), strict=True))
+
+
+def loaded_count() -> int:
+    """How many kernels this process has loaded or compiled."""
+    return len(_addresses)
+
+
+def _link(code: bytes, symbols: list[str]) -> list[int]:
+    import llvmlite.binding as llvm
+
+    engine = _engine()
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    return [engine.get_function_address(symbol) for symbol in symbols]
+
+
+@functools.cache
+def _engine() -> Any:
+    import llvmlite.binding as llvm
+
+    for symbol in PYTHON_SYMBOLS:
+        llvm.add_symbol(symbol, ctypes.cast(ctypes.pythonapi[symbol], ctypes.c_void_p).value)
+    return immortal(llvm.create_mcjit_compiler(llvm.parse_assembly(""), target().new_machine()))
+
+
+def immortal(thing: Any) -> Any:
+    """Never free it: native code refers to it by address, and workers still do while the interpreter exits."""
+    ctypes.pythonapi["Py_IncRef"](ctypes.py_object(thing))
+    return thing
+
+
+@functools.cache
+def _environment() -> bytes:
+    """A digest of all that object code depends on, apart from the kernel's own description."""
+    import llvmlite
+
+    numba = importlib.util.find_spec("numba")  # importing it for its version would take most of a warm start
+    if numba is None or numba.origin is None:
+        raise ImportError("msops needs the package 'numba'.")
+    digest = hashlib.sha256(repr((target(), llvmlite.__version__)).encode())
+    for path in [Path(numba.origin).with_name("_version.py"), *sorted(Path(__file__).parent.rglob("*.py"))]:
+        digest.update(path.read_bytes())
+    return digest.digest()

@@ -1,0 +1,48 @@
+"""The layout of a program: the int64 words that the compiler writes and the native driver reads.
+
+A program is a list of loops. A loop cuts an index space into tiles and runs its stages on each tile in turn. A stage
+is one kernel, which sees the tile as planes of rows and columns. Every record starts with its own length in words.
+
+    program:  length, releases_gil, large_workspace, loop...
+    loop:     length, rank, tiles, threads, sizes[rank], blocks[rank], block_counts[rank], stage...
+    stage:    length, kernel, operands, fault_site, fault_bytes, roles[rank], operand..., constants...
+    operand:  slot, offset, per_thread, strides[rank]
+
+An operand's address is `slots[slot] + offset` plus its position times `strides`, all in bytes. The slots are the
+arguments of the launch, except that slot 0 is the workspace: the last argument if it is large, or else on the stack. If
+`per_thread` is not 0, the operand is scratch memory that holds one tile: each thread has its own, that many bytes after
+the last, and positions count from the tile's corner.
+
+The constants are the row step and the column step of each operand, in elements, and then the kernel's integers.
+
+A kernel returns 0, or the address of an element that it refuses. The driver then stops, and reports `fault_site` and
+the `fault_bytes` at that address.
+"""
+
+LENGTH = 0
+RELEASES_GIL, LARGE_WORKSPACE, FIRST_LOOP = 1, 2, 3
+RANK, TILES, THREADS, SIZES = 1, 2, 3, 4
+KERNEL, OPERANDS, FAULT_SITE, FAULT_BYTES, ROLES = 1, 2, 3, 4, 5
+SLOT, OFFSET, PER_THREAD, STRIDES = 0, 1, 2, 3
+
+NO_SLOT = -1  # holds 0, so that the address of an operand tells a kernel where its tile is
+
+# The role of an axis in a stage
+COLUMNS, ROWS, PLANES, UNUSED = 0, 1, 2, 3
+
+MAX_RANK = 72  # NumPy's 64, and the axes that a loop adds
+MAX_OPERANDS = 64
+SMALL_WORKSPACE_BYTES = 24 << 10  # on the launcher's stack
+
+# The state that the launcher and the worker threads share. Words that different threads write have their own cache
+# line. Each thread's record follows from FIRST_THREAD on, the caller's first.
+FLOAT_TYPE, ARRAY_TYPE, NAP_LOCK, BUSY = 0, 1, 2, 8
+EPOCH, JOB_LOOP, JOB_SLOTS, JOB_FAULT = 16, 17, 18, 19
+ACTIVE = 32
+FIRST_THREAD, THREAD_WORDS = 48, 16
+NEXT_SHARE, ASLEEP, WAKE_LOCK, THREAD_NUMBER = 0, 8, 9, 10
+MAX_THREADS = 1024
+
+# Where CPython and NumPy keep an object's type, and a float's value or an array's data pointer, in words
+PAYLOAD = object.__basicsize__ // 8
+OBJECT_TYPE = PAYLOAD - 1

@@ -1,0 +1,5 @@
+"""Networks."""
+
+from msops.nn.cell import Cell
+
+__all__ = ["Cell"]

@@ -1,0 +1,167 @@
+"""Operators that read or write along an axis by index."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from msops.compiler.tasks.fill import Converted, fill
+from msops.compiler.tasks.gather import Gather
+from msops.compiler.terms import Lowering, Term, at_least_1d, seen_as
+from msops.dtype import Type, int64
+from msops.errors import IndexOutOfRangeError, complaint
+from msops.graph.types import TensorType, result_type, tensor_type
+from msops.kernels.limits import fitting_range
+from msops.ops import checks
+from msops.ops.primitive import Guard, Primitive
+from msops.ops.recording import apply, apply_many, wrap
+from msops.ops.writes import apply_into
+
+if TYPE_CHECKING:
+    from msops.ops.tensor import Dim, Tensor
+
+
+class GatherD(Primitive):
+    """See `gather_elements`."""
+
+    can_fail = True
+
+    def __call__(self, x: Tensor, dim: Dim, index: Tensor) -> Tensor:
+        return gather_elements(x, dim, index)
+
+    @classmethod
+    def infer(cls, dim: int, x: TensorType, index: TensorType) -> TensorType:
+        checks.tensor(cls.name, "x", x)
+        checks.index_tensor(cls.name, index)
+        axis = checks.axis(cls.name, dim, x)
+        sizes, wanted = x.shape or (1,), index.shape or (1,)
+        if len(wanted) != len(sizes):
+            raise ValueError(complaint(cls.name, "index", f"of the rank of 'x', whose shape is {x.shape}", index.shape))
+        if any([a != axis and n > size for a, (n, size) in enumerate(zip(wanted, sizes, strict=True))]):
+            expected = f"no larger than 'x', whose shape is {x.shape}, except along axis {axis}"
+            raise ValueError(complaint(cls.name, "index", expected, index.shape))
+        return result_type(x.dtype, index.shape, [index])
+
+    @classmethod
+    def lower(cls, at: Lowering, x: Term, index: Term) -> Term:
+        axis, x, index = checks.axis(cls.name, at.attrs, x.type), at_least_1d(x), at_least_1d(index)
+        fault = at.fault(index, checks.index_error(cls.name, x.type.shape[axis]))
+        return seen_as(at.type, Gather(result_type(x.type.dtype, index.type.shape, [index.type]), index, x, axis, fault))
+
+
+def gather_elements(input: Tensor, dim: Dim, index: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Pick along `dim`: for `dim=1`, `result[i, j, k] = input[i, index[i, j, k], k]`.
+
+    `index` has the rank of `input` and gives the result's shape. On other axes it may be smaller than `input`.
+
+    >>> ops.gather_elements(Tensor([[1, 2], [3, 4]]), 1, Tensor([[0, 0], [-1, 0]])).tolist()
+    [[1, 1], [4, 3]]
+    """
+    if type(dim) is not int:
+        dim = checks.dimension("GatherD", dim, input)
+    if out is None:
+        return apply(GatherD, dim, input, index)
+    apply_into([out], "out", GatherD, dim, input, index)
+    return out
+
+
+def gather_d(x: Tensor, dim: Dim, index: Tensor) -> Tensor:
+    """See `gather_elements`."""
+    return gather_elements(x, dim, index)
+
+
+class IndexFill(Primitive):
+    """See `index_fill`."""
+
+    can_fail = True
+    overwritable = 1
+
+    def __call__(self, x: Tensor, dim: Dim, index: Tensor | Sequence[int], value: Tensor | float) -> Tensor:
+        return index_fill(x, dim, index, value)
+
+    @classmethod
+    def infer(cls, dim: int, x: TensorType, index: TensorType, value: TensorType) -> TensorType:
+        checks.tensor(cls.name, "x", x)
+        checks.index_tensor(cls.name, index)
+        checks.axis(cls.name, dim, x)
+        if len(index.shape) > 1:
+            raise ValueError(complaint(cls.name, "index", "0-d or 1-d", f"shape {index.shape}"))
+        if value.shape:
+            raise ValueError(complaint(cls.name, "value", "a scalar or a 0-d Tensor", f"shape {value.shape}"))
+        return result_type(x.dtype, x.shape, [x])
+
+    @classmethod
+    def guard(cls, attrs: int, result: TensorType, *types: TensorType) -> Guard | None:
+        """The kernel checks the value too, but a scalar should fail at the user's line even if the result is unused."""
+        value, dtype = types[2], result.dtype
+        limits = fitting_range(value.dtype, dtype) if value.scalar_kind else None
+        if limits is None:
+            return None
+        (low, high), exact = limits, float if value.scalar_kind == "f" else int
+
+        def guard(x: Tensor, index: Tensor, scalar: Any) -> None:
+            if not low <= exact(scalar) <= high and (exact is int or dtype.kind != "f" or math.isfinite(scalar)):
+                raise _misfit(dtype, scalar)
+
+        return guard
+
+    @classmethod
+    def lower(cls, at: Lowering, x: Term, index: Term, value: Term) -> Term:
+        axis, dtype = checks.axis(cls.name, at.attrs, x.type), x.type.dtype
+        converted = Converted(dtype, value, at.fault(value, lambda element: _misfit(dtype, element)))
+        return fill(at, x, axis, index, converted, at.fault(index, checks.index_error(cls.name, (x.type.shape or (1,))[axis])))
+
+
+def _misfit(dtype: Type, value: float) -> Exception:
+    return ValueError(complaint("IndexFill", "value", f"within the range of {dtype}", value))
+
+
+def _index_from(indices: Sequence[Any]) -> Tensor:
+    numbers = [i if type(i) is int else checks.integer("IndexFill", "index", i) for i in indices]
+    try:
+        return wrap(tensor_type(int64, (len(numbers),)), np.array(numbers, np.int64))
+    except OverflowError:
+        raise IndexOutOfRangeError(complaint("IndexFill", "index", "within the axis", max(numbers, key=abs))) from None
+
+
+def _fill_arguments(x: Tensor, axis: Any, dim: Any, index: Any) -> tuple[int, Tensor, Tensor]:
+    if dim is not None and axis is not None:
+        raise TypeError("For 'IndexFill', only one of 'axis' and 'dim' may be given, but got both.")
+    index = _index_from(index) if isinstance(index, list | tuple) else index
+    return axis if type(axis) is int else checks.dimension("IndexFill", dim if axis is None else axis, x), x, index
+
+
+def index_fill(
+    x: Tensor,
+    axis: Dim | None = None,
+    index: Tensor | Sequence[int] | None = None,
+    value: Tensor | float | None = None,
+    *,
+    dim: Dim | None = None,
+) -> Tensor:
+    """A copy of `x` with `value` at each of the positions `index` along `axis` (which may be called `dim`).
+
+    `value` is a scalar or a 0-d Tensor, and must fit the dtype of `x`. A float truncates into an integer.
+
+    >>> ops.index_fill(Tensor([[1, 2, 3], [4, 5, 6]]), 1, [0, -1], 9).tolist()
+    [[9, 2, 9], [9, 5, 9]]
+    """
+    if type(axis) is not int or dim is not None or isinstance(index, (list, tuple)):
+        axis, x, index = _fill_arguments(x, axis, dim, index)
+    return apply_many(IndexFill, axis, x, index, value)
+
+
+def index_fill_(
+    x: Tensor,
+    axis: Dim | None = None,
+    index: Tensor | Sequence[int] | None = None,
+    value: Tensor | float | None = None,
+    *,
+    dim: Dim | None = None,
+) -> Tensor:
+    """`index_fill` in place. Returns `x`."""
+    apply_into([x], "x", IndexFill, *_fill_arguments(x, axis, dim, index), value)
+    return x

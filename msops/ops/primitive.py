@@ -1,0 +1,42 @@
+"""The base class of operators."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    from msops.compiler.terms import Term
+    from msops.graph.types import TensorType
+
+Guard = Callable[..., None]
+
+
+class Primitive:
+    """An operator. Calling an instance runs it, or records it inside a Cell in graph mode.
+
+    The rules belong to the class, and get all that they depend on as `attrs` and the operands' types. So a Primitive
+    costs nothing to make, and equal ones find the same plans. `infer` and `guard` run once for each set of types.
+    """
+
+    name: ClassVar[str] = "Primitive"
+    #: Whether data can make it fail, as a bad index does. The user's line is then kept for the message.
+    can_fail: ClassVar[bool] = False
+    #: How many of the first operands may be the very memory of the result.
+    overwritable: ClassVar[int] = 0
+
+    #: `infer(attrs, *types)` checks the operands and gives the type of the result, or a tuple of them.
+    infer: ClassVar[Callable[..., TensorType | tuple[TensorType, ...]]]
+    #: `lower(at, *terms)` says how to compute the results. `at` is a `Lowering`.
+    lower: ClassVar[Callable[..., Term | tuple[Term, ...]]]
+
+    def __init_subclass__(cls) -> None:
+        cls.name = cls.__name__
+
+    @classmethod
+    def guard(cls, attrs: Any, result: TensorType, *types: TensorType) -> Guard | None:
+        """A check on the values of Python scalars, to be called with the operands each time; or None."""
+        return None
+
+    def __repr__(self) -> str:
+        return f"Prim[{self.name}]"

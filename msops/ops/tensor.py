@@ -1,0 +1,192 @@
+"""The Tensor. Its methods are the operators' own functions."""
+
+from __future__ import annotations
+
+import builtins
+import operator
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from msops import dtype as dtypes
+from msops.context import set_device
+from msops.dtype import Type, pytype_to_dtype
+from msops.errors import complaint
+from msops.graph.types import Array, Shape, TensorType
+from msops.ops import conversion, index_ops, math_ops, sort_ops
+from msops.ops.recording import Operand, array_of, flush, wrap
+
+
+class Tensor(Operand):
+    """An n-dimensional array. `Tensor(data)` copies an array, a Tensor, a scalar or nested lists.
+
+    Arrays keep their dtype. Python's integers become int64 and its floats float32, unless `dtype` is given.
+
+    >>> Tensor([[1, 2], [3, 4]], msops.int8)
+    Tensor(shape=[2, 2], dtype=Int8, value=
+    [[1 2]
+     [3 4]])
+    """
+
+    __slots__ = ("__dict__", "_names")
+    __array_priority__ = 100  # so that `numpy_scalar | tensor` comes to us
+
+    def __init__(self, input_data: Any, dtype: Any = None) -> None:
+        self._source, self._array = conversion.copied(input_data, None if dtype is None else pytype_to_dtype(dtype))
+
+    @staticmethod
+    def from_numpy(array: Array) -> Tensor:
+        """A Tensor that shares the array's memory. An unaligned or byte-swapped array is copied."""
+        tensor: Tensor = wrap(*conversion.shared(array))
+        return tensor
+
+    @property
+    def _type(self) -> TensorType:
+        type_: TensorType = self._source.type
+        return type_
+
+    @property
+    def shape(self) -> Shape:
+        return self._type.shape
+
+    @property
+    def dtype(self) -> Type:
+        return self._type.dtype
+
+    @property
+    def ndim(self) -> builtins.int:
+        return len(self._type.shape)
+
+    @property
+    def size(self) -> builtins.int:
+        return self._type.size
+
+    @property
+    def itemsize(self) -> builtins.int:
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> builtins.int:
+        return self.size * self.itemsize
+
+    @property
+    def names(self) -> tuple[str | None, ...]:
+        """A name, or None, for each axis. A name can stand for `dim`. Results carry no names."""
+        return getattr(self, "_names", None) or (None,) * self.ndim
+
+    @names.setter
+    def names(self, names: Sequence[str | None] | None) -> None:
+        if names is not None:
+            if not isinstance(names, list | tuple) or not all(isinstance(name, str | None) for name in names):
+                raise TypeError(complaint("Tensor", "names", "a list or tuple of strings and None", repr(names)))
+            given = [name for name in names if name is not None]
+            if len(names) != self.ndim or len(set(given)) < len(given):
+                raise ValueError(complaint("Tensor", "names", f"{self.ndim} different names", repr(names)))
+        self._names = names and tuple(names)
+
+    # Reading values
+
+    def asnumpy(self) -> Array:
+        """An array that shares the Tensor's memory."""
+        flush()  # the caller may write to memory that pending operators read
+        return array_of(self).view()
+
+    numpy = asnumpy
+
+    def __array__(self, dtype: Any = None, copy: builtins.bool | None = None) -> Array:
+        array = self.asnumpy()
+        if copy is False and dtype is not None and array.dtype != dtype:
+            raise ValueError(f"A Tensor of {self.dtype} cannot become an array of {dtype} without a copy.")
+        return array.astype(array.dtype if dtype is None else dtype, copy=builtins.bool(copy))
+
+    def item(self) -> Any:
+        """The one element, as a Python scalar."""
+        if self.size != 1:
+            raise ValueError(f"Only a Tensor with one element has a scalar value, but this has the shape {self.shape}.")
+        return array_of(self).item()
+
+    def tolist(self) -> Any:
+        return array_of(self).tolist()
+
+    def __bool__(self) -> builtins.bool:
+        return builtins.bool(self.item())
+
+    def __int__(self) -> builtins.int:
+        return builtins.int(self.item())
+
+    def __float__(self) -> builtins.float:
+        return builtins.float(self.item())
+
+    def __index__(self) -> builtins.int:
+        if self.size != 1 or self.dtype.kind == "f":
+            raise TypeError(f"Only an integer Tensor with one element can be an index, but this is {self._type}.")
+        return operator.index(builtins.int(self))
+
+    def __len__(self) -> builtins.int:
+        if not self.shape:
+            raise TypeError("A 0-d Tensor has no length.")
+        return self.shape[0]
+
+    def __str__(self) -> str:
+        return str(array_of(self))
+
+    def __repr__(self) -> str:
+        gap = "\n" if self.ndim > 1 else " "
+        return f"Tensor(shape={list(self.shape)}, dtype={self.dtype}, value={gap}{self})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tensor, (np.asarray(array_of(self)),), (self.__dict__ or None, {"_names": getattr(self, "_names", None)})
+
+    # Conversions
+
+    def astype(self, dtype: Any, copy: builtins.bool = True) -> Tensor:
+        return self if not copy and pytype_to_dtype(dtype) is self.dtype else math_ops.cast(self, dtype)
+
+    def to(self, dtype: Any) -> Tensor:
+        """A copy in another dtype; or, for the device "CPU", the Tensor itself."""
+        if not isinstance(dtype, str) or dtype in np.sctypeDict:
+            return self.astype(dtype)
+        set_device({"cpu": "CPU"}.get(dtype, dtype))  # refuses every other device
+        return self
+
+    def half(self) -> Tensor:
+        return self.astype(dtypes.float16)
+
+    def float(self) -> Tensor:
+        return self.astype(dtypes.float32)
+
+    def double(self) -> Tensor:
+        return self.astype(dtypes.float64)
+
+    def int(self) -> Tensor:
+        return self.astype(dtypes.int32)
+
+    def long(self) -> Tensor:
+        return self.astype(dtypes.int64)
+
+    def bool(self) -> Tensor:
+        return self.astype(dtypes.bool_)
+
+    # Operators
+
+    bitwise_or = __or__ = math_ops.bitwise_or
+    cosh = math_ops.cosh
+    gather_elements = index_ops.gather_elements
+    index_fill = index_ops.index_fill
+    index_fill_ = index_ops.index_fill_
+    kthvalue = sort_ops.kthvalue
+
+    def __ror__(self, other: builtins.int) -> Tensor:
+        return math_ops.bitwise_or(other, self)
+
+
+Operand.result_class = Tensor
+
+#: An axis: its number, or its name in `Tensor.names`
+Dim: TypeAlias = "int | str | np.integer[Any] | Tensor"
+
+
+def tensor(input_data: Any, dtype: Any = None) -> Tensor:
+    """See `Tensor`."""
+    return Tensor(input_data, dtype)

@@ -1,0 +1,83 @@
+"""Applying an operator into the user's own tensors: `out=`, and in-place methods."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from msops.compiler import terms
+from msops.errors import complaint
+from msops.graph.types import Array, TensorType
+from msops.ops.primitive import Primitive
+from msops.ops.recording import Operand, array_of, eager_step, flush, wrap
+from msops.ops.steps import Step, trie
+from msops.runtime.plan import RefusedError
+
+
+class _Copy(Primitive):
+    @staticmethod
+    def infer(attrs: None, x: TensorType) -> TensorType:
+        return x
+
+    @staticmethod
+    def lower(at: terms.Lowering, x: terms.Term) -> terms.Term:
+        return terms.copy(at.type, x)
+
+
+def apply_into(targets: Sequence[Any], role: str, op: type[Primitive], attrs: Hashable, *operands: Any) -> None:
+    """Write the results into `targets`, now. `role` is their name in messages. If it fails, they stay as they were.
+
+    A target of another shape than its result is pointed at new memory instead.
+    """
+    flush()  # pending operators must read the old contents
+    step, inputs = eager_step(op, attrs, operands)
+    results = [value.type for value in step.results]
+    arrays = [_checked_array(op, role, target, result) for target, result in zip(targets, results, strict=True)]
+    fits = [array.shape == result.shape for array, result in zip(arrays, results, strict=True)]
+    if len(targets) > 1 and (targets[0] is targets[1] or (all(fits) and np.shares_memory(*arrays))):
+        raise ValueError(complaint(op.name, role, "tensors with separate memory", "two that overlap"))
+    overlaps = [
+        (array, number)
+        for array in arrays
+        for number, x in enumerate(inputs)
+        if isinstance(x, np.ndarray) and np.may_share_memory(array, x)
+    ]
+    try:
+        if all(fits) and all([number < op.overwritable and _coincide(array, inputs[number]) for array, number in overlaps]):
+            _run_into(step, inputs, targets, in_place=any([number == 0 for _, number in overlaps]))
+            return
+        fresh = trie.plan(step, step.results).run(inputs)
+    except RefusedError as refusal:
+        raise refusal.error from None
+    for target, fitting, result, array in zip(targets, fits, results, fresh, strict=True):
+        if fitting:
+            _run_into(*eager_step(_Copy, None, [wrap(result, array)]), [target])
+        else:
+            target._source, target._array, target._names = result, array, None
+
+
+def _run_into(step: Step, inputs: list[Any], targets: Sequence[Operand], in_place: bool = False) -> None:
+    plan = trie.plan(step, step.results, [target._source for target in targets], in_place)
+    plan.run_into([target._array for target in targets], inputs)
+
+
+def _coincide(a: Array, b: Array) -> bool:
+    """Whether each element of one is the element of the other at the same index."""
+    return a is b or ((a.shape, a.strides, a.itemsize) == (b.shape, b.strides, b.itemsize) and a.ctypes.data == b.ctypes.data)
+
+
+def _checked_array(op: type[Primitive], role: str, target: Any, result: TensorType) -> Array:
+    if not isinstance(target, Operand):
+        raise TypeError(complaint(op.name, role, "a Tensor", type(target).__name__))
+    array, layout = array_of(target), target._source
+    if not isinstance(layout, TensorType):
+        raise RuntimeError(complaint(op.name, role, "a Tensor of this thread", "one that another is still computing"))
+    if layout.dtype is not result.dtype:
+        raise TypeError(complaint(op.name, role, f"of the result's dtype, {result.dtype}", layout.dtype))
+    if not array.flags.writeable:
+        raise ValueError(complaint(op.name, role, "writable", "a read-only Tensor"))
+    if layout.size and layout.strides.count(0) > layout.shape.count(1):
+        raise ValueError(complaint(op.name, role, "a Tensor whose elements do not overlap", f"strides {layout.strides}"))
+    return array

@@ -1,0 +1,123 @@
+"""Memory for results. Large buffers are recycled, because the page faults of a fresh one cost more than most kernels."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from msops.graph.types import Array, Shape, TensorType, axis_order, dense_strides
+
+POOLED_FROM = 96 << 10  # bytes; malloc recycles smaller buffers well enough
+MAX_POOL_BYTES = 1 << 30
+_ALIGNMENT = 64
+
+
+class _Block(np.ndarray[Any, Any]):
+    """A buffer of the pool.
+
+    NumPy makes a view refer straight to the array that owns the memory, but not past an array of another class. So
+    every view of a result keeps that result alive, and the block is free exactly when the result has gone.
+    """
+
+    __slots__ = ("home", "start")
+    home: list[_Block]  # where it waits while it is free
+    start: int  # the first aligned byte
+
+
+class _Lease(weakref.ref[Array]):
+    __slots__ = ("block",)
+    block: _Block
+
+
+class Pool:
+    """Owns blocks of at most `max_bytes` in all, free or lent. To make room it forgets some, which frees no lent one.
+
+    Leases end in any thread and inside the collector, so there is no lock: each step is one atomic operation.
+    """
+
+    def __init__(self, max_bytes: int) -> None:
+        self.max_bytes = max_bytes
+        self._free: dict[int, list[_Block]] = {}  # by capacity; the block that was used last is used next
+        self._leases: dict[int, _Lease] = {}  # by the id of their block
+        self._owned_bytes = 0  # an estimate, which `_make_room` corrects
+        self._on_return = self._take_back
+
+    def take(self, capacity: int, shape: Shape, dtype: np.dtype[Any], strides: Shape | None) -> Array:
+        try:
+            block = self._free[capacity].pop()
+        except LookupError:
+            block = self._new_block(capacity)
+            if capacity > self.max_bytes:
+                return np.ndarray(shape, dtype, block, block.start, strides)
+        array: Array = np.ndarray(shape, dtype, block, block.start, strides)
+        self._leases[id(block)] = lease = _Lease(array, self._on_return)
+        lease.block = block
+        return array
+
+    def _take_back(self, lease: Any) -> None:
+        block = lease.block
+        if self._leases.pop(id(block), None) is not None:
+            block.home.append(block)
+
+    def _new_block(self, capacity: int) -> _Block:
+        if capacity <= self.max_bytes:
+            self._owned_bytes += capacity
+            if self._owned_bytes > self.max_bytes:
+                self._make_room(capacity)
+        try:
+            block = _Block(capacity + _ALIGNMENT, np.uint8)
+        except MemoryError:
+            self.release()
+            block = _Block(capacity + _ALIGNMENT, np.uint8)
+        block.start = -block.ctypes.data % _ALIGNMENT
+        block.home = self._free[capacity] = self._free.pop(capacity, [])  # last in line to be forgotten
+        return block
+
+    def _make_room(self, capacity: int) -> None:
+        """Forget free blocks, those of the oldest sizes first, and if that is not enough, the oldest loans."""
+        leases = list(self._leases.items())
+        owned = capacity + self.free_bytes() + sum([lease.block.size for _, lease in leases])
+        for blocks in list(self._free.values()):
+            with contextlib.suppress(IndexError):
+                while owned > self.max_bytes:
+                    owned -= blocks.pop(0).size
+        for key, lease in leases:
+            if owned > self.max_bytes and self._leases.pop(key, None) is not None:
+                owned -= lease.block.size
+        self._owned_bytes = owned
+
+    def free_bytes(self) -> int:
+        return sum([capacity * len(blocks) for capacity, blocks in list(self._free.items())])
+
+    def release(self) -> None:
+        """Give all free blocks back to the system."""
+        for blocks in list(self._free.values()):
+            blocks.clear()
+
+
+pool = Pool(MAX_POOL_BYTES)
+
+
+def _capacity(size: int) -> int:
+    """One of eight sizes between powers of two, so that nearby shapes share blocks."""
+    step = 1 << (size.bit_length() - 4)
+    return -(-size // step) * step
+
+
+def allocator(type: TensorType, aligned: bool = False) -> Callable[[], Array]:
+    """A quick way to make uninitialised arrays of a dense type. Large ones always start at a cache line."""
+    shape, dtype, size = type.shape, type.dtype.numpy, type.size * type.dtype.itemsize
+    c_order = type.strides == dense_strides(shape)
+    if aligned or size >= POOLED_FROM:
+        strides = None if c_order else tuple([stride * dtype.itemsize for stride in type.strides])
+        return functools.partial(pool.take, _capacity(size), shape, dtype, strides)
+    if c_order:
+        return functools.partial(np.empty, shape, dtype)
+    order = axis_order(type.strides)
+    permuted, back = [shape[axis] for axis in order], [order.index(axis) for axis in range(len(shape))]
+    return lambda: np.empty(permuted, dtype).transpose(back)

@@ -1,0 +1,80 @@
+"""The door from Python into native code, and the worker threads behind it.
+
+`launch` is a real built-in function whose body is a kernel (`kernels/jit/launch.py`). A call costs 30 ns, where one
+through ctypes costs over a microsecond. It reads the layout of CPython's objects, which is checked here.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from msops.kernels import catalog, program
+from msops.kernels.loader import address_of, immortal
+
+_POINTER = ctypes.c_void_p
+_METH_FASTCALL = 0x80
+
+
+def _python_api(name: str, result: Any, *arguments: Any) -> Any:
+    return ctypes.PYFUNCTYPE(result, *arguments)((name, ctypes.pythonapi))
+
+
+def _check_layouts() -> None:
+    array, number = np.empty(1), 0.1
+
+    def word(thing: object, index: int, kind: Any = ctypes.c_size_t) -> Any:
+        return kind.from_address(id(thing) + 8 * index).value
+
+    if (
+        ctypes.sizeof(_POINTER) != 8
+        or word(array, program.OBJECT_TYPE) != id(np.ndarray)
+        or word(array, program.PAYLOAD) != array.ctypes.data
+        or word(number, program.PAYLOAD, ctypes.c_double) != number
+    ):
+        raise RuntimeError("msops needs a 64-bit CPython with its usual object layout.")
+
+
+def _held_lock() -> int:
+    lock: int = _python_api("PyThread_allocate_lock", _POINTER)()
+    _python_api("PyThread_acquire_lock", ctypes.c_int, _POINTER, ctypes.c_int)(lock, 0)
+    return lock
+
+
+class Launcher:
+    def __init__(self) -> None:
+        _check_layouts()
+        launch, self._work = map(address_of, catalog.runtime())
+        memory = np.zeros(program.FIRST_THREAD + program.MAX_THREADS * program.THREAD_WORDS + 16, np.int64)
+        self._state = immortal(memory[-memory.ctypes.data % 128 // 8 :])
+        self.reset()
+        name = immortal(ctypes.create_string_buffer(b"launch"))
+        definition = immortal((_POINTER * 4)(ctypes.addressof(name), launch, _METH_FASTCALL, None))  # a PyMethodDef
+        new_function = _python_api("PyCFunction_NewEx", ctypes.py_object, _POINTER, ctypes.py_object, _POINTER)
+        self.launch: Callable[..., bytes] = new_function(definition, self._state, None)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self.reset)
+
+    def reset(self) -> None:
+        """Begin without workers, as a forked child does. Until they start, callers do all the work themselves."""
+        self._state[:] = 0
+        self._state[[program.FLOAT_TYPE, program.ARRAY_TYPE, program.NAP_LOCK]] = id(float), id(np.ndarray), _held_lock()
+        self._threads, self._lock = 1, threading.Lock()
+
+    def ensure_threads(self, count: int) -> None:
+        with self._lock:
+            while self._threads < count:
+                record = self._state[program.FIRST_THREAD + self._threads * program.THREAD_WORDS :]
+                record[[program.WAKE_LOCK, program.THREAD_NUMBER]] = _held_lock(), self._threads
+                self._threads += 1
+                # If the system refuses a thread, the others take its share.
+                _python_api("PyThread_start_new_thread", ctypes.c_ulong, _POINTER, _POINTER)(self._work, record.ctypes.data)
+
+
+launcher = functools.cache(Launcher)
