@@ -18,6 +18,7 @@ Axes = Sequence[int]
 NANOSECONDS_PER_BYTE = 0.008  # to move data that is in a core's own cache
 _NANOSECONDS_PER_THREAD = 1500  # less work than this is not worth a thread
 _TILES_PER_THREAD = 4
+_PREFETCH_BYTES = 4096
 
 
 def threads_for(nanoseconds: float) -> int:
@@ -96,6 +97,16 @@ class Loop:
 
     def longest_run(self, views: Sequence[View], axes: Axes) -> Axes:
         return max([self.run(views, axes[:end]) for end in range(len(axes), 0, -1)], key=self.extent, default=[])
+
+    def ahead(self, view: View, rows: Axes, columns: Axes) -> int:
+        """The offset of what a stage will read in about the time that memory takes to answer."""
+        if not columns:
+            return 0
+        step, row_step = view.strides[columns[-1]], view.strides[rows[-1]] if rows else 0
+        elements = _PREFETCH_BYTES // max(min(abs(step) * view.dtype.itemsize, 64), 1)
+        if not row_step or self.extent(columns) > 2 * elements:
+            return step * elements
+        return row_step * -(-elements // self.extent(columns))
 
     def scratch(self, dtype: Type, axes: Axes = (), count: int = 1, unbroken: Axes = ()) -> View:
         """Memory of each thread, for `count` elements at every point of the tile along `axes`, the slowest first.

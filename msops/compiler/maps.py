@@ -44,4 +44,4 @@ class MapGroup:
 def shortest_row(itemsize: int) -> int:
     """Shorter rows waste so many lanes that it pays to copy them end to end first."""
     masked = target().avx512 or (target().avx2 and itemsize >= 4)
-    return source.lanes_for(itemsize) * (2 if masked else 8)
+    return source.lanes_for(itemsize) * (1 if masked else 16) // 8

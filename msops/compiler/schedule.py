@@ -61,7 +61,7 @@ def schedule(assembly: Assembly, region: Region, memory: Mapping[Term, View]) ->
     ]:
         wishes.update({axis: max(size, wishes.get(axis, 1)) for axis, size in wish.items()})
     itemsize = max([term.type.dtype.itemsize for term in [*results, *walked] if term.type.shape == region.space] or [8])
-    direct = len(stages) == 1 and not tasks and _has_plain_rows(space, tiles, itemsize)
+    direct = len(stages) == 1 and not region.reduced and _has_plain_rows(space, tiles, itemsize)
     elements = (_DIRECT_TILE_BYTES if direct else _STAGED_TILE_BYTES) // itemsize
     traffic = sum([term.type.size * term.type.dtype.itemsize for term in walked])
     nanoseconds = traffic * NANOSECONDS_PER_BYTE + space.size * sum([t.cost for t in region.terms if t.space == t.type.shape or isinstance(t, Task)])

@@ -71,7 +71,7 @@ def copy(loop: Loop, to: View, source: View, axes: Axes) -> None:
             group_rows, group_columns = _window_group(loop, to, source, rows, columns, lanes)
             cycles = 2.5 / (group_rows * group_columns) + 60 / (width * loop.extent(rows))
             if cycles < best:
-                best, choice = cycles, (kernels.windows, columns, rows, (group_rows, group_columns))
+                best, choice = cycles, (kernels.windows, columns, rows, (group_rows, group_columns, loop.ahead(source, rows, columns)))
         for end, axis in enumerate(others, 1):
             if source.strides[axis] == 1:
                 rows, side = loop.run(views, others[:end]), target().transpose_width(to.dtype)

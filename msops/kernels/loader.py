@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import gc
 import hashlib
 import importlib.util
 import os
@@ -59,11 +60,21 @@ def load(*kernels: Kernel) -> None:
         symbols = [f"msops_{name}_{number}" for number in range(len(kernels))]
         code = cache.read(name)
         if code is None:
-            from msops.kernels.jit.build import object_code
-
-            code = object_code(dict(zip(symbols, kernels, strict=True)))
+            code = _compile(dict(zip(symbols, kernels, strict=True)))
             cache.write(name, code)
         _addresses.update(zip(kernels, _link(code, symbols), strict=True))
+
+
+def _compile(kernels: dict[str, Kernel]) -> bytes:
+    collecting = gc.isenabled()
+    gc.disable()  # Numba makes so many objects that collecting among them would add a fifth to the time
+    try:
+        from msops.kernels.jit.build import object_code
+
+        return object_code(kernels)
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def loaded_count() -> int:

@@ -26,27 +26,31 @@ def cast(formula: str, source: Type, dtype: Type) -> str:
 
 
 def lanes_for(itemsize: int) -> int:
-    return target().register_bytes // itemsize
+    """Several registers at a time hide the latency of a long chain, and spread the cost of the loop over a short one."""
+    return min(4 * target().register_bytes // itemsize, 128)
 
 
 _KERNEL = '''\
 @staged
-def step(row, column, width: int, count, stream, {tiles}) -> None:
-    span = Span(row, column, width, count)
+def step(row, column, count, stream, {tiles}) -> None:
+    span = Span(row, column, {width}, count)
     {body}
 
 
 def kernel(rows, columns, {tiles}, stream):
-    for row in range(rows):
-        column, edge = 0, aligned_column(out0, row, columns)
+    row, batch = 0, rows if columns < {width} else 1  # short rows are all edge, and get a tight loop
+    while row < rows:
+        column, edge = 0, leading_edge(out0, row, columns, {width})
         while column < columns:
-            while column < edge:
-                step(row, column, {narrow}, edge - column, 0, {tiles})
-                column = lesser(column + {narrow}, edge)
-            while column + {wide} <= columns:
-                step(row, column, {wide}, None, stream, {tiles})
-                column += {wide}
-            edge = columns
+            if edge > 0:
+                for each in range(row, row + batch):
+                    step(each, column, edge, 0, {tiles})
+                column += edge
+            while column + {width} <= columns:
+                step(row, column, None, stream, {tiles})
+                column += {width}
+            edge = columns - column
+        row += batch
 '''
 
 
@@ -67,7 +71,5 @@ def elementwise(recipe: Recipe) -> Kernel:
                 lines.append(f"v{operand} = span.load(in{operand}{f', unless=v{operands[0]}' if discarded else ''})")
         lines.append(f"v{number} = " + formula.format(*[f"v{operand}" for operand in operands]))
     lines += [f"span.store(out{i}, v{output}, stream)" for i, output in enumerate(recipe.outputs)]
-    # Several registers at a time hide the latency of a long chain, and spread the cost of the loop over a short one.
-    narrow = lanes_for(recipe.itemsize)
-    source = _KERNEL.format(tiles=", ".join(tiles), body="\n    ".join(lines), narrow=narrow, wide=min(4 * narrow, 128))
+    source = _KERNEL.format(tiles=", ".join(tiles), body="\n    ".join(lines), width=lanes_for(recipe.itemsize))
     return Kernel("elementwise", "kernel", (*[dtypes[output] for output in recipe.outputs], *dtypes[:count]), source)

@@ -37,7 +37,7 @@ class Target:
 
     @functools.cached_property
     def avx512(self) -> bool:
-        return self._has("avx512f", "avx512bw", "avx512dq", "avx512vl", needs=(*_AVX, "avx2", "fma", "f16c"))
+        return self._has("avx512f", "avx512bw", "avx512dq", "avx512vl", "bmi2", needs=(*_AVX, "avx2", "fma", "f16c"))
 
     @functools.cached_property
     def fma(self) -> bool:

@@ -7,22 +7,18 @@ attribute and each call counts.
 from __future__ import annotations
 
 import copy
-import os
-import sys
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 from weakref import ref
 
 from msops.graph.nodes import Node, Value
-from msops.graph.types import Array, TensorType
+from msops.graph.types import FLOAT_SCALAR, Array, TensorType
+from msops.ops.callers import Line, describe_line
 from msops.ops.primitive import Primitive
 from msops.ops.scalars import scalar_operand
 from msops.ops.steps import Step, trie
 from msops.runtime.plan import RefusedError
-
-MAX_PENDING = 2048  # results; a longer recording is run in pieces
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 Result = TypeVar("Result")
 
@@ -70,14 +66,14 @@ class Recording:
         self.inputs: list[Any] = []  # arrays and scalars
         self.numbers: dict[int, int] = {}  # of the arrays in `inputs`, by id
         self.results: list[ref[Operand]] = []
-        self.lines: dict[Node, tuple[str, int]] = {}  # of the steps that can fail
+        self.lines: dict[Node, Line] = {}  # of the steps that can fail
         self.failure: Exception | None = None
 
     def add(self, op: type[Primitive], attrs: Hashable, operands: Sequence[Any]) -> Any:
         inputs, key = self.inputs, [op, attrs]
         for x in operands:
             if not isinstance(x, Operand):
-                source, value = scalar_operand(op.name, x)
+                source, value = (FLOAT_SCALAR, x) if type(x) is float else scalar_operand(op.name, x)
                 key += len(inputs), source
                 inputs.append(value)
                 continue
@@ -98,47 +94,49 @@ class Recording:
         if step.guard is not None:
             step.guard(*operands)
         if step.can_fail:
-            self.lines[step] = _users_line()
-        self.last, tensors = step, []
-        for value in step.results:
-            tensor = _new(Operand.result_class)
-            tensor._source, tensor._recording = value, self
-            self.results.append(ref(tensor))
-            tensors.append(tensor)
-        if len(self.results) >= MAX_PENDING:
+            self.lines[step] = step.caller.again()
+        self.last = step
+        if step.only_result is not None:
+            result = _new(Operand.result_class)
+            result._source, result._recording = step.only_result, self
+            self.results.append(ref(result))
+        else:
+            result = [_new(Operand.result_class) for _ in step.results]
+            for tensor, value in zip(result, step.results, strict=False):
+                tensor._source, tensor._recording = value, self
+                self.results.append(ref(tensor))
+        if step.is_last:
             flush()
-        return tensor if len(tensors) == 1 else tensors
+        return result
 
     def compute(self, last: Any, outputs: tuple[Value, ...]) -> list[Array]:
         try:
             return (last.plans.get(outputs) or trie.plan(last, outputs)).run(self.inputs)
         except RefusedError as refusal:
-            filename, line = self.lines[refusal.node]
-            raise type(refusal.error)(f'{refusal.error} It was called in "{filename}", line {line}.') from None
+            line = describe_line(self.lines[refusal.node])
+            raise type(refusal.error)(f"{refusal.error} It was called in {line}.") from None
 
     def finish(self) -> None:
         """Compute the results that Python can still reach."""
-        live = [tensor for result in self.results if (tensor := result()) is not None]
+        live, outputs = [], []
+        for result in self.results:
+            tensor = result()
+            if tensor is not None:
+                live.append(tensor)
+                outputs.append(tensor._source)
         if not live:
             return
         try:
-            arrays = self.compute(self.last, tuple([tensor._source for tensor in live]))
+            arrays = self.compute(self.last, tuple(outputs))
         except BaseException as error:
             # A copy has no traceback, which would keep every frame alive for as long as the results.
             self.failure = copy.copy(error) if isinstance(error, Exception) else RuntimeError("The graph was interrupted.")
             self.inputs = []
             raise
-        for tensor, array in zip(live, arrays, strict=False):
-            tensor._array = array
+        for tensor in reversed(live):
+            tensor._array = arrays.pop()
             tensor._source = tensor._source.type
             tensor._recording = None
-
-
-def _users_line() -> tuple[str, int]:
-    frame = sys._getframe(3)
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame = frame.f_back
-    return frame.f_code.co_filename, frame.f_lineno
 
 
 def flush() -> None:
@@ -178,14 +176,14 @@ def record(function: Callable[..., Result], args: tuple[Any, ...], kwargs: dict[
 def eager_step(op: type[Primitive], attrs: Hashable, operands: Sequence[Any]) -> tuple[Step, list[Any]]:
     """The checked step for one operator alone, and its inputs."""
     key, inputs = [op, attrs], []
-    for number, x in enumerate(operands):
+    for x in operands:
         if not isinstance(x, Operand):
-            source, value = scalar_operand(op.name, x)
+            source, value = (FLOAT_SCALAR, x) if type(x) is float else scalar_operand(op.name, x)
         elif type(source := x._source) is Value:
             source, value = source.type, array_of(x)
         else:
             value = x._array
-        key += number, source
+        key += len(inputs), source
         inputs.append(value)
     whole_key = tuple(key)
     step = _first_steps.get(whole_key) or trie.add(None, whole_key)
@@ -200,6 +198,12 @@ def apply_many(op: type[Primitive], attrs: Hashable, *operands: Any) -> Any:
     if recording is not None:
         return recording.add(op, attrs, operands)
     step, inputs = eager_step(op, attrs, operands)
+    if step.shortcut is not None:
+        result = _new(Operand.result_class)
+        result._source, allocate, launch, program = step.shortcut
+        result._array = array = allocate()
+        if not launch(program, array, *inputs):  # a fault is reported by running it again below
+            return result
     results = step.results
     plan = step.plans.get(results) or trie.plan(step, results)
     try:
@@ -207,10 +211,12 @@ def apply_many(op: type[Primitive], attrs: Hashable, *operands: Any) -> Any:
     except RefusedError as refusal:
         raise refusal.error from None
     if len(arrays) > 1:
-        return [wrap(value.type, array) for value, array in zip(results, arrays, strict=False)]
-    if len(operands) <= 2 and plan.workspace is None and all([isinstance(x, Operand) for x in operands]):
-        x, y = (*[value.type for value in step.operands], None)[:2]
-        _shortcuts[op, attrs, x, y] = results[0].type, plan.allocators[0], plan.launch, plan.program
+        return [*map(wrap, step.result_types, arrays)]
+    if plan.workspace is None:
+        step.shortcut = results[0].type, plan.allocators[0], plan.launch, plan.program
+        if len(operands) <= 2 and all([isinstance(x, Operand) for x in operands]):
+            x, y = (*[value.type for value in step.operands], None)[:2]
+            _shortcuts[op, attrs, x, y] = step.shortcut
     return wrap(results[0].type, arrays[0])
 
 
@@ -225,6 +231,6 @@ def apply(op: type[Primitive], attrs: Hashable, x: Any, y: Any = NOTHING) -> Any
             result = _new(Operand.result_class)
             result._source, allocate, launch, program = shortcut
             result._array = array = allocate()
-            if not launch(program, array, x._array, y._array):  # a fault is reported by running it again below
+            if not launch(program, array, x._array, y._array):
                 return result
     return apply_many(op, attrs, x) if y is NOTHING else apply_many(op, attrs, x, y)

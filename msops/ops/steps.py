@@ -17,18 +17,22 @@ from msops.compiler.planner import plan_graph
 from msops.graph.nodes import Graph, Node, Value
 from msops.graph.printing import format_graph
 from msops.graph.types import TensorType
+from msops.ops.callers import Caller
 from msops.ops.primitive import Guard, Primitive
 from msops.runtime.plan import Plan
 
+MAX_PENDING = 2048  # steps; a longer recording is run in pieces
 MAX_STEPS = 100_000
 MAX_PLANS = 4096
 
 #: The operator, its attributes, and for each operand either a pending Value, or an input's number and then its type
 Key = tuple[Any, ...]
+#: All that an eager call with one result and no workspace needs: the result's type and allocator, `launch`, a program
+Shortcut = tuple[TensorType, Any, Any, Any]
 
 
 class Step(Node):
-    __slots__ = ("can_fail", "guard", "next", "plans")
+    __slots__ = ("caller", "can_fail", "depth", "guard", "is_last", "next", "only_result", "plans", "result_types", "shortcut")
 
     def __init__(self, previous: Step | None, key: Key) -> None:
         op: type[Primitive] = key[0]
@@ -36,8 +40,14 @@ class Step(Node):
         operands = [part if isinstance(part, Value) else Value(next(parts), part) for part in parts]
         types = [value.type for value in operands]
         inferred = op.infer(attrs, *types)
-        super().__init__(previous, op, attrs, operands, inferred if isinstance(inferred, tuple) else (inferred,))
+        self.result_types = inferred if isinstance(inferred, tuple) else (inferred,)
+        super().__init__(previous, op, attrs, operands, self.result_types)
+        self.only_result = None if isinstance(inferred, tuple) else self.results[0]
+        self.depth: int = 1 if previous is None else previous.depth + 1
+        self.is_last = self.depth == MAX_PENDING
         self.can_fail = op.can_fail
+        self.caller = Caller(skip=2)
+        self.shortcut: Shortcut | None = None
         self.guard: Guard | None = op.guard(attrs, self.results[0].type, *types)
         self.next: dict[Key, Step] = {}
         self.plans: dict[Hashable, Plan] = {}
@@ -46,8 +56,7 @@ class Step(Node):
 class Trie:
     def __init__(self) -> None:
         self.first: dict[Key, Step] = {}
-        #: For the eager calls that need nothing but one array and one launch
-        self.shortcuts: dict[Key, tuple[Any, ...]] = {}
+        self.shortcuts: dict[Key, Shortcut] = {}  # by the operator, its attributes and the types of two tensors
         self._steps = self._plans = 0
         self._saved = itertools.count(1)
 

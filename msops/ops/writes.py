@@ -33,7 +33,7 @@ def apply_into(targets: Sequence[Any], role: str, op: type[Primitive], attrs: Ha
     """
     flush()  # pending operators must read the old contents
     step, inputs = eager_step(op, attrs, operands)
-    results = [value.type for value in step.results]
+    results = step.result_types
     arrays = [_checked_array(op, role, target, result) for target, result in zip(targets, results, strict=True)]
     fits = [array.shape == result.shape for array, result in zip(arrays, results, strict=True)]
     if len(targets) > 1 and (targets[0] is targets[1] or (all(fits) and np.shares_memory(*arrays))):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +49,7 @@ class Plan:
             launcher().ensure_threads(threads)
 
     def run(self, inputs: Sequence[Any]) -> list[Array]:
-        results = [allocate() for allocate in self.allocators]
+        results = [*map(call, self.allocators)]
         self.run_into(results, inputs)
         return results
 

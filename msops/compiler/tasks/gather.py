@@ -15,7 +15,7 @@ from msops.kernels.loader import address_of
 from msops.runtime.plan import Fault
 
 _VECTOR = 16  # the kernel's vector path needs rows of this many columns
-_STRIP_BYTES = 256 << 10  # what a strip of `x` should take of the second-level cache
+_STRIP_BYTES = 512 << 10  # what a strip of `x` should take of the second-level cache
 _MAX_STRIP_BYTES = 4 << 20
 
 
@@ -63,7 +63,7 @@ class Gather(Task):
         strip = min(closer, key=lambda axis: abs(strides[axis]))
         if self.index in memory and not space.project(memory[self.index]).strides[strip]:
             return {}  # one index picks a whole run of elements
-        width = max(_STRIP_BYTES // (self.size * itemsize) // 64 * 64, 64 // itemsize, _VECTOR)
+        width = max(_STRIP_BYTES // (self.size * itemsize) // 16 * 16, 64 // itemsize, _VECTOR)
         slab = self.size * abs(x.strides[self.axis]) * itemsize
         if slab <= _STRIP_BYTES or width >= space.sizes[strip] or self.size * width * itemsize > _MAX_STRIP_BYTES:
             return {}
@@ -85,8 +85,7 @@ class Gather(Task):
             columns = loop.longest_run(views, loop.axes)
         rows = loop.longest_run(views, [axis for axis in loop.axes if axis not in columns])
         # Ask early for the indices, and for the part of `x` that the next row will pick from.
-        width, index_row_step = loop.extent(columns), index.strides[rows[-1]] if rows else 0
-        ahead = 256 if index_row_step in (0, width) else index_row_step * -(-256 // width)
+        ahead = loop.ahead(index, rows, columns)
         x_ahead = 0 if self.strip is not None else self._next_part(x, stride, space)
         constants = [self.size, stride, loop.stream and not out.per_thread, ahead, x_ahead]
         loop.call(catalog.gather(x.dtype, index.dtype), views, loop.axes, columns, rows, constants, self.fault)

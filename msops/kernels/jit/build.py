@@ -11,10 +11,10 @@ import llvmlite.binding as llvm
 from llvmlite import ir
 from numba import types
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
 
 from msops.dtype import int64
 from msops.kernels.jit import emit
+from msops.kernels.jit.contexts import target_context
 from msops.kernels.jit.emit import I64
 from msops.kernels.jit.lanes import Lanes
 from msops.kernels.jit.memory import Tile, pointer_at
@@ -83,7 +83,7 @@ def _add_entry(module: Any, symbol: str, kernel: Kernel) -> dict[str, None]:
                 for i, dtype in enumerate(kernel.tiles)
             ]
             arguments += [constants[2 * len(kernel.tiles) + i] for i in range(count - len(arguments))]
-        argument_types, values = zip(*[to_numba(cpu_target.target_context, x) for x in arguments], strict=True)
+        argument_types, values = zip(*[to_numba(x) for x in arguments], strict=True)
     lowered = lower(function, argument_types)
     result = lowered.call(builder, list(values))
     builder.ret(I64(0) if lowered.descriptor.restype == types.none else result)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from msops.dtype import int32
+from msops.dtype import int32, uint64
 from msops.kernels.jit import emit
-from msops.kernels.jit.basics import lesser, row_of
+from msops.kernels.jit.basics import advance, lesser, prefetch, row_of
 from msops.kernels.jit.lanes import Lanes, choose, greater, iota, where
 from msops.kernels.jit.memory import Pointer, Tile, load, store
 from msops.kernels.jit.shuffles import permutation, permute, transpose
@@ -79,7 +79,7 @@ def _copy_group(
         shifted = picks + (start - where(low, first, final))
         return permute(where(low, first_window, final_window), permutation(shifted, source.dtype))
 
-    group = choose((start >= first) & (start < final), inner, edge)
+    group = choose((start - first).to(uint64) < (final - first).to(uint64), inner, edge)
     with emit.builder().if_else((end - at >= picks.width).value, likely=True) as (whole, part):
         with whole:
             store(to + at, group)  # the lanes past this group are overwritten by the next
@@ -87,7 +87,7 @@ def _copy_group(
             store(to + at, group, end - at)
 
 
-def copy_windows(rows: int, columns: int, to: Tile, source: Tile, group_rows: int, group_columns: int) -> None:
+def copy_windows(rows: int, columns: int, to: Tile, source: Tile, group_rows: int, group_columns: int, ahead: int) -> None:
     """For `to.step == 1`, and groups of rows and columns whose elements lie within one register's width of memory.
 
     One load and one permutation then serve a group, be it stepped, reversed, repeated or made of short rows. A group
@@ -97,13 +97,15 @@ def copy_windows(rows: int, columns: int, to: Tile, source: Tile, group_rows: in
     picks = _picks(source, group_columns, lowest)
     first, last = _span(source, rows, columns)
     edges = _edge_windows(source, first, last)
-    row = 0
-    while row < rows:
+    whole, stride = rows * columns, group_columns * source.step
+    if group_rows > 1:  # all the groups lie end to end, as if in one row
+        rows, columns, stride = 1, whole, group_rows * source.row_step
+    for row in range(rows):
         at, start = row * to.row_step, row * source.row_step + lowest
         stop = at + columns
-        end = rows * columns if to.row_step == columns else stop
+        end = whole if to.row_step == columns else stop
         while at < stop:
+            prefetch(advance(source.data, start + ahead))
             _copy_group(to.data, at, end, source.data, start, picks, edges)
-            at += group_columns
-            start += group_columns * source.step
-        row += group_rows
+            at += group_rows * group_columns
+            start += stride

@@ -6,12 +6,13 @@ from typing import Any
 
 from msops import dtype  # noqa: F401
 from msops.kernels.jit import maths  # noqa: F401
-from msops.kernels.jit.basics import lesser  # noqa: F401
 from msops.kernels.jit.casts import cast  # noqa: F401
 from msops.kernels.jit.lanes import Lanes, across, choose, splat, where
 from msops.kernels.jit.memory import (
     CACHE_LINE,
+    Part,
     Tile,
+    leading_lanes,
     load,
     load_invariant,
     on_stack,
@@ -26,7 +27,8 @@ class Span:
     """`width` columns of one row, of which the first `count` exist. All do if `count` is None."""
 
     def __init__(self, row: Lanes, column: Lanes, width: int, count: Any) -> None:
-        self.row, self.column, self.width, self.count = row, column, width, count
+        self.row, self.column, self.width = row, column, width
+        self.part = None if count is None else Part(count, leading_lanes(count, width))
 
     def scalar(self, tile: Tile) -> Lanes:
         return load_invariant(tile.data, self.width)
@@ -39,19 +41,20 @@ class Span:
             elsewhere = on_stack(source.dtype, self.width)
             source = pointer_at(where(across("and", unless), elsewhere.address(), source.address()), source.dtype)
         return choose(
-            tile.step.differs(0), lambda: load(source, self.width, self.count), lambda: splat(start[0], self.width)
+            tile.step.differs(0), lambda: load(source, self.width, self.part), lambda: splat(start[0], self.width)
         )
 
     def store(self, tile: Tile, x: Lanes, stream: Lanes) -> None:
         to = tile.row(self.row) + self.column
-        if self.count is None:
+        if self.part is None:
             store_or_stream(to, x, stream)
         else:
-            store(to, x, self.count)
+            store(to, x, self.part)
 
 
 @staged
-def aligned_column(tile: Tile, row: Lanes, columns: Lanes) -> Lanes:
-    """The first column that starts a cache line, or 0 if the row is too short to gain from that."""
+def leading_edge(tile: Tile, row: Lanes, columns: Lanes, width: int) -> Lanes:
+    """How many columns come before the whole spans: all of a short row, or those that align a long one."""
     itemsize = tile.data.dtype.itemsize
-    return where(columns * itemsize >= 8 * CACHE_LINE, (-tile.row(row).address() & (CACHE_LINE - 1)) / itemsize, 0)
+    unaligned = (-tile.row(row).address() & (min(CACHE_LINE, width * itemsize) - 1)) / itemsize
+    return where(columns >= 4 * width, unaligned, where(columns < width, columns, 0))

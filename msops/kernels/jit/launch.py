@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from msops.dtype import int64, uint8
 from msops.kernels.jit.basics import address_of, advance, on_stack, pointer_at
-from msops.kernels.jit.pool import run_loop
+from msops.kernels.jit.driver import run_tiles
+from msops.kernels.jit.pool import run_shared
 from msops.kernels.jit.system import acquire_gil, integer_bits, new_bytes, release_gil, words_on_stack
 from msops.kernels.program import (
     ARRAY_TYPE,
@@ -17,6 +18,7 @@ from msops.kernels.program import (
     PAYLOAD,
     RELEASES_GIL,
     SMALL_WORKSPACE_BYTES,
+    TILES,
 )
 
 
@@ -41,7 +43,8 @@ def launch(state_array: int, arguments: int, count: int) -> int:
     thread_state = release_gil() if program[RELEASES_GIL] != 0 else 0
     loop = advance(program, FIRST_LOOP)
     while address_of(loop) < address_of(program, program[LENGTH]) and fault[0] == 0:
-        run_loop(state, loop, slots, fault)
+        if not run_shared(state, loop, slots, fault):
+            run_tiles(loop, slots, 0, loop[TILES], 0, fault)
         loop = advance(loop, loop[LENGTH])
     if thread_state != 0:
         acquire_gil(thread_state)

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 
-from msops import dtype as dtypes
-from msops.dtype import Type, bool_, int64, uint8
+from msops.dtype import Type, bool_, int32, int64, uint8
 from msops.kernels.jit import emit
 from msops.kernels.jit.emit import I1, I8, I32, I64, VOID
 from msops.kernels.jit.lanes import Lanes, choose, constant, greater, iota, lesser, llvm_type, splat, unify
@@ -70,10 +69,34 @@ def on_stack(dtype: Type, count: int) -> Pointer:
     return Pointer(memory, dtype)
 
 
-def first_lanes(count: Any, width: int) -> Lanes:
-    """The mask of the lanes below `count`."""
-    lane = dtypes.of("i", min(max(target().register_bytes // width, 1 if width < 128 else 2), 4))
-    return iota(lane, width) < lesser(greater(count, 0), width)
+def leading_lanes(count: Lanes, width: int) -> Lanes:
+    """The mask of the first `count` lanes, for a count from 0 to `width`."""
+    if target().avx512 and width <= 64:
+        bits = emit.call("llvm.x86.bmi.bzhi.64", I64, I64(-1), count.value)
+        mask = emit.builder().trunc(bits, ir.IntType(width))
+        return Lanes(emit.builder().bitcast(mask, llvm_type(bool_, width)), bool_, width)
+    return iota(int32 if width <= 32 else uint8, width) < count
+
+
+def first_lanes(count: Lanes, width: int) -> Lanes:
+    """`leading_lanes` for a count that may be larger than `width`."""
+    return leading_lanes(lesser(count, width), width)
+
+
+class Part(NamedTuple):
+    """A count that is less than the width, with its mask, for several loads and stores to share."""
+
+    count: Lanes  # type: ignore[assignment]
+    mask: Lanes
+
+
+def _mask(count: Lanes | Part, width: int) -> Any:
+    return (count.mask if isinstance(count, Part) else first_lanes(count, width)).value
+
+
+def _always_partly(count: Lanes | Part) -> bool:
+    """A masked move costs no more than a whole one with AVX-512, so it needs no branch."""
+    return isinstance(count, Part) or target().avx512
 
 
 def _has_masks(dtype: Type) -> bool:
@@ -81,7 +104,7 @@ def _has_masks(dtype: Type) -> bool:
 
 
 def copy_elements(to: Pointer, source: Pointer, count: Any) -> None:
-    size = greater(count, 0) * to.dtype.itemsize
+    size = greater(count.count if isinstance(count, Part) else count, 0) * to.dtype.itemsize
     emit.call("llvm.memcpy.p0.p0.i64", VOID, to.to(I8), source.to(I8), size.value, I1(0))
 
 
@@ -96,14 +119,14 @@ def load(source: Pointer, width: int, count: Any = None) -> Lanes:
     def part() -> Lanes:
         zeros = constant(0, dtype, width)
         if _has_masks(dtype):
-            arguments = source.to(vector), I32(dtype.itemsize), first_lanes(count, width).value, zeros.value
+            arguments = source.to(vector), I32(dtype.itemsize), _mask(count, width), zeros.value
             return zeros.holding(emit.call(f"llvm.masked.load.{emit.suffix(vector)}.p0", vector, *arguments))
         buffer = on_stack(dtype, width)
         store(buffer, zeros)
         copy_elements(buffer, source, count)
         return whole(buffer)
 
-    loaded = whole() if count is None else part() if target().avx512 else choose(count >= width, whole, part)
+    loaded = whole() if count is None else part() if _always_partly(count) else choose(count >= width, whole, part)
     return loaded.to(source.dtype)
 
 
@@ -115,7 +138,7 @@ def store(to: Pointer, x: Lanes, count: Any = None) -> None:
 
     def part() -> None:
         if _has_masks(x.dtype):
-            arguments = x.value, to.to(vector), I32(x.dtype.itemsize), first_lanes(count, x.width).value
+            arguments = x.value, to.to(vector), I32(x.dtype.itemsize), _mask(count, x.width)
             emit.call(f"llvm.masked.store.{emit.suffix(vector)}.p0", VOID, *arguments)
         else:
             buffer = on_stack(x.dtype, x.width)
@@ -124,7 +147,7 @@ def store(to: Pointer, x: Lanes, count: Any = None) -> None:
 
     if count is None:
         builder.store(x.value, to.to(vector), align=x.dtype.itemsize)
-    elif target().avx512:
+    elif _always_partly(count):
         part()
     else:
         with builder.if_else((count >= x.width).value) as (whole, partial):

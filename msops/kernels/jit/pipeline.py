@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 from numba import types
 from numba.core import codegen, compiler, typed_passes, untyped_passes
 from numba.core.compiler_machinery import PassManager
-from numba.core.registry import cpu_target
 
+from msops.kernels.jit.contexts import target_context, typing_context
 from msops.kernels.jit.staging import declare
 
 
@@ -39,7 +39,7 @@ class _TextLibrary(codegen.JITCodeLibrary):
     """Collects the text of a function's module, and of the modules that it calls into."""
 
     def __init__(self) -> None:
-        super().__init__(cpu_target.target_context.codegen(), "msops")
+        super().__init__(target_context.codegen(), "msops")
         self.texts: dict[str, None] = {}  # an ordered set
 
     def add_ir_module(self, module: Any) -> None:
@@ -56,7 +56,7 @@ class Lowered(NamedTuple):
     def call(self, builder: Any, arguments: list[Any]) -> Any:
         """Kernels report errors by what they return, so Numba's own status is dropped."""
         call = self.descriptor.restype(*self.descriptor.argtypes)
-        return cpu_target.target_context.call_internal_no_propagate(builder, self.descriptor, call, arguments)[1]
+        return target_context.call_internal_no_propagate(builder, self.descriptor, call, arguments)[1]
 
 
 def lower(function: Callable[..., Any], argument_types: tuple[Any, ...]) -> Lowered:
@@ -64,7 +64,7 @@ def lower(function: Callable[..., Any], argument_types: tuple[Any, ...]) -> Lowe
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.nrt, flags.error_model = False, "numpy"
     library = _TextLibrary()
-    contexts = cpu_target.typing_context, cpu_target.target_context
+    contexts = typing_context, target_context
     result = compiler.compile_extra(*contexts, function, argument_types, None, flags, {}, library, _Pipeline)
     return Lowered(result.fndesc, library)
 

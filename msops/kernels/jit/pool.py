@@ -62,11 +62,10 @@ def _take_shares(state: Pointer, thread: int) -> None:
 
 
 @subroutine
-def run_loop(state: Pointer, loop: Pointer, slots: Pointer, fault: Pointer) -> None:
-    """A caller that finds the pool busy runs alone."""
+def run_shared(state: Pointer, loop: Pointer, slots: Pointer, fault: Pointer) -> bool:
+    """Returns False if the caller must run the loop alone: the pool was busy, or it is to find the first fault."""
     if loop[THREADS] == 1 or not atomic_replace(state, BUSY, 0, 1):
-        run_tiles(loop, slots, 0, loop[TILES], 0, fault)
-        return
+        return False
     state[JOB_LOOP], state[JOB_SLOTS], state[JOB_FAULT] = address_of(loop), address_of(slots), address_of(fault)
     for thread in range(loop[THREADS]):
         _record(state, thread)[NEXT_SHARE] = 0
@@ -84,6 +83,8 @@ def run_loop(state: Pointer, loop: Pointer, slots: Pointer, fault: Pointer) -> N
         if spins > PATIENCE:  # the worker may be waiting for this very CPU
             acquire_lock(state[NAP_LOCK], NAP_MICROSECONDS, 0)
     atomic_add(state, BUSY, -1)
+    site, fault[0] = fault[0], 0
+    return bool(site == 0)
 
 
 def work(record_address: int) -> None:

@@ -10,12 +10,13 @@ from typing import Any
 from llvmlite import ir
 from numba import from_dtype, types
 from numba.core.imputils import lower_constant
-from numba.core.typing.templates import AbstractTemplate, infer_global, signature
-from numba.extending import lower_builtin, make_attribute_wrapper, models, register_model, typeof_impl
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_global, signature
+from numba.extending import lower_builtin, lower_getattr_generic, models, register_model, typeof_impl
 
 from msops import dtype as dtypes
 from msops.dtype import Type, bool_, float16, int64
 from msops.kernels.jit import emit
+from msops.kernels.jit.contexts import target_context, typing_context
 from msops.kernels.jit.lanes import Lanes, constant, llvm_type
 from msops.kernels.jit.memory import Pointer, Tile, stored_as
 
@@ -71,8 +72,17 @@ register_model(PointerType)(models.PointerModel)
 register_model(DTypeType)(models.OpaqueModel)
 typeof_impl.register(Type)(lambda dtype, context: DTypeType(dtype))
 lower_constant(DTypeType)(lambda context, builder, numba_type, dtype: context.get_dummy_value())
-for _member in Tile._fields:
-    make_attribute_wrapper(TileType, _member, _member)
+
+
+class _TileMembers(AttributeTemplate):
+    key = TileType
+
+    def generic_resolve(self, tile: TileType, name: str) -> Any:
+        return target_context.data_model_manager[tile].get_member_fe_type(name)
+
+
+typing_context.insert_attributes(_TileMembers(typing_context))
+lower_getattr_generic(TileType)(lambda _, builder, tile, value, name: builder.extract_value(value, Tile._fields.index(name)))
 
 
 def _from_numba(numba_type: Any, value: Any) -> Any:
@@ -96,21 +106,21 @@ def _from_numba(numba_type: Any, value: Any) -> Any:
             return Lanes(value, dtypes.pytype_to_dtype(scalar.name))
 
 
-def to_numba(context: Any, staged_value: Any) -> tuple[Any, Any]:
+def to_numba(staged_value: Any) -> tuple[Any, Any]:
     """The Numba type and the LLVM value of what a staged function returned."""
     match staged_value:
         case None:
-            return types.none, context.get_dummy_value()
+            return types.none, target_context.get_dummy_value()
         case int():
             return types.literal(staged_value), constant(staged_value, int64).value
         case Lanes(value=value, dtype=dtype, width=width):
             return LanesType(dtype, width) if width else _scalar_type(dtype), value
         case Pointer(value=value, dtype=dtype):
             return PointerType(dtype), value
-    member_types, values = zip(*[to_numba(context, member) for member in staged_value], strict=True)
+    member_types, values = zip(*[to_numba(member) for member in staged_value], strict=True)
     is_tile = isinstance(staged_value, Tile)
     whole_type = TileType(staged_value.data.dtype) if is_tile else types.Tuple([*map(types.unliteral, member_types)])
-    return whole_type, context.make_tuple(emit.builder(), whole_type, values)
+    return whole_type, target_context.make_tuple(emit.builder(), whole_type, values)
 
 
 def declare(
@@ -136,27 +146,24 @@ def staged(function: Callable[..., Any]) -> Callable[..., Any]:
     """
     constants = [parameter.annotation in (int, "int") for parameter in inspect.signature(function).parameters.values()]
 
-    def run(context: Any, builder: Any, argument_types: Sequence[Any], values: Sequence[Any]) -> tuple[Any, Any]:
+    def run(builder: Any, argument_types: Sequence[Any], values: Sequence[Any]) -> tuple[Any, Any]:
         with emit.into(builder):
             arguments = [
                 numba_type.literal_value if any(constants[i : i + 1]) else _from_numba(numba_type, value)
                 for i, (numba_type, value) in enumerate(zip(argument_types, values, strict=True))
             ]
-            return to_numba(context, function(*arguments))
+            return to_numba(function(*arguments))
 
     @functools.cache
     def dry_run(argument_types: tuple[Any, ...]) -> Any:
-        from numba.core.registry import cpu_target
-
-        context = cpu_target.target_context
-        llvm_types = [context.get_value_type(numba_type) for numba_type in argument_types]
+        llvm_types = [target_context.get_value_type(numba_type) for numba_type in argument_types]
         scrap = ir.Function(ir.Module(), ir.FunctionType(emit.VOID, llvm_types), "scrap")
-        return run(context, ir.IRBuilder(scrap.append_basic_block()), argument_types, scrap.args)[0]
+        return run(ir.IRBuilder(scrap.append_basic_block()), argument_types, scrap.args)[0]
 
     def result_type(argument_types: tuple[Any, ...]) -> Any:
         if function.__annotations__.get("return", "") in (None, "None"):
             return types.none
         return dry_run(tuple(t if any(constants[i : i + 1]) else types.unliteral(t) for i, t in enumerate(argument_types)))
 
-    declare(function, result_type, lambda context, builder, call, values: run(context, builder, call.args, values)[1])
+    declare(function, result_type, lambda context, builder, call, values: run(builder, call.args, values)[1])
     return function
