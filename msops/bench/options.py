@@ -83,6 +83,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("the random suite").add_argument
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
     add("--count", type=_positive, default=100, metavar="N", help="cases (default: 100)")
+    add("--min-size", type=_positive, default=1, metavar="N", help="elements (default: 1)")
     add("--max-size", type=_positive, default=10**8, metavar="N", help="elements (default: 1e8)")
     return parser
 
@@ -93,7 +94,7 @@ def parse(argv: Sequence[str] | None) -> tuple[argparse.Namespace, list[Suite]]:
     options = parser.parse_args(argv)
     suites = []
     for name in dict.fromkeys(options.suites or ("large", "tiny")):
-        suite = FIXED.get(name) or random_suite(options.seed, options.count, options.max_size)
+        suite = FIXED.get(name) or random_suite(options.seed, options.count, options.max_size, options.min_size)
         if cases := [case for case in suite.cases if options.only.search(case.name)]:
             peers = suite.peers if options.peers is None else options.peers
             suites.append(replace(suite, cases=cases, peers=peers, rounds=options.rounds or suite.rounds))

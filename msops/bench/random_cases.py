@@ -22,13 +22,13 @@ INDEX_DTYPES = ("int32", "int64")
 MAX_BYTES = 3 * 2**29
 
 
-def random_cases(seed: int, count: int, max_size: int) -> list[Case]:
+def random_cases(seed: int, count: int, max_size: int, min_size: int = 1) -> list[Case]:
     """The operators in turn. A case depends on its number and not on `count`, so it can be run again alone."""
     draws = (_cosh, _bitwise_or, _index_fill, _gather, _kthvalue)
     found = []
     for number in range(count):
         rng = Random(f"{seed}/{number}")
-        size = _log_uniform(rng, max_size)
+        size = _log_uniform(rng, max_size, min(min_size, max_size))
         while not _fits(case := draws[number % len(draws)](rng, _shape(rng, size))):
             size = size * 19 // 20
         found.append(replace(case, name=f"#{number} {case.name}"))
@@ -40,8 +40,8 @@ def _fits(case: Case) -> bool:
     return written + sum(math.prod(x.base_shape) * x.itemsize for x in case.inputs) <= MAX_BYTES
 
 
-def _log_uniform(rng: Random, high: int) -> int:
-    return min(high, int((high + 1) ** rng.random()))
+def _log_uniform(rng: Random, high: int, low: int = 1) -> int:
+    return min(high, int(low * ((high + 1) / low) ** rng.random()))
 
 
 def _shape(rng: Random, size: int) -> tuple[int, ...]:

@@ -111,6 +111,6 @@ def _random_rivals(case: Case, column: str) -> Sequence[str]:
     return [TORCH_MODULE if column in (GRAPH_CELL, PYNATIVE_CELL) else "torch"]
 
 
-def random_suite(seed: int, count: int, max_size: int) -> Suite:
-    cases = random_cases(seed, count, max_size)
+def random_suite(seed: int, count: int, max_size: int, min_size: int) -> Suite:
+    cases = random_cases(seed, count, max_size, min_size)
     return Suite("random", cases, INTERFACES, _random_rivals, peers=("numpy", "torch", "jax"), rounds=3)

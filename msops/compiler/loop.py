@@ -16,7 +16,7 @@ from msops.runtime.plan import Fault
 Axes = Sequence[int]
 
 NANOSECONDS_PER_BYTE = 0.008  # to move data that is in a core's own cache
-_NANOSECONDS_PER_THREAD = 1500  # less work than this is not worth a thread
+_NANOSECONDS_PER_THREAD = 1200  # less work than this is not worth a thread
 _TILES_PER_THREAD = 4
 _PREFETCH_BYTES = 4096
 

@@ -23,7 +23,7 @@ def plan_graph(graph: Graph, targets: Sequence[TensorType] = (), in_place: bool 
     memory: dict[Term, View] = {}
     outputs = [
         _claim(memory, term, layout, slot)
-        for slot, (term, layout) in enumerate(zip(_lower(graph, in_place), layouts, strict=True), 1)
+        for slot, (term, layout) in enumerate(zip(_lower(graph, bool(targets), in_place), layouts, strict=True), 1)
     ]
     regions = fuse(outputs)
     assembly, first_input = Assembly(), 1 + len(outputs)
@@ -51,7 +51,7 @@ def plan_graph(graph: Graph, targets: Sequence[TensorType] = (), in_place: bool 
     return assembly.finish([] if targets else list(layouts))
 
 
-def _lower(graph: Graph, in_place: bool) -> list[Term]:
+def _lower(graph: Graph, overwrites: bool, in_place: bool) -> list[Term]:
     """Lower each node, except one that repeats an earlier node."""
     terms: dict[Value | int, Term] = {}  # inputs by their index
     lowered: dict[Hashable, tuple[Term, ...]] = {}
@@ -62,7 +62,7 @@ def _lower(graph: Graph, in_place: bool) -> list[Term]:
         ]
         key = node.op, node.attrs, *operands
         if key not in lowered:
-            results = node.op.lower(Lowering(node, len(graph.nodes) == 1, in_place), *operands)
+            results = node.op.lower(Lowering(node, len(graph.nodes) == 1, overwrites, in_place), *operands)
             lowered[key] = results if isinstance(results, tuple) else (results,)
         terms.update(zip(node.results, lowered[key], strict=True))
     return [terms[value] for value in graph.outputs]

@@ -123,13 +123,14 @@ class Routine(Term):
 class Lowering:
     """What an operator may know while it lowers one node."""
 
-    __slots__ = ("alone", "attrs", "in_place", "node", "type")
+    __slots__ = ("alone", "attrs", "in_place", "node", "overwrites", "type")
 
-    def __init__(self, node: Node, alone: bool, in_place: bool) -> None:
+    def __init__(self, node: Node, alone: bool, overwrites: bool, in_place: bool) -> None:
         self.node = node
         self.attrs: Any = node.attrs
         self.type = node.results[0].type
         self.alone = alone  # whether the graph has no other node to fuse with
+        self.overwrites = overwrites  # whether the results replace the user's data, so that faults must come first
         self.in_place = in_place  # whether the result goes into the very memory of the first operand
 
     def fault(self, operand: Term, error: Callable[[Any], Exception]) -> Fault:

@@ -17,7 +17,7 @@ from msops.graph.types import FLOAT_SCALAR, Array, TensorType
 from msops.ops.callers import Line, describe_line
 from msops.ops.primitive import Primitive
 from msops.ops.scalars import scalar_operand
-from msops.ops.steps import Step, trie
+from msops.ops.steps import Key, Step, trie
 from msops.runtime.plan import RefusedError
 
 Result = TypeVar("Result")
@@ -43,7 +43,7 @@ class _Thread(threading.local):
 
 _thread = _Thread()
 _new = object.__new__
-_first_steps, _shortcuts = trie.first, trie.shortcuts
+_first_steps = trie.root.next
 
 #: Stands for the second operand of an operator that has one
 NOTHING: Any = _new(Operand)
@@ -52,105 +52,111 @@ NOTHING._source, NOTHING._array = None, 0.0
 
 def wrap(type: TensorType, array: Array) -> Any:
     tensor = _new(Operand.result_class)
-    tensor._source, tensor._array = type, array
+    tensor._source, tensor._array, tensor._recording = type, array, None
     return tensor
 
 
 class Recording:
     """The operators that are pending on one thread. A flush ends it, and the thread goes on with a new one."""
 
-    __slots__ = ("failure", "inputs", "last", "lines", "numbers", "results")
+    __slots__ = ("failure", "inputs", "last", "lines", "results", "seen")
 
     def __init__(self) -> None:
-        self.last: Step | None = None
+        self.last: Step = trie.root
         self.inputs: list[Any] = []  # arrays and scalars
-        self.numbers: dict[int, int] = {}  # of the arrays in `inputs`, by id
+        self.seen: dict[int, tuple[int, TensorType]] = {}  # the number and type of each array in `inputs`, by id
         self.results: list[ref[Operand]] = []
-        self.lines: dict[Node, Line] = {}  # of the steps that can fail
+        self.lines: tuple[Any, ...] = ()  # a linked list of the steps that can fail: (step, line, earlier ones)
         self.failure: Exception | None = None
 
-    def add(self, op: type[Primitive], attrs: Hashable, operands: Sequence[Any]) -> Any:
-        inputs, key = self.inputs, [op, attrs]
-        for x in operands:
-            if not isinstance(x, Operand):
-                source, value = (FLOAT_SCALAR, x) if type(x) is float else scalar_operand(op.name, x)
-                key += len(inputs), source
-                inputs.append(value)
-                continue
-            source = x._source
-            if type(source) is not Value:
-                array = x._array
-            elif x._recording is self:
-                key.append(source)
-                continue
-            else:
-                source, array = source.type, array_of(x)
-            number = self.numbers.setdefault(id(array), len(inputs))
-            if number == len(inputs):
-                inputs.append(array)
-            key += number, source
-        last, whole_key = self.last, tuple(key)
-        step = (_first_steps if last is None else last.next).get(whole_key) or trie.add(last, whole_key)
+    def take(self, op: type[Primitive], x: Any) -> Hashable:
+        """An operand's part of the key. Unless it is pending here or was seen before, it becomes the next input."""
+        if not isinstance(x, Operand):
+            source, value = scalar_operand(op.name, x)
+        elif x._recording is self:
+            return x._source
+        else:
+            value = x._array if x._recording is None else array_of(x)
+            if id(value) in self.seen:
+                return self.seen[id(value)]
+            source = x._source.type
+            self.seen[id(value)] = len(self.inputs), source
+        self.inputs.append(value)
+        return source
+
+    def drop_new_inputs(self) -> None:
+        """Forget the operands of an operator that was refused."""
+        while len(self.inputs) > self.last.input_count:
+            self.seen.pop(id(self.inputs.pop()), None)
+
+    def advance(self, key: Key, operands: Sequence[Any]) -> Any:
+        step = self.last.next.get(key) or trie.add(self.last, key)
         if step.guard is not None:
             step.guard(*operands)
         if step.can_fail:
-            self.lines[step] = step.caller.again()
-        self.last = step
-        if step.only_result is not None:
-            result = _new(Operand.result_class)
-            result._source, result._recording = step.only_result, self
-            self.results.append(ref(result))
-        else:
-            result = [_new(Operand.result_class) for _ in step.results]
-            for tensor, value in zip(result, step.results, strict=False):
-                tensor._source, tensor._recording = value, self
-                self.results.append(ref(tensor))
+            self.lines = step, step.caller.again(), self.lines
+        self.last, tensors = step, []
+        for value in step.results:
+            tensor = _new(Operand.result_class)
+            tensor._source, tensor._recording = value, self
+            self.results.append(ref(tensor))
+            tensors.append(tensor)
         if step.is_last:
             flush()
-        return result
+        return tensors if step.only_result is None else tensor
 
     def compute(self, last: Any, outputs: tuple[Value, ...]) -> list[Array]:
         try:
             return (last.plans.get(outputs) or trie.plan(last, outputs)).run(self.inputs)
         except RefusedError as refusal:
-            line = describe_line(self.lines[refusal.node])
-            raise type(refusal.error)(f"{refusal.error} It was called in {line}.") from None
+            raise type(refusal.error)(f"{refusal.error} It was called in {self._line_of(refusal.node)}.") from None
+
+    def _line_of(self, node: Node) -> str:
+        lines = self.lines
+        while lines[0] is not node:
+            lines = lines[2]
+        line: Line = lines[1]
+        return describe_line(line)
 
     def finish(self) -> None:
         """Compute the results that Python can still reach."""
-        live, outputs = [], []
+        live = []
         for result in self.results:
             tensor = result()
             if tensor is not None:
                 live.append(tensor)
-                outputs.append(tensor._source)
         if not live:
             return
         try:
-            arrays = self.compute(self.last, tuple(outputs))
+            last, tensor = self.last, live[0]
+            if last.shortcut is not None and len(live) == 1 and tensor._source is last.only_result:
+                source, allocate, launch, program = last.shortcut
+                array = allocate()
+                if not launch(program, array, *self.inputs):  # a fault is reported by running it again below
+                    tensor._array, tensor._source, tensor._recording = array, source, None
+                    return
+            arrays = self.compute(last, tuple([tensor._source for tensor in live]))
         except BaseException as error:
             # A copy has no traceback, which would keep every frame alive for as long as the results.
-            self.failure = copy.copy(error) if isinstance(error, Exception) else RuntimeError("The graph was interrupted.")
-            self.inputs = []
+            interrupted = not isinstance(error, Exception)
+            self.failure = RuntimeError("The graph was interrupted.") if interrupted else copy.copy(error)
             raise
         for tensor in reversed(live):
-            tensor._array = arrays.pop()
-            tensor._source = tensor._source.type
-            tensor._recording = None
+            tensor._array, tensor._source, tensor._recording = arrays.pop(), tensor._source.type, None
 
 
 def flush() -> None:
     """Run what is pending on this thread."""
     recording = _thread.recording
-    if recording is not None and recording.last is not None:
+    if recording is not None and recording.results:
         _thread.recording = Recording()
         recording.finish()
 
 
 def array_of(tensor: Operand) -> Array:
     """The tensor's data, computed now if it is pending."""
-    source = tensor._source
-    if type(source) is Value and (recording := tensor._recording) is not None:
+    source, recording = tensor._source, tensor._recording
+    if recording is not None and type(source) is Value:
         if recording is _thread.recording:
             flush()
         elif recording.failure is not None:
@@ -162,13 +168,14 @@ def array_of(tensor: Operand) -> Array:
 
 def record(function: Callable[..., Result], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Result:
     """Call a function, and run the operators that it applies as a graph."""
-    if _thread.recording is not None:
+    thread = _thread
+    if thread.recording is not None:
         return function(*args, **kwargs)
     try:
-        _thread.recording = Recording()
-        return function(*args, **kwargs)
+        thread.recording = Recording()
+        return function(*args, **kwargs) if kwargs else function(*args)
     finally:  # after an exception too, since eager mode would have computed whatever escaped before it
-        recording, _thread.recording = _thread.recording, None
+        recording, thread.recording = thread.recording, None
         if recording is not None:
             recording.finish()
 
@@ -177,16 +184,14 @@ def eager_step(op: type[Primitive], attrs: Hashable, operands: Sequence[Any]) ->
     """The checked step for one operator alone, and its inputs."""
     key, inputs = [op, attrs], []
     for x in operands:
-        if not isinstance(x, Operand):
-            source, value = (FLOAT_SCALAR, x) if type(x) is float else scalar_operand(op.name, x)
-        elif type(source := x._source) is Value:
-            source, value = source.type, array_of(x)
+        if isinstance(x, Operand):
+            source, value = (x._source, x._array) if x._recording is None else (x._source.type, array_of(x))
         else:
-            value = x._array
-        key += len(inputs), source
+            source, value = (FLOAT_SCALAR, x) if type(x) is float else scalar_operand(op.name, x)
+        key.append(source)
         inputs.append(value)
-    whole_key = tuple(key)
-    step = _first_steps.get(whole_key) or trie.add(None, whole_key)
+    whole_key = (*key, None) if len(inputs) == 1 else tuple(key)
+    step = _first_steps.get(whole_key) or trie.add(trie.root, whole_key)
     if step.guard is not None:
         step.guard(*operands)
     return step, inputs
@@ -196,41 +201,57 @@ def apply_many(op: type[Primitive], attrs: Hashable, *operands: Any) -> Any:
     """Apply an operator. Returns a Tensor, or a list of them if it has several results."""
     recording = _thread.recording
     if recording is not None:
-        return recording.add(op, attrs, operands)
+        try:
+            key = [op, attrs]
+            for x in operands:
+                key.append(recording.take(op, x))
+            return recording.advance(tuple(key), operands)
+        except BaseException:
+            recording.drop_new_inputs()
+            raise
     step, inputs = eager_step(op, attrs, operands)
     if step.shortcut is not None:
         result = _new(Operand.result_class)
         result._source, allocate, launch, program = step.shortcut
-        result._array = array = allocate()
-        if not launch(program, array, *inputs):  # a fault is reported by running it again below
+        result._array, result._recording = allocate(), None
+        if not launch(program, result._array, *inputs):
             return result
-    results = step.results
-    plan = step.plans.get(results) or trie.plan(step, results)
     try:
-        arrays = plan.run(inputs)
+        arrays = (step.plans.get(step.results) or trie.plan(step, step.results)).run(inputs)
     except RefusedError as refusal:
         raise refusal.error from None
-    if len(arrays) > 1:
-        return [*map(wrap, step.result_types, arrays)]
-    if plan.workspace is None:
-        step.shortcut = results[0].type, plan.allocators[0], plan.launch, plan.program
-        if len(operands) <= 2 and all([isinstance(x, Operand) for x in operands]):
-            x, y = (*[value.type for value in step.operands], None)[:2]
-            _shortcuts[op, attrs, x, y] = step.shortcut
-    return wrap(results[0].type, arrays[0])
+    return [*map(wrap, step.result_types, arrays)] if step.only_result is None else wrap(step.result_types[0], arrays[0])
 
 
 def apply(op: type[Primitive], attrs: Hashable, x: Any, y: Any = NOTHING) -> Any:
-    """`apply_many` for one or two operands, with a shortcut for eager calls on tensors that halves their cost."""
+    """`apply_many` for one or two operands. Without its loops, the usual cases cost half as much."""
     recording = _thread.recording
-    if recording is not None:
-        return recording.add(op, attrs, (x,) if y is NOTHING else (x, y))
-    if isinstance(x, Operand) and isinstance(y, Operand):
-        shortcut = _shortcuts.get((op, attrs, x._source, y._source))
-        if shortcut is not None:
-            result = _new(Operand.result_class)
-            result._source, allocate, launch, program = shortcut
-            result._array = array = allocate()
-            if not launch(program, array, x._array, y._array):
-                return result
-    return apply_many(op, attrs, x) if y is NOTHING else apply_many(op, attrs, x, y)
+    if recording is None:
+        if isinstance(x, Operand) and isinstance(y, Operand):
+            step = _first_steps.get((op, attrs, x._source, y._source))
+            if step is not None and step.shortcut is not None:
+                result = _new(Operand.result_class)
+                result._source, allocate, launch, program = step.shortcut
+                result._array, result._recording = allocate(), None
+                if not launch(program, result._array, x._array, y._array):
+                    return result
+        return apply_many(op, attrs, x) if y is NOTHING else apply_many(op, attrs, x, y)
+    try:
+        first = x._source if isinstance(x, Operand) and x._recording is recording else recording.take(op, x)
+        if y is NOTHING:
+            key = op, attrs, first, None
+        elif type(y) is float:
+            key = op, attrs, first, FLOAT_SCALAR
+            recording.inputs.append(y)
+        else:
+            key = op, attrs, first, recording.take(op, y)
+        step = recording.last.next.get(key)
+        if step is None or not step.is_plain:
+            return recording.advance(key, (x,) if y is NOTHING else (x, y))
+    except BaseException:
+        recording.drop_new_inputs()
+        raise
+    result = _new(Operand.result_class)
+    result._source, result._recording, recording.last = step.only_result, recording, step
+    recording.results.append(ref(result))
+    return result

@@ -25,53 +25,65 @@ MAX_PENDING = 2048  # steps; a longer recording is run in pieces
 MAX_STEPS = 100_000
 MAX_PLANS = 4096
 
-#: The operator, its attributes, and for each operand either a pending Value, or an input's number and then its type
+#: The operator, its attributes, and a part for each operand: the Value of a pending one, the type of one that is the
+#: next input, or the number and type of an earlier input. None fills the place of a missing second operand.
 Key = tuple[Any, ...]
-#: All that an eager call with one result and no workspace needs: the result's type and allocator, `launch`, a program
+#: For a plan with one result and no workspace: the result's type and allocator, `launch`, and the program
 Shortcut = tuple[TensorType, Any, Any, Any]
 
 
 class Step(Node):
-    __slots__ = ("caller", "can_fail", "depth", "guard", "is_last", "next", "only_result", "plans", "result_types", "shortcut")
+    __slots__ = (
+        "caller", "can_fail", "depth", "guard", "input_count", "is_last", "is_plain", "next", "only_result", "plans",
+        "result_types", "shortcut",
+    )  # fmt: skip
 
-    def __init__(self, previous: Step | None, key: Key) -> None:
+    def __init__(self, previous: Step, key: Key) -> None:
         op: type[Primitive] = key[0]
-        attrs, parts = key[1], iter(key[2:])
-        operands = [part if isinstance(part, Value) else Value(next(parts), part) for part in parts]
+        attrs, operands, count = key[1], [], previous.input_count
+        for part in key[2:]:
+            if type(part) is TensorType:
+                operands.append(Value(part, count))
+                count += 1
+            elif part is not None:
+                operands.append(Value(part[1], part[0]) if type(part) is tuple else part)
         types = [value.type for value in operands]
         inferred = op.infer(attrs, *types)
         self.result_types = inferred if isinstance(inferred, tuple) else (inferred,)
-        super().__init__(previous, op, attrs, operands, self.result_types)
+        super().__init__(previous if previous.depth else None, op, attrs, operands, self.result_types)
+        self.input_count: int = count
+        self.depth: int = previous.depth + 1
         self.only_result = None if isinstance(inferred, tuple) else self.results[0]
-        self.depth: int = 1 if previous is None else previous.depth + 1
-        self.is_last = self.depth == MAX_PENDING
+        self.guard: Guard | None = op.guard(attrs, self.result_types[0], *types)
         self.can_fail = op.can_fail
+        self.is_last = self.depth == MAX_PENDING
+        #: Whether recording it takes nothing but making its result
+        self.is_plain = not (self.only_result is None or self.guard or self.can_fail or self.is_last)
         self.caller = Caller(skip=2)
-        self.shortcut: Shortcut | None = None
-        self.guard: Guard | None = op.guard(attrs, self.results[0].type, *types)
         self.next: dict[Key, Step] = {}
         self.plans: dict[Hashable, Plan] = {}
+        #: Once there is a plan for `only_result` alone, the quickest way to run it
+        self.shortcut: Shortcut | None = None
 
 
 class Trie:
     def __init__(self) -> None:
-        self.first: dict[Key, Step] = {}
-        self.shortcuts: dict[Key, Shortcut] = {}  # by the operator, its attributes and the types of two tensors
+        self.root = Step.__new__(Step)  # no operator, only the start of all recordings
+        self.root.next, self.root.depth, self.root.input_count = {}, 0, 0
         self._steps = self._plans = 0
         self._saved = itertools.count(1)
 
     def forget(self) -> None:
         """Start again. That is cheap, because the kernels stay loaded."""
-        self.first.clear()
-        self.shortcuts.clear()
+        self.root.next.clear()
         self._steps = self._plans = 0
 
-    def add(self, previous: Step | None, key: Key) -> Step:
+    def add(self, previous: Step, key: Key) -> Step:
         step = Step(previous, key)
         self._steps += 1
         if self._steps > MAX_STEPS:
             self.forget()
-        return (self.first if previous is None else previous.next).setdefault(key, step)
+        return previous.next.setdefault(key, step)
 
     def plan(self, last: Step, outputs: tuple[Value, ...], targets: Sequence[TensorType] = (), in_place: bool = False) -> Plan:
         """The plan that computes `outputs`. Without targets it is kept as `last.plans[outputs]`."""
@@ -80,7 +92,9 @@ class Trie:
             graph = Graph.ending_at(last, outputs)
             if context.settings.save_graphs:
                 self._save(graph)
-            last.plans[key] = plan_graph(graph, targets, in_place)
+            plan = last.plans[key] = plan_graph(graph, targets, in_place)
+            if key == (last.only_result,) and plan.workspace is None:
+                last.shortcut = last.result_types[0], plan.allocators[0], plan.launch, plan.program
             self._plans += 1
             if self._plans > MAX_PLANS:
                 self.forget()

@@ -34,6 +34,7 @@ class Tensor(Operand):
 
     def __init__(self, input_data: Any, dtype: Any = None) -> None:
         self._source, self._array = conversion.copied(input_data, None if dtype is None else pytype_to_dtype(dtype))
+        self._recording = None
 
     @staticmethod
     def from_numpy(array: Array) -> Tensor:

@@ -12,7 +12,7 @@ import numpy as np
 
 from msops.graph.types import Array, Shape, TensorType, axis_order, dense_strides
 
-POOLED_FROM = 96 << 10  # bytes; malloc recycles smaller buffers well enough
+POOLED_FROM = 256 << 10  # bytes; malloc recycles smaller buffers well enough
 MAX_POOL_BYTES = 1 << 30
 _ALIGNMENT = 64
 

@@ -39,7 +39,7 @@ def fill(at: Lowering, x: Term, axis: int, index: Term, value: Term, fault: Faul
         for kernel in *scattered.kernels(), MapGroup([masked], [masked]).kernel, catalog.mark(index.type.dtype):
             address_of(kernel)
         catalog.copies(bool_)
-    if shape[axis] > max(_SMALL_MASK, size // 16):
+    if shape[axis] > max(_SMALL_MASK, size // 16, index.type.size * index.type.dtype.itemsize):
         return scattered
     run = max(abs(at.type.strides[axis]), 1) * itemsize if x.type.shape else itemsize
     few_lines = 8 * index.type.size * max(run, 64) <= shape[axis] * run
@@ -75,7 +75,7 @@ class _Mask(Routine):
 class _Scatter(Routine):
     def __init__(self, at: Lowering, x: Term, axis: int, index: Term, value: Term, fault: Fault) -> None:
         super().__init__(at.type, x, index, value)
-        self.axis, self.fault = axis, fault
+        self.axis, self.fault, self.checks_first = axis, fault, at.overwrites
         self.copy = None if at.in_place else copy(at.type, x)
 
     def kernels(self) -> list[catalog.Kernel]:
@@ -87,7 +87,8 @@ class _Scatter(Routine):
         x, index, value = self.operands
         shape, strides, axis = list(self.type.shape or (1,)), memory[self].strides or (0,), self.axis
         size, shape[axis] = shape[axis], index.type.size
-        check_indices(assembly, memory[index], index.type.shape, size, self.fault)
+        if self.checks_first or not self.type.size:
+            check_indices(assembly, memory[index], index.type.shape, size, self.fault)
         if self.copy:
             schedule(assembly, Region(self.copy, 0), {self.copy: memory[self], x: memory[x]})
         if 0 in shape:

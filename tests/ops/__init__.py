@@ -1,0 +1,1 @@
+"""Operator tests. `records.py` describes each operator once, and the generic tests run from it."""

@@ -1,0 +1,12 @@
+"""Fixtures of the operator tests."""
+
+import zlib
+
+import numpy as np
+import pytest
+
+
+@pytest.fixture
+def rng(request):
+    """A generator seeded by the test's name, so that a case gets the same data alone as in a full run."""
+    return np.random.default_rng(zlib.crc32(request.node.name.encode()))
