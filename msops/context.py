@@ -16,13 +16,14 @@ GRAPH_MODE = 0
 PYNATIVE_MODE = 1
 
 # MindSpore's keys that cannot change a result here. They are kept for `get_context` and otherwise ignored.
-_HINTS = frozenset("""
-    aoe_config aoe_tune_mode ascend_config check_bprop compile_cache_path debug_level deterministic device_id
-    disable_format_transform enable_compile_cache enable_graph_kernel enable_reduce_precision env_config_path
-    exec_order gpu_config graph_kernel_flags inter_op_parallel_num jit_config jit_enable_inplace_ops jit_syntax_level
-    max_call_depth max_device_memory memory_offload memory_optimize_level mempool_block_size op_timeout print_file_path
-    pynative_synchronize reserve_class_name_in_scope support_binary variable_memory_max_size
-""".split())  # noqa: SIM905
+_HINTS = {
+    "aoe_config", "aoe_tune_mode", "ascend_config", "check_bprop", "compile_cache_path", "debug_level", "deterministic",
+    "device_id", "disable_format_transform", "enable_compile_cache", "enable_graph_kernel", "enable_reduce_precision",
+    "env_config_path", "exec_order", "gpu_config", "graph_kernel_flags", "inter_op_parallel_num", "jit_config",
+    "jit_enable_inplace_ops", "jit_syntax_level", "max_call_depth", "max_device_memory", "memory_offload",
+    "memory_optimize_level", "mempool_block_size", "op_timeout", "print_file_path", "pynative_synchronize",
+    "reserve_class_name_in_scope", "support_binary", "variable_memory_max_size",
+}  # fmt: skip
 
 
 @dataclass(slots=True)

@@ -1,8 +1,10 @@
 import dataclasses
 import os
 import tempfile
+import zlib
 
 import hypothesis
+import numpy as np
 import pytest
 
 from msops import context
@@ -40,3 +42,9 @@ def _restore_context():
 def mode(request):
     context.set_context(mode=request.param)
     return request.param
+
+
+@pytest.fixture
+def rng(request):
+    """A generator seeded by the test's name, so that a case gets the same data alone as in a full run."""
+    return np.random.default_rng(zlib.crc32(request.node.name.encode()))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import compileall
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from .cases import Case
 from .libraries import EMPTY_CACHE, GRAPH_CELL, LIMITS, ON_DISK, TORCH_MODULE
@@ -58,6 +60,7 @@ def _seconds_to_first_result(process: Process, case: Case, column: str) -> float
 def measure_startup(suite: Suite, case: Case, pythons: Mapping[str, str]) -> Row:
     """The time from starting a process to its first result, which comes from a Cell or a Module."""
     row = Row(suite, case)
+    compileall.compile_dir(Path(__file__).parents[1], quiet=2)  # as pip has done for the peers
     # (library, its call, our column). The run on an empty cache leaves the kernels on disk for the next one.
     starts = [("msops", GRAPH_CELL, EMPTY_CACHE), ("msops", GRAPH_CELL, ON_DISK)]
     starts += [("torch", TORCH_MODULE, TORCH_MODULE), ("mindspore", "mindspore", "mindspore")]

@@ -35,7 +35,8 @@ class Process:
 
     def ask(self, method: str, *args: object) -> Any:
         child = self._child = self._child or self._start()
-        assert child.stdin and child.stdout
+        assert child.stdin
+        assert child.stdout
         try:
             pickle.dump((method, args), child.stdin)
             child.stdin.flush()

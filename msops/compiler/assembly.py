@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from msops.compiler.views import WORKSPACE, View
-from msops.dtype import Type
+from msops.dtype import Type, int64
 from msops.graph.types import Shape, TensorType
 from msops.kernels import program
 from msops.runtime.plan import Fault, Plan
@@ -20,6 +20,7 @@ class Assembly:
         self.threads = 1
         self._used: dict[int, int] = {}  # the start and the end of each live part of the workspace
         self._peak = 0
+        self._tables: list[int] = []
 
     def allocate(self, dtype: Type, count: int, strides: Shape, threads: int = 0) -> View:
         """Room for `count` elements in the workspace: once, or for each of `threads`. Takes the first gap that fits."""
@@ -37,6 +38,11 @@ class Assembly:
         for view in views:
             del self._used[view.offset]
 
+    def table(self, numbers: list[int]) -> View:
+        """Constant int64 values for a kernel to read."""
+        self._tables += numbers
+        return View(program.TABLES, 8 * (len(self._tables) - len(numbers)), int64, ())
+
     def site_of(self, fault: Fault) -> int:
         self.faults.append(fault)
         return len(self.faults)
@@ -44,4 +50,4 @@ class Assembly:
     def finish(self, results: list[TensorType]) -> Plan:
         self.words[program.LENGTH] = len(self.words)
         self.words[program.RELEASES_GIL] = self.nanoseconds > _RELEASE_GIL_FROM
-        return Plan(self.words, results, self._peak, self.threads, self.faults)
+        return Plan(self.words + self._tables, results, self._peak, self.threads, self.faults)

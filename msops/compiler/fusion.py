@@ -55,8 +55,15 @@ def fuse(outputs: Sequence[Term]) -> list[Region]:
         if isinstance(term, Input):
             continue
         region = Region(term, depth + 1)
-        together = sharing and all([region_of[user] is sharing[0] for user, _ in uses if region_of[user].depth == depth])
-        if together and all([tiled for _, tiled in first]) and not isinstance(term, Routine) and _merge(sharing[0], region):
+        together = sharing and all(
+            [region_of[user] is sharing[0] for user, _ in uses if region_of[user].depth == depth]
+        )
+        if (
+            together
+            and all([tiled for _, tiled in first])
+            and not isinstance(term, Routine)
+            and _merge(sharing[0], region)
+        ):
             region = sharing[0]
         region_of[term] = region
         for place, operand in enumerate(term.operands):

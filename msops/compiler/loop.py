@@ -98,6 +98,12 @@ class Loop:
     def longest_run(self, views: Sequence[View], axes: Axes) -> Axes:
         return max([self.run(views, axes[:end]) for end in range(len(axes), 0, -1)], key=self.extent, default=[])
 
+    def streams(self, view: View, columns: Axes) -> bool:
+        """Whether to write a view past the caches. That is very slow for cache lines that are written in part."""
+        row_bytes = self.extent(columns) * view.dtype.itemsize
+        whole_lines = row_bytes >= 4096 or (row_bytes % 256 == 0 and self.sizes[columns[-1]] % 64 == 0)
+        return self.stream and whole_lines and not view.per_thread
+
     def ahead(self, view: View, rows: Axes, columns: Axes) -> int:
         """The offset of what a stage will read in about the time that memory takes to answer."""
         if not columns:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from msops.compiler.loop import Axes, Loop
 from msops.compiler.staging import flatten, readable, writable
@@ -16,6 +16,7 @@ class MapGroup:
     def __init__(self, terms: Sequence[Map], needed: Container[Term]) -> None:
         """`needed` has the terms that something outside the group reads."""
         self.reduced = terms[0].reduced
+        self.cost = sum([term.cost for term in terms])
         inside = set(terms)
         self.inputs = list({operand: None for term in terms for operand in term.operands if operand not in inside})
         self.outputs = [term for term in terms if term in needed]
@@ -30,18 +31,19 @@ class MapGroup:
         )
         self.kernel = source.elementwise(recipe)
 
-    def emit(self, loop: Loop, axes: Axes, tiles: Mapping[Term, View], stream: bool) -> None:
+    def emit(self, loop: Loop, axes: Axes, tiles: Mapping[Term, View], is_last: bool) -> None:
         inputs, outputs = [tiles[term] for term in self.inputs], [tiles[term] for term in self.outputs]
         columns = loop.run(inputs + outputs, axes)
-        if loop.extent(columns) < shortest_row(self.itemsize):
+        if loop.extent(columns) < self.shortest_row(inputs + outputs):
             columns = max(columns, flatten(loop, axes), key=len)
         inputs = [readable(loop, view, axes, columns, may_repeat=True) for view in inputs]
         with writable(loop, outputs, axes, columns) as plain:
-            stream = stream and plain == outputs and not any([view.per_thread for view in outputs])
+            stream = is_last and all([loop.streams(view, columns) for view in plain])
             loop.call(self.kernel, plain + inputs, axes, columns, constants=[stream])
 
-
-def shortest_row(itemsize: int) -> int:
-    """Shorter rows waste so many lanes that it pays to copy them end to end first."""
-    masked = target().avx512 or (target().avx2 and itemsize >= 4)
-    return source.lanes_for(itemsize) * (1 if masked else 16) // 8
+    def shortest_row(self, views: Iterable[View]) -> int:
+        """Shorter rows waste so much work in empty lanes that it pays to copy them end to end first."""
+        lanes = source.lanes_for(self.itemsize)
+        if not all([target().has_masks(view.dtype.itemsize) for view in views if any(view.strides[-1:])]):
+            return 2 * lanes
+        return lanes // 4 if self.cost < 0.05 else lanes * 3 // 4 if self.cost < 0.3 else 3 * lanes

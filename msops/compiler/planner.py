@@ -57,7 +57,9 @@ def _lower(graph: Graph, overwrites: bool, in_place: bool) -> list[Term]:
     lowered: dict[Hashable, tuple[Term, ...]] = {}
     for node in graph.nodes:
         operands = [
-            terms[value] if value.node else terms.get(value.index) or terms.setdefault(value.index, Input(value.type, value.index))
+            terms[value]
+            if value.node
+            else terms.get(value.index) or terms.setdefault(value.index, Input(value.type, value.index))
             for value in node.operands
         ]
         key = node.op, node.attrs, *operands

@@ -8,7 +8,7 @@ from collections.abc import Container, Mapping
 from msops.compiler.assembly import Assembly
 from msops.compiler.fusion import Region
 from msops.compiler.loop import NANOSECONDS_PER_BYTE, Loop
-from msops.compiler.maps import MapGroup, shortest_row
+from msops.compiler.maps import MapGroup
 from msops.compiler.staging import transposing_wishes
 from msops.compiler.terms import Map, Task, Term
 from msops.compiler.views import Space, View
@@ -61,22 +61,27 @@ def schedule(assembly: Assembly, region: Region, memory: Mapping[Term, View]) ->
     ]:
         wishes.update({axis: max(size, wishes.get(axis, 1)) for axis, size in wish.items()})
     itemsize = max([term.type.dtype.itemsize for term in [*results, *walked] if term.type.shape == region.space] or [8])
-    direct = len(stages) == 1 and not region.reduced and _has_plain_rows(space, tiles, itemsize)
+    direct = len(stages) == 1 and not region.reduced and _has_plain_rows(space, tiles, stages[0])
     elements = (_DIRECT_TILE_BYTES if direct else _STAGED_TILE_BYTES) // itemsize
     traffic = sum([term.type.size * term.type.dtype.itemsize for term in walked])
-    nanoseconds = traffic * NANOSECONDS_PER_BYTE + space.size * sum([t.cost for t in region.terms if t.space == t.type.shape or isinstance(t, Task)])
+    nanoseconds = traffic * NANOSECONDS_PER_BYTE + space.size * sum(
+        [t.cost for t in region.terms if t.space == t.type.shape or isinstance(t, Task)]
+    )
 
     with Loop(assembly, space.sizes, nanoseconds, elements, wishes) as loop:
-        loop.stream = traffic > cache_bytes()
+        written = sum([term.type.size * term.type.dtype.itemsize for term in results if term in memory])
+        loop.stream = traffic - written // 2 > cache_bytes()  # writing to the cache pays even if only half stays there
         kept = [axis for axis in loop.axes if axis not in space.reduced]
         for stage in stages:
-            written = stage.results if isinstance(stage, Task) else stage.outputs
+            made = stage.results if isinstance(stage, Task) else stage.outputs
             axes = kept if stage.reduced else loop.axes
-            tiles.update({term: loop.scratch(term.type.dtype, axes, unbroken=axes) for term in written if term not in tiles})
+            tiles.update(
+                {term: loop.scratch(term.type.dtype, axes, unbroken=axes) for term in made if term not in tiles}
+            )
             if isinstance(stage, Task):
                 stage.emit(loop, space, tiles, memory)
             else:
-                stage.emit(loop, axes, tiles, loop.stream and stage is stages[-1])
+                stage.emit(loop, axes, tiles, stage is stages[-1])
 
 
 def _may_need_copies(term: Term, view: View, region: Region) -> bool:
@@ -85,6 +90,8 @@ def _may_need_copies(term: Term, view: View, region: Region) -> bool:
     return term.type.shape != region.space or view.strides != dense_strides(region.space)
 
 
-def _has_plain_rows(space: Space, tiles: Mapping[Term, View], itemsize: int) -> bool:
-    long_enough = len(space.sizes) <= 1 or space.sizes[-1] >= shortest_row(itemsize)
+def _has_plain_rows(space: Space, tiles: Mapping[Term, View], stage: MapGroup | Task) -> bool:
+    long_enough = (
+        len(space.sizes) <= 1 or isinstance(stage, Task) or space.sizes[-1] >= stage.shortest_row(tiles.values())
+    )
     return long_enough and all([view.strides[-1:] in ((), (0,), (1,)) for view in tiles.values()])

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from msops.compiler.loop import Axes, Loop
 from msops.compiler.views import View
 from msops.kernels import catalog
+from msops.kernels.loader import Kernel
 from msops.kernels.target import target
 
 _FLAT_ENOUGH = 256  # columns
+_REUSE_FROM = 4  # tiles
 
 
 def flatten(loop: Loop, axes: Axes) -> Axes:
@@ -35,8 +39,17 @@ def readable(loop: Loop, view: View, axes: Axes, columns: Axes, may_repeat: bool
     if _is_plain(loop, view, columns) or (may_repeat and not any([view.strides[axis] for axis in columns])):
         return view
     scratch, spanned = _scratch_for(loop, view, axes, columns)
-    copy(loop, scratch, view, spanned)
-    return scratch
+    if (
+        loop.tiles < _REUSE_FROM
+        or view.per_thread
+        or any([s and not loop.is_whole(a) for a, s in enumerate(view.strides)])
+    ):
+        copy(loop, scratch, view, spanned)
+        return scratch
+    # Every tile would copy the same, so do it once, beforehand.
+    with Loop(loop.assembly, loop.blocks, 0, math.prod(loop.blocks), {}) as before:
+        copy(before, scratch._replace(per_thread=0), view, spanned)
+    return scratch._replace(per_thread=-1)
 
 
 @contextlib.contextmanager
@@ -54,31 +67,43 @@ def transposing_wishes(view: View, fastest: int) -> dict[int, int]:
     if not strides or abs(strides[fastest]) <= 1:
         return {}
     own = min([axis for axis, stride in enumerate(strides) if stride], key=lambda axis: abs(strides[axis]))
-    return {} if own == fastest else {own: max(64, 256 // view.dtype.itemsize), fastest: 256}
+    return {} if own == fastest else {own: 256 // view.dtype.itemsize, fastest: 1024}
+
+
+class _Way(NamedTuple):
+    cycles: float  # for each element, roughly
+    kernel: Kernel
+    columns: Axes
+    rows: Axes | None = None
+    constants: Sequence[int] = ()
 
 
 def copy(loop: Loop, to: View, source: View, axes: Axes) -> None:
-    """Add the stage that should copy the tile fastest. The estimates are cycles for each element."""
-    kernels, views = catalog.copies(to.dtype), [to, source]
+    """Add the stage that should copy the tile fastest."""
     axes = sorted(axes, key=lambda axis: -abs(to.strides[axis]))
+    way = min(_ways_to_copy(loop, to, source, axes), key=lambda way: way.cycles)
+    loop.call(way.kernel, [to, source], axes, way.columns, way.rows, way.constants)
+
+
+def _ways_to_copy(loop: Loop, to: View, source: View, axes: Axes) -> Iterator[_Way]:
+    kernels, views, itemsize = catalog.copies(to.dtype), [to, source], to.dtype.itemsize
+    yield _Way(0.8, kernels.each, loop.longest_run(views, axes))
     columns = loop.run(views, axes)
-    others = axes[: len(axes) - len(columns)]
-    width, best = loop.extent(columns), 0.8
-    choice: tuple[catalog.Kernel, Axes, Axes | None, Sequence[int]] = kernels.each, loop.longest_run(views, axes), None, ()
-    if columns and to.strides[columns[-1]] == 1:
-        if lanes := target().permute_width(to.dtype):
-            rows = loop.run(views, others)
-            group_rows, group_columns = _window_group(loop, to, source, rows, columns, lanes)
-            cycles = 2.5 / (group_rows * group_columns) + 60 / (width * loop.extent(rows))
-            if cycles < best:
-                best, choice = cycles, (kernels.windows, columns, rows, (group_rows, group_columns, loop.ahead(source, rows, columns)))
-        for end, axis in enumerate(others, 1):
-            if source.strides[axis] == 1:
-                rows, side = loop.run(views, others[:end]), target().transpose_width(to.dtype)
-                cycles = 3.5 * side / (min(width, side) * min(loop.extent(rows), side))
-                if cycles < best and (target().avx512 or to.dtype.itemsize >= 4 or min(width, loop.extent(rows)) >= side):
-                    best, choice = cycles, (kernels.transposed, columns, rows, ())
-    loop.call(choice[0], views, axes, *choice[1:])
+    if not columns or to.strides[columns[-1]] != 1:
+        return
+    others, width = axes[: -len(columns)], loop.extent(columns)
+    if lanes := target().permute_width(to.dtype):
+        rows = loop.run(views, others)
+        group = _window_group(loop, to, source, rows, columns, lanes)
+        cycles = 2.5 / math.prod(group) + 60 / (width * loop.extent(rows))
+        yield _Way(cycles, kernels.windows, columns, rows, (*group, loop.ahead(source, rows, columns)))
+    side = target().transpose_width(to.dtype)
+    for end, axis in enumerate(others, 1):
+        rows = loop.run(views, others[:end])
+        height = loop.extent(rows)
+        if source.strides[axis] == 1 and (target().has_masks(itemsize) or min(width, height) >= side):
+            ahead = 128 // itemsize if height * itemsize > 128 else 64 * source.strides[columns[-1]]
+            yield _Way(3.5 * side / (min(width, side) * min(height, side)), kernels.transposed, columns, rows, [ahead])
 
 
 def _window_group(loop: Loop, to: View, source: View, rows: Axes, columns: Axes, lanes: int) -> tuple[int, int]:

@@ -82,7 +82,12 @@ class Map(Term):
 
 
 def compute(
-    type: TensorType, formula: str, operands: Sequence[Term], dtype: Type, result: Type | None = None, cost: float = 0.01
+    type: TensorType,
+    formula: str,
+    operands: Sequence[Term],
+    dtype: Type,
+    result: Type | None = None,
+    cost: float = 0.01,
 ) -> Map:
     """Cast the operands to `dtype`, apply a formula that gives `result` (by default `dtype`), and cast to `type`."""
     places = [source.cast(f"{{{i}}}", operand.type.dtype, dtype) for i, operand in enumerate(operands)]
@@ -110,7 +115,7 @@ class Task(Term):
         raise NotImplementedError
 
     def check(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
-        """Add loops that find any fault before a result is written. Asked for only if results replace the user's data."""
+        """Add loops that find any fault before a result is written, since the results replace the user's data."""
 
 
 class Routine(Term):

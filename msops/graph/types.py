@@ -60,7 +60,9 @@ def tensor_type(dtype: Type, shape: Shape, strides: Shape | None = None) -> Tens
 def type_of_array(array: Array) -> TensorType:
     """The type of an aligned array in native byte order."""
     itemsize, empty = array.itemsize, not array.size
-    strides = [0 if n == 1 or empty else stride // itemsize for n, stride in zip(array.shape, array.strides, strict=True)]
+    strides = [
+        0 if n == 1 or empty else stride // itemsize for n, stride in zip(array.shape, array.strides, strict=True)
+    ]
     return tensor_type(dtypes.of(array.dtype.kind, itemsize), array.shape, tuple(strides))
 
 
@@ -89,7 +91,7 @@ def result_type(dtype: Type, shape: Shape, operands: Iterable[TensorType] = ()) 
 
 
 def reduced_type(dtype: Type, x: TensorType, axes: Collection[int], keep: bool) -> TensorType:
-    """A dense type in the axis order of `x`, without `axes` or, if it is to `keep` them, with one element along each."""
+    """A dense type in the axis order of `x`, without `axes`; or, to `keep` them, with one element along each."""
     shape = [1 if axis in axes else size for axis, size in enumerate(x.shape)]
     strides = dense_strides(shape, axis_order(x.strides))
     left = [axis for axis in range(len(shape)) if keep or axis not in axes]

@@ -12,6 +12,7 @@ from msops.dtype import Type, bits_of, int8, int32, int64
 from msops.kernels.loader import Kernel, load
 from msops.kernels.target import target
 
+GATHER_WIDTH = 16
 KEY_PADDING = 64  # selection reads and writes this many keys past the end of a buffer of them
 TALLY_WORDS = 5  # for each chunk of a long row
 
@@ -46,8 +47,13 @@ def copies(dtype: Type) -> Copies:
     return kernels
 
 
-def gather(dtype: Type, index: Type) -> Kernel:
-    return Kernel("gather", "gather", (bits_of(dtype), index, bits_of(dtype)))
+@functools.cache
+def gathers(dtype: Type, index: Type) -> tuple[Kernel, Kernel]:
+    """For single elements, and for whole rows."""
+    tiles = bits_of(dtype), index, bits_of(dtype)
+    kernels = Kernel("gather", "gather", (*tiles, int64)), Kernel("gather", "gather_rows", tiles)
+    load(*kernels)
+    return kernels
 
 
 def check_indices(index: Type) -> Kernel:

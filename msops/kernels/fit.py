@@ -29,7 +29,7 @@ def module_text() -> str:
         lines += ["", f"# {meaning}", f"{name} = {{"]
         for precision, count in zip((np.float32, np.float64), terms, strict=True):
             coefficients = mp.chebyfit(function, interval, count)
-            numbers = [f"        {float(precision(c))!r}," for c in coefficients]
+            numbers = [f"        {np.array(float(c), precision).item()!r}," for c in coefficients]
             lines += [f"    {np.dtype(precision).itemsize}: (", *numbers, "    ),"]
         lines.append("}")
     return "\n".join(lines) + "\n"

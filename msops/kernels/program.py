@@ -11,7 +11,7 @@ is one kernel, which sees the tile as planes of rows and columns. Every record s
 An operand's address is `slots[slot] + offset` plus its position times `strides`, all in bytes. The slots are the
 arguments of the launch, except that slot 0 is the workspace: the last argument if it is large, or else on the stack. If
 `per_thread` is not 0, the operand is scratch memory that holds one tile: each thread has its own, that many bytes after
-the last, and positions count from the tile's corner.
+the last (or all share one, if it is negative), and positions count from the tile's corner.
 
 The constants are the row step and the column step of each operand, in elements, and then the kernel's integers.
 
@@ -25,6 +25,7 @@ RANK, TILES, THREADS, SIZES = 1, 2, 3, 4
 KERNEL, OPERANDS, FAULT_SITE, FAULT_BYTES, ROLES = 1, 2, 3, 4, 5
 SLOT, OFFSET, PER_THREAD, STRIDES = 0, 1, 2, 3
 
+TABLES = -2  # the slot that holds the address of the words after the program
 NO_SLOT = -1  # holds 0, so that the address of an operand tells a kernel where its tile is
 
 # The role of an axis in a stage

@@ -26,11 +26,11 @@ def cast(formula: str, source: Type, dtype: Type) -> str:
 
 
 def lanes_for(itemsize: int) -> int:
-    """Several registers at a time hide the latency of a long chain, and spread the cost of the loop over a short one."""
+    """Several registers at a time hide the latency of a long chain, and spread the loop's cost over a short one."""
     return min(4 * target().register_bytes // itemsize, 128)
 
 
-_KERNEL = '''\
+_KERNEL = """\
 @staged
 def step(row, column, count, stream, {tiles}) -> None:
     span = Span(row, column, {width}, count)
@@ -51,7 +51,7 @@ def kernel(rows, columns, {tiles}, stream):
                 column += {width}
             edge = columns - column
         row += batch
-'''
+"""
 
 
 @functools.lru_cache(maxsize=4096)

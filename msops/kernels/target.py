@@ -51,6 +51,10 @@ class Target:
     def register_bytes(self) -> int:
         return 64 if self.avx512 else 32 if self.avx2 else 16
 
+    def has_masks(self, itemsize: int) -> bool:
+        """Whether a load or a store can leave out some lanes."""
+        return self.avx512 or (self.avx2 and itemsize >= 4)
+
     def permute_width(self, dtype: Type) -> int:
         """How many elements one instruction can put in an order that is chosen at run time, or 0."""
         if self.avx512 and (dtype.itemsize > 1 or self._has("avx512vbmi")):

@@ -104,6 +104,8 @@ def scalar_fits(op: str, dtype: Type, *types: TensorType) -> Guard | None:
     def guard(*operands: Any) -> None:
         for place in places:
             if not low <= int(operands[place]) <= high:
-                raise OverflowError(f"For '{op}', a scalar must fit {dtype}, in [{low}, {high}], but got {operands[place]}.")
+                raise OverflowError(
+                    f"For '{op}', a scalar must fit {dtype}, in [{low}, {high}], but got {operands[place]}."
+                )
 
     return guard

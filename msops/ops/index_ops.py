@@ -49,7 +49,9 @@ class GatherD(Primitive):
     def lower(cls, at: Lowering, x: Term, index: Term) -> Term:
         axis, x, index = checks.axis(cls.name, at.attrs, x.type), at_least_1d(x), at_least_1d(index)
         fault = at.fault(index, checks.index_error(cls.name, x.type.shape[axis]))
-        return seen_as(at.type, Gather(result_type(x.type.dtype, index.type.shape, [index.type]), index, x, axis, fault))
+        return seen_as(
+            at.type, Gather(result_type(x.type.dtype, index.type.shape, [index.type]), index, x, axis, fault)
+        )
 
 
 def gather_elements(input: Tensor, dim: Dim, index: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -112,7 +114,9 @@ class IndexFill(Primitive):
     def lower(cls, at: Lowering, x: Term, index: Term, value: Term) -> Term:
         axis, dtype = checks.axis(cls.name, at.attrs, x.type), x.type.dtype
         converted = Converted(dtype, value, at.fault(value, lambda element: _misfit(dtype, element)))
-        return fill(at, x, axis, index, converted, at.fault(index, checks.index_error(cls.name, (x.type.shape or (1,))[axis])))
+        return fill(
+            at, x, axis, index, converted, at.fault(index, checks.index_error(cls.name, (x.type.shape or (1,))[axis]))
+        )
 
 
 def _misfit(dtype: Type, value: float) -> Exception:

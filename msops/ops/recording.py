@@ -138,8 +138,7 @@ class Recording:
             arrays = self.compute(last, tuple([tensor._source for tensor in live]))
         except BaseException as error:
             # A copy has no traceback, which would keep every frame alive for as long as the results.
-            interrupted = not isinstance(error, Exception)
-            self.failure = RuntimeError("The graph was interrupted.") if interrupted else copy.copy(error)
+            self.failure = copy.copy(error) if isinstance(error, Exception) else RuntimeError("It was interrupted.")
             raise
         for tensor in reversed(live):
             tensor._array, tensor._source, tensor._recording = arrays.pop(), tensor._source.type, None
@@ -183,6 +182,7 @@ def record(function: Callable[..., Result], args: tuple[Any, ...], kwargs: dict[
 def eager_step(op: type[Primitive], attrs: Hashable, operands: Sequence[Any]) -> tuple[Step, list[Any]]:
     """The checked step for one operator alone, and its inputs."""
     key, inputs = [op, attrs], []
+    value: Any
     for x in operands:
         if isinstance(x, Operand):
             source, value = (x._source, x._array) if x._recording is None else (x._source.type, array_of(x))
@@ -220,38 +220,51 @@ def apply_many(op: type[Primitive], attrs: Hashable, *operands: Any) -> Any:
         arrays = (step.plans.get(step.results) or trie.plan(step, step.results)).run(inputs)
     except RefusedError as refusal:
         raise refusal.error from None
-    return [*map(wrap, step.result_types, arrays)] if step.only_result is None else wrap(step.result_types[0], arrays[0])
+    return (
+        [*map(wrap, step.result_types, arrays)] if step.only_result is None else wrap(step.result_types[0], arrays[0])
+    )
 
 
 def apply(op: type[Primitive], attrs: Hashable, x: Any, y: Any = NOTHING) -> Any:
     """`apply_many` for one or two operands. Without its loops, the usual cases cost half as much."""
     recording = _thread.recording
     if recording is None:
-        if isinstance(x, Operand) and isinstance(y, Operand):
-            step = _first_steps.get((op, attrs, x._source, y._source))
-            if step is not None and step.shortcut is not None:
+        value: Any
+        try:
+            if isinstance(y, Operand):
+                step, value = _first_steps[op, attrs, x._source, y._source], y._array
+            else:
+                source, value = (FLOAT_SCALAR, y) if type(y) is float else scalar_operand(op.name, y)
+                step = _first_steps[op, attrs, x._source, source]
+                if step.guard is not None:
+                    step.guard(x, y)
+        except (KeyError, AttributeError):  # new types, or an `x` that is no computed tensor
+            pass
+        else:
+            if step.shortcut is not None:
                 result = _new(Operand.result_class)
                 result._source, allocate, launch, program = step.shortcut
-                result._array, result._recording = allocate(), None
-                if not launch(program, result._array, x._array, y._array):
+                result._array = array = allocate()
+                result._recording = None
+                if not launch(program, array, x._array, value):
                     return result
         return apply_many(op, attrs, x) if y is NOTHING else apply_many(op, attrs, x, y)
     try:
         first = x._source if isinstance(x, Operand) and x._recording is recording else recording.take(op, x)
         if y is NOTHING:
-            key = op, attrs, first, None
+            key: Key = op, attrs, first, None
         elif type(y) is float:
             key = op, attrs, first, FLOAT_SCALAR
             recording.inputs.append(y)
         else:
             key = op, attrs, first, recording.take(op, y)
-        step = recording.last.next.get(key)
-        if step is None or not step.is_plain:
+        known = recording.last.next.get(key)
+        if known is None or not known.is_plain:
             return recording.advance(key, (x,) if y is NOTHING else (x, y))
     except BaseException:
         recording.drop_new_inputs()
         raise
     result = _new(Operand.result_class)
-    result._source, result._recording, recording.last = step.only_result, recording, step
+    result._source, result._recording, recording.last = known.only_result, recording, known
     recording.results.append(ref(result))
     return result

@@ -11,7 +11,7 @@ import numpy as np
 from msops.graph.types import BOOL_SCALAR, FLOAT_SCALAR, HUGE_SCALAR, INT_SCALAR, UNSIGNED_SCALAR, TensorType
 
 
-def scalar_operand(operator: str, x: Any) -> tuple[TensorType, int | float]:
+def scalar_operand(operator: str, x: Any) -> tuple[TensorType, Any]:
     """A scalar's type, and its value as the exact int or float that the launcher reads."""
     if type(x) is float:
         return FLOAT_SCALAR, x

@@ -85,7 +85,9 @@ class Trie:
             self.forget()
         return previous.next.setdefault(key, step)
 
-    def plan(self, last: Step, outputs: tuple[Value, ...], targets: Sequence[TensorType] = (), in_place: bool = False) -> Plan:
+    def plan(
+        self, last: Step, outputs: tuple[Value, ...], targets: Sequence[TensorType] = (), in_place: bool = False
+    ) -> Plan:
         """The plan that computes `outputs`. Without targets it is kept as `last.plans[outputs]`."""
         key = (*targets, in_place) if targets else outputs
         if key not in last.plans:

@@ -36,7 +36,7 @@ def apply_into(targets: Sequence[Any], role: str, op: type[Primitive], attrs: Ha
     results = step.result_types
     arrays = [_checked_array(op, role, target, result) for target, result in zip(targets, results, strict=True)]
     fits = [array.shape == result.shape for array, result in zip(arrays, results, strict=True)]
-    if len(targets) > 1 and (targets[0] is targets[1] or (all(fits) and np.shares_memory(*arrays))):
+    if len(targets) > 1 and (targets[0] is targets[1] or (all(fits) and np.shares_memory(arrays[0], arrays[1]))):
         raise ValueError(complaint(op.name, role, "tensors with separate memory", "two that overlap"))
     overlaps = [
         (array, number)
@@ -45,7 +45,9 @@ def apply_into(targets: Sequence[Any], role: str, op: type[Primitive], attrs: Ha
         if isinstance(x, np.ndarray) and np.may_share_memory(array, x)
     ]
     try:
-        if all(fits) and all([number < op.overwritable and _coincide(array, inputs[number]) for array, number in overlaps]):
+        if all(fits) and all(
+            [number < op.overwritable and _coincide(array, inputs[number]) for array, number in overlaps]
+        ):
             _run_into(step, inputs, targets, in_place=any([number == 0 for _, number in overlaps]))
             return
         fresh = trie.plan(step, step.results).run(inputs)
@@ -65,7 +67,9 @@ def _run_into(step: Step, inputs: list[Any], targets: Sequence[Operand], in_plac
 
 def _coincide(a: Array, b: Array) -> bool:
     """Whether each element of one is the element of the other at the same index."""
-    return a is b or ((a.shape, a.strides, a.itemsize) == (b.shape, b.strides, b.itemsize) and a.ctypes.data == b.ctypes.data)
+    return a is b or (
+        (a.shape, a.strides, a.itemsize) == (b.shape, b.strides, b.itemsize) and a.ctypes.data == b.ctypes.data
+    )
 
 
 def _checked_array(op: type[Primitive], role: str, target: Any, result: TensorType) -> Array:
@@ -79,5 +83,7 @@ def _checked_array(op: type[Primitive], role: str, target: Any, result: TensorTy
     if not array.flags.writeable:
         raise ValueError(complaint(op.name, role, "writable", "a read-only Tensor"))
     if layout.size and layout.strides.count(0) > layout.shape.count(1):
-        raise ValueError(complaint(op.name, role, "a Tensor whose elements do not overlap", f"strides {layout.strides}"))
+        raise ValueError(
+            complaint(op.name, role, "a Tensor whose elements do not overlap", f"strides {layout.strides}")
+        )
     return array

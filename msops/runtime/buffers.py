@@ -1,4 +1,4 @@
-"""Memory for results. Large buffers are recycled, because the page faults of a fresh one cost more than most kernels."""
+"""Memory for results. Large buffers are recycled, because the page faults of a new one cost more than most kernels."""
 
 from __future__ import annotations
 

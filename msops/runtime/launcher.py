@@ -64,7 +64,11 @@ class Launcher:
     def reset(self) -> None:
         """Begin without workers, as a forked child does. Until they start, callers do all the work themselves."""
         self._state[:] = 0
-        self._state[[program.FLOAT_TYPE, program.ARRAY_TYPE, program.NAP_LOCK]] = id(float), id(np.ndarray), _held_lock()
+        self._state[[program.FLOAT_TYPE, program.ARRAY_TYPE, program.NAP_LOCK]] = (
+            id(float),
+            id(np.ndarray),
+            _held_lock(),
+        )
         self._threads, self._lock = 1, threading.Lock()
 
     def ensure_threads(self, count: int) -> None:
@@ -74,7 +78,9 @@ class Launcher:
                 record[[program.WAKE_LOCK, program.THREAD_NUMBER]] = _held_lock(), self._threads
                 self._threads += 1
                 # If the system refuses a thread, the others take its share.
-                _python_api("PyThread_start_new_thread", ctypes.c_ulong, _POINTER, _POINTER)(self._work, record.ctypes.data)
+                _python_api("PyThread_start_new_thread", ctypes.c_ulong, _POINTER, _POINTER)(
+                    self._work, record.ctypes.data
+                )
 
 
 launcher = functools.cache(Launcher)

@@ -10,7 +10,7 @@ from msops import Tensor, ops
 
 from .arrays import INTEGERS, SIGNED, junk, past_cache_line, random_array
 from .checks import Net, assert_same, check, check_out, raises, run
-from .records import BITWISE_OR
+from .records.elementwise import BITWISE_OR
 
 pytestmark = pytest.mark.level1
 

@@ -8,7 +8,8 @@ from msops import Tensor, ops
 
 from .arrays import ALL_DTYPES, random_array, special_values
 from .checks import Net, assert_same, check, run
-from .records import CAST, method
+from .records.base import method
+from .records.elementwise import CAST
 from .samples import castable
 
 pytestmark = pytest.mark.level1

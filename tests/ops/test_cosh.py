@@ -8,7 +8,7 @@ from msops import ops
 
 from .arrays import FLOATS, INTEGERS, LAYOUTS, bits, junk, past_cache_line, random_array, special_values
 from .checks import Net, assert_same, call_with_out, check, run, tensors
-from .records import COSH
+from .records.elementwise import COSH
 from .references import cosh_loop, cosh_numpy, cosh_unrounded
 
 pytestmark = pytest.mark.level1

@@ -7,7 +7,8 @@ from msops import context, ops
 
 from .arrays import INDEX_DTYPES, ONE_PER_WIDTH, junk, random_array, random_index, read_only, replaced
 from .checks import Net, assert_same, call_with_out, check, raises, run, tensors
-from .records import BAD_INDEX, GATHER_D
+from .records.base import BAD_INDEX
+from .records.indexing import GATHER_D
 
 MATRIX = [[1, 2, 3], [4, 5, 6]]
 

@@ -16,7 +16,8 @@ from msops import Tensor
 
 from .arrays import SHARED_LAYOUTS, WRITABLE_LAYOUTS, array_positions, junk, map_arrays, place
 from .checks import as_tuple, assert_same, call_with_out, describe, raises, run, tensors
-from .records import GATHER_D, INDEX_FILL, RECORDS, for_each_pair, one_dtype_per_width
+from .records import RECORDS, for_each_pair, one_dtype_per_width
+from .records.indexing import GATHER_D, INDEX_FILL
 
 pytestmark = [
     pytest.mark.level1,

@@ -7,7 +7,9 @@ from msops import Tensor, ops
 
 from .arrays import ALL_DTYPES, ONE_PER_WIDTH, WRITABLE_LAYOUTS, junk, owner, random_array, read_only
 from .checks import Net, assert_same, check, raises, run, tensors
-from .records import BAD_INDEX, INDEX_FILL, for_each_pair, method
+from .records import for_each_pair
+from .records.base import BAD_INDEX, method
+from .records.indexing import INDEX_FILL
 
 fill_in_place = method("index_fill_")
 

@@ -7,7 +7,7 @@ from msops import Tensor, ops
 
 from .arrays import FLOATS, bits, random_array, special_values
 from .checks import Net, assert_same, check, raises, run
-from .records import KTH_VALUE
+from .records.indexing import KTH_VALUE
 from .references import kth_value_loop, kth_value_numpy
 
 

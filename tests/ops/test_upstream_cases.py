@@ -13,7 +13,8 @@ from msops.ops import operations as P
 
 from .arrays import junk
 from .checks import assert_same, call_with_out, check, run, tensors
-from .records import BITWISE_OR, COSH, GATHER_D, INDEX_FILL, KTH_VALUE
+from .records.elementwise import BITWISE_OR, COSH
+from .records.indexing import GATHER_D, INDEX_FILL, KTH_VALUE
 
 pytestmark = pytest.mark.level1
 

@@ -16,7 +16,7 @@ from msops.compiler.views import Space, View, without
 from msops.dtype import Type, bool_
 from msops.graph.types import TensorType, tensor_type
 from msops.kernels import catalog, source
-from msops.kernels.loader import address_of
+from msops.kernels.loader import Kernel, address_of
 from msops.runtime.plan import Fault
 
 _SMALL_MASK = 64 << 10
@@ -78,7 +78,7 @@ class _Scatter(Routine):
         self.axis, self.fault, self.checks_first = axis, fault, at.overwrites
         self.copy = None if at.in_place else copy(at.type, x)
 
-    def kernels(self) -> list[catalog.Kernel]:
+    def kernels(self) -> list[Kernel]:
         index = self.operands[1].type.dtype
         copying = [MapGroup([self.copy], [self.copy]).kernel] if self.copy else []
         return [catalog.scatter_value(self.type.dtype, index), catalog.check_indices(index), *copying]
@@ -103,6 +103,8 @@ class _Scatter(Routine):
             space.project(memory[value]),
         ]
         contiguous = views[0].strides[-1:] == (1,) and space.sizes[-1] >= 4
-        with Loop(assembly, space.sizes, math.prod(shape) * (0.05 if contiguous else 1), 1 << 12 + 3 * contiguous, {}) as loop:
+        with Loop(
+            assembly, space.sizes, math.prod(shape) * (0.05 if contiguous else 1), 1 << 12 + 3 * contiguous, {}
+        ) as loop:
             columns = (loop.run if contiguous or space.sizes[-1:] >= [8] else loop.longest_run)(views, loop.axes)
             loop.call(self.kernels()[0], views, loop.axes, columns, None, [size, strides[axis]], self.fault)

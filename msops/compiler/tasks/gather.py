@@ -6,15 +6,16 @@ from collections.abc import Mapping
 
 from msops.compiler import staging
 from msops.compiler.assembly import Assembly
-from msops.compiler.loop import Loop
+from msops.compiler.loop import Axes, Loop
 from msops.compiler.terms import Task, Term
 from msops.compiler.views import Space, View, without
 from msops.graph.types import Shape, TensorType
 from msops.kernels import catalog
+from msops.kernels.catalog import GATHER_WIDTH
 from msops.kernels.loader import address_of
 from msops.runtime.plan import Fault
 
-_VECTOR = 16  # the kernel's vector path needs rows of this many columns
+_SHORT_RUN = 6  # fewer elements under one index are moved faster one by one
 _STRIP_BYTES = 512 << 10  # what a strip of `x` should take of the second-level cache
 _MAX_STRIP_BYTES = 4 << 20
 
@@ -63,12 +64,12 @@ class Gather(Task):
         strip = min(closer, key=lambda axis: abs(strides[axis]))
         if self.index in memory and not space.project(memory[self.index]).strides[strip]:
             return {}  # one index picks a whole run of elements
-        width = max(_STRIP_BYTES // (self.size * itemsize) // 16 * 16, 64 // itemsize, _VECTOR)
+        width = max(_STRIP_BYTES // (self.size * itemsize) // 16 * 16, 64 // itemsize, GATHER_WIDTH)
         slab = self.size * abs(x.strides[self.axis]) * itemsize
         if slab <= _STRIP_BYTES or width >= space.sizes[strip] or self.size * width * itemsize > _MAX_STRIP_BYTES:
             return {}
         self.strip = strip
-        return {strip: width, indexed: min(space.sizes[indexed], 8 * self.size)}
+        return {len(space.sizes) - 1: 64, strip: width, indexed: min(space.sizes[indexed], 8 * self.size)}
 
     def emit(self, loop: Loop, space: Space, tiles: Mapping[Term, View], memory: Mapping[Term, View]) -> None:
         x, stride = space.project(memory[self.x], self.other_strides(memory)[0]), memory[self.x].strides[self.axis]
@@ -79,16 +80,34 @@ class Gather(Task):
             staging.copy(loop, strip, x.with_strides([*x.strides, *[0] * (source - len(x.strides)), stride]), spanned)
             x, stride = strip.with_strides(strip.strides[:source]), strip.strides[source]
         out, index = tiles[self], tiles[self.index]
-        views = [out, index, x]
-        columns = loop.run(views, loop.axes)
-        if loop.extent(columns) < _VECTOR // 2:
-            columns = loop.longest_run(views, loop.axes)
-        rows = loop.longest_run(views, [axis for axis in loop.axes if axis not in columns])
-        # Ask early for the indices, and for the part of `x` that the next row will pick from.
-        ahead = loop.ahead(index, rows, columns)
-        x_ahead = 0 if self.strip is not None else self._next_part(x, stride, space)
-        constants = [self.size, stride, loop.stream and not out.per_thread, ahead, x_ahead]
-        loop.call(catalog.gather(x.dtype, index.dtype), views, loop.axes, columns, rows, constants, self.fault)
+        of_elements, of_rows = catalog.gathers(x.dtype, index.dtype)
+        columns = loop.run([out, index, x], loop.axes)
+        if loop.extent(columns) >= _SHORT_RUN and [view.strides[columns[-1]] for view in (out, index, x)] == [1, 0, 1]:
+            loop.call(of_rows, [out, index, x], loop.axes, columns, None, [self.size, stride], self.fault)
+            return
+        columns = max(columns, staging.flatten(loop, loop.axes), key=len)
+        if loop.extent(loop.run([out], columns)) >= GATHER_WIDTH:
+            columns = loop.run([out], columns)
+        places, period, period_step = _places(loop, x, columns)
+        index = staging.readable(loop, index, loop.axes, columns)
+        with staging.writable(loop, [out], loop.axes, columns) as (plain,):
+            rows = loop.longest_run([plain, index, x], loop.axes[: len(loop.axes) - len(columns)])
+            # The part of `x` that is picked from next is worth fetching early, unless it has just been copied.
+            farther = [step for step in x.strides if abs(step) > abs(stride) and self.strip is None]
+            x_ahead = min(farther, key=abs, default=0)
+            x_ahead *= 1 if abs(x_ahead) >= 256 or not x_ahead else 1024 // abs(x_ahead)
+            hints = [loop.streams(plain, columns), loop.ahead(index, rows, columns), x_ahead]
+            views, constants = [plain, index, x, loop.assembly.table(places)], [self.size, stride, period, period_step]
+            loop.call(of_elements, views, loop.axes, columns, rows, constants + hints, self.fault)
 
-    def _next_part(self, x: View, stride: int, space: Space) -> int:
-        return min([step for step in x.strides if abs(step) > abs(stride)], key=abs, default=0)
+
+def _places(loop: Loop, x: View, columns: Axes) -> tuple[list[int], int, int]:
+    """The offsets in `x` of the first columns, how many there are until they repeat, and how far on they then are."""
+    if len(loop.run([x], columns)) == len(columns):
+        columns = columns[-1:]
+    places, step = [0], x.strides[columns[0]] if columns else 0
+    for axis in columns[1:]:
+        places = [place + i * x.strides[axis] for place in places for i in range(loop.sizes[axis])]
+    repeats = -(-GATHER_WIDTH // len(places))
+    period = repeats * len(places)
+    return [place + i * step for i in range(2 * repeats) for place in places], period, repeats * step

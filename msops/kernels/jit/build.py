@@ -14,7 +14,6 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from msops.dtype import int64
 from msops.kernels.jit import emit
-from msops.kernels.jit.contexts import target_context
 from msops.kernels.jit.emit import I64
 from msops.kernels.jit.lanes import Lanes
 from msops.kernels.jit.memory import Tile, pointer_at

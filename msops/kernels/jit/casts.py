@@ -67,5 +67,5 @@ def _to_half(x: Lanes) -> Lanes:
     normal = (bits - (112 << 23) + 0xFFF + ((bits >> 13) & 1)) >> 13  # rebias, and round to nearest even
     subnormal = (size + 0.5).bits() - (126 << 23)  # floats near 0.5 are 2^-24 apart, as subnormal halves are
     finite = where(size < 2.0**-14, subnormal, normal)
-    magnitude = where(size < 65520.0, finite, where(size.differs(size), 0x7E00, 0x7C00).to(int32))
+    magnitude = where(size < 65520.0, finite, where(size.differs(size), ((bits >> 13) & 0x3FF) | 0x7E00, 0x7C00))
     return (magnitude | ((x.bits() >> 16) & 0x8000)).to(int16).view(float16)

@@ -25,21 +25,25 @@ def _block_width(tile: Tile) -> int:
 
 
 @staged
-def _transpose_block(to: Tile, source: Tile, row: Lanes, column: Lanes, rows: Lanes, columns: Lanes) -> None:
+def _transpose_block(
+    to: Tile, source: Tile, row: Lanes, column: Lanes, rows: Lanes, columns: Lanes, ahead: Lanes
+) -> None:
     width = _block_width(to)
     # Past the last column, read that one again: its lanes are not stored.
     starts = [source.data + row + lesser(column + i, columns - 1) * source.step for i in range(width)]
+    for start in starts:
+        prefetch(start + ahead, 2)
     for i, lanes in enumerate(transpose([load(start, width, rows - row) for start in starts])):
         with emit.builder().if_then((row + i < rows).value, likely=True):
             store(to.row(row + i) + column, lanes, columns - column)
 
 
-def copy_transposed(rows: int, columns: int, to: Tile, source: Tile) -> None:
+def copy_transposed(rows: int, columns: int, to: Tile, source: Tile, ahead: int) -> None:
     """For `to.step == 1` and `source.row_step == 1`."""
     width = _block_width(to)
     for row in range(0, rows, width):
         for column in range(0, columns, width):
-            _transpose_block(to, source, row, column, rows, columns)
+            _transpose_block(to, source, row, column, rows, columns, ahead)
 
 
 @staged
@@ -62,7 +66,12 @@ def _edge_windows(source: Tile, first: Lanes, last: Lanes) -> tuple[Lanes, Lanes
     """The lowest and the highest window inside the tile, with their offsets."""
     width = target().permute_width(source.data.dtype)
     final = greater(last + 1 - width, first)
-    return first, load(source.data + first, width, last + 1 - first), final, load(source.data + final, width, last + 1 - final)
+    return (
+        first,
+        load(source.data + first, width, last + 1 - first),
+        final,
+        load(source.data + final, width, last + 1 - final),
+    )
 
 
 @staged
@@ -87,7 +96,9 @@ def _copy_group(
             store(to + at, group, end - at)
 
 
-def copy_windows(rows: int, columns: int, to: Tile, source: Tile, group_rows: int, group_columns: int, ahead: int) -> None:
+def copy_windows(
+    rows: int, columns: int, to: Tile, source: Tile, group_rows: int, group_columns: int, ahead: int
+) -> None:
     """For `to.step == 1`, and groups of rows and columns whose elements lie within one register's width of memory.
 
     One load and one permutation then serve a group, be it stepped, reversed, repeated or made of short rows. A group

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from msops.dtype import int64, uint8
-from msops.kernels.jit.basics import advance, lesser, on_stack
+from msops.kernels.jit import memory
+from msops.kernels.jit.basics import advance, greater, lesser, on_stack
+from msops.kernels.jit.lanes import Lanes
 from msops.kernels.jit.memory import Pointer
 from msops.kernels.jit.pipeline import subroutine
 from msops.kernels.jit.staging import staged
-from msops.kernels.jit import memory
-from msops.kernels.jit.lanes import Lanes
 from msops.kernels.jit.system import atomic_replace, call_kernel, finish_streaming
 from msops.kernels.program import (
     COLUMNS,
@@ -71,7 +71,7 @@ def run_tiles(loop: Pointer, slots: Pointer, first: int, stop: int, thread: int,
                         inside[axis], rest = _split(rest, extent[axis])
                 operand = advance(stage, ROLES + rank)
                 for i in range(stage[OPERANDS]):
-                    address = slots[operand[SLOT]] + operand[OFFSET] + operand[PER_THREAD] * thread
+                    address = slots[operand[SLOT]] + operand[OFFSET] + greater(operand[PER_THREAD], 0) * thread
                     shared = operand[PER_THREAD] == 0
                     for axis in range(rank):
                         address += (corner[axis] * shared + inside[axis]) * operand[STRIDES + axis]

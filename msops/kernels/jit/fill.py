@@ -61,7 +61,7 @@ def scatter_value(rows: int, columns: int, x: Tile, index: Tile, value: Tile, si
 def _convert(to: Pointer, source: Pointer) -> Lanes:
     """Store the converted value, and return whether it fits."""
     x, fits = source[0], constant(1, bool_)
-    to[0] = cast(cast(x, float32) if to.dtype is float16 else x, to.dtype)
+    to[0] = cast(cast(x, float32) if to.dtype is float16 and x.dtype is float64 else x, to.dtype)
     if limits := fitting_range(source.dtype, to.dtype):
         x = cast(x, float64) if source.dtype.kind == "f" else x
         fits = (x >= limits[0]) & (x <= limits[1])

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from msops.dtype import int64
-from msops.kernels.jit.basics import address_of, from_start, outside, row_of
-from msops.kernels.jit.lanes import Lanes, any_true, iota, vector_of
-from msops.kernels.jit.memory import CACHE_LINE, Pointer, Tile, load, prefetch, store_or_stream
+from msops.kernels.catalog import GATHER_WIDTH
+from msops.kernels.jit.basics import address_of, advance, from_start, outside, row_of
+from msops.kernels.jit.lanes import Lanes, any_true, register_width, vector_of
+from msops.kernels.jit.memory import CACHE_LINE, Pointer, Tile, load, prefetch, store, store_or_stream
 from msops.kernels.jit.staging import staged
-
-WIDTH = 16
 
 
 def check_indices(rows: int, columns: int, index: Tile, size: int) -> int:
@@ -21,41 +19,87 @@ def check_indices(rows: int, columns: int, index: Tile, size: int) -> int:
 
 
 @staged
-def _offsets(picks: Pointer, i: Lanes, size: Lanes, stride: Lanes, step: Lanes) -> tuple[Lanes, Lanes]:
-    """Where the next elements are in `x`, and whether any of them is out of range."""
-    positions = from_start(load(picks + i, WIDTH), size)
-    return positions * stride + iota(int64, WIDTH) * step + i * step, any_true(outside(positions, size))
+def _positions(picks: Pointer, i: Lanes, size: Lanes) -> tuple[Lanes, Lanes]:
+    """The next indices, and whether any of them is out of range."""
+    positions = from_start(load(picks + i, GATHER_WIDTH), size)
+    return positions, any_true(outside(positions, size))
 
 
 @staged
-def _move(to: Pointer, i: Lanes, source: Pointer, offsets: Lanes, stream: Lanes) -> None:
-    store_or_stream(to + i, vector_of([source[offsets[lane]] for lane in range(WIDTH)]), stream)
+def _move(to: Pointer, source: Pointer, places: Pointer, positions: Lanes, stride: Lanes, stream: Lanes) -> None:
+    """Scalar loads are no slower than the gather instruction, and exist for every CPU and element size."""
+    offsets = positions * stride + load(places, GATHER_WIDTH)
+    store_or_stream(to, vector_of([source[offsets[lane]] for lane in range(GATHER_WIDTH)]), stream)
 
 
 @staged
 def _look_ahead(pointer: Pointer, i: Lanes) -> None:
-    for line in range(0, WIDTH, CACHE_LINE // pointer.dtype.itemsize):
+    for line in range(0, GATHER_WIDTH, CACHE_LINE // pointer.dtype.itemsize):
         prefetch(pointer + i + line)
 
 
 def gather(
-    rows: int, columns: int, out: Tile, index: Tile, x: Tile, size: int, stride: int, stream: int, ahead: int, x_ahead: int
+    rows: int,
+    columns: int,
+    out: Tile,
+    index: Tile,
+    x: Tile,
+    places: Tile,
+    size: int,
+    stride: int,
+    period: int,
+    period_step: int,
+    stream: int,
+    ahead: int,
+    x_ahead: int,
 ) -> int:
+    """A row of `out` and of `index` is contiguous, but may be several short rows of `x` end to end.
+
+    Column i of `x` is at `places[i % period] + i // period * period_step`. `places` goes on for a vector past `period`.
+    """
     for row in range(rows):
         to, picks, source = row_of(out, row), row_of(index, row), row_of(x, row)
-        i = 0
-        while i + WIDTH <= columns and out.step == 1 and index.step == 1:
+        streaming = stream if address_of(to) & (CACHE_LINE - 1) == 0 else 0
+        upcoming = advance(source, x_ahead)
+        i = phase = 0
+        while i + GATHER_WIDTH <= columns:
             _look_ahead(picks, i + ahead)
-            _look_ahead(source, i + x_ahead)
-            offsets, refused = _offsets(picks, i, size, stride, x.step)
+            _look_ahead(upcoming, i)
+            positions, refused = _positions(picks, i, size)
             if refused:
                 break
-            _move(to, i, source, offsets, stream)
-            i += WIDTH
-        while i < columns:
-            position = from_start(picks[i * index.step], size)
+            _move(advance(to, i), source, advance(places.data, phase), positions, stride, streaming)
+            i, phase = i + GATHER_WIDTH, phase + GATHER_WIDTH
+            if phase >= period:
+                phase, source = phase - period, advance(source, period_step)
+        while i < columns:  # the last few, or those up to the bad index
+            position = from_start(picks[i], size)
             if outside(position, size):
-                return address_of(picks, i * index.step)
-            to[i * out.step] = source[i * x.step + position * stride]
-            i += 1
+                return address_of(picks, i)
+            to[i] = source[places.data[phase] + position * stride]
+            i, phase = i + 1, phase + 1
+            if phase == period:
+                phase, source = 0, advance(source, period_step)
+    return 0
+
+
+@staged
+def _width(tile: Tile) -> int:
+    return register_width(tile.data.dtype)
+
+
+@staged
+def _copy_some(to: Pointer, source: Pointer, i: Lanes, columns: Lanes) -> None:
+    store(to + i, load(source + i, register_width(to.dtype), columns - i), columns - i)
+
+
+def gather_rows(rows: int, columns: int, out: Tile, index: Tile, x: Tile, size: int, stride: int) -> int:
+    """For an index that is the same along each row, and contiguous rows of `out` and `x`."""
+    for row in range(rows):
+        position = from_start(row_of(index, row)[0], size)
+        if outside(position, size):
+            return address_of(row_of(index, row))
+        to, source = row_of(out, row), advance(row_of(x, row), position * stride)
+        for i in range(0, columns, _width(out)):
+            _copy_some(to, source, i, columns)
     return 0

@@ -94,7 +94,9 @@ def _pivots(keys: Pointer, n: Lanes, k: Lanes, spread: Lanes, floor: Lanes, ceil
 
 
 @staged
-def _keep_between(keys: Pointer, i: Lanes, low: Lanes, high: Lanes, to: Pointer, kept: Lanes, below: Lanes) -> tuple[Lanes, Lanes]:
+def _keep_between(
+    keys: Pointer, i: Lanes, low: Lanes, high: Lanes, to: Pointer, kept: Lanes, below: Lanes
+) -> tuple[Lanes, Lanes]:
     some = load(keys + i, below.width)
     under = some < low
     inside = ~under & (some <= high)
@@ -150,8 +152,7 @@ def select(keys: Pointer, n: int, k: int, spare: Pointer, other: Pointer) -> tup
     ranks = zeros_like(keys, FEW)
     for i in range(n):
         ranks = _count_above(keys, i, ranks)
-    found: tuple[int, int] = _pick(keys, ranks, k)
-    return found
+    return _pick(keys, ranks, k)
 
 
 @staged
@@ -175,5 +176,4 @@ def locate(keys: Pointer, key: int, skip: int) -> int:
         bits, count = _matches(keys, i, key)
     for _ in range(skip):
         bits &= bits - 1
-    position: int = i + _lowest_bit(bits)
-    return position
+    return i + _lowest_bit(bits)

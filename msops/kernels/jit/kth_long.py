@@ -40,7 +40,16 @@ def _sample_position(i: Lanes, gap: Lanes) -> Lanes:
 
 
 def bracket(
-    rows: int, columns: int, state: Tile, x: Tile, k: Tile, keys: Tile, spare: Tile, other: Tile, samples: int, margin: int
+    rows: int,
+    columns: int,
+    state: Tile,
+    x: Tile,
+    k: Tile,
+    keys: Tile,
+    spare: Tile,
+    other: Tile,
+    samples: int,
+    margin: int,
 ) -> None:
     gap = columns // samples
     middle = (k.data[0] - 1) * samples // columns
@@ -69,7 +78,16 @@ def _sift_some(
 
 
 def sift(
-    rows: int, columns: int, state: Tile, tallies: Tile, collected: Tile, x: Tile, column: Tile, keys: Tile, chunk: int, capacity: int
+    rows: int,
+    columns: int,
+    state: Tile,
+    tallies: Tile,
+    collected: Tile,
+    x: Tile,
+    column: Tile,
+    keys: Tile,
+    chunk: int,
+    capacity: int,
 ) -> None:
     """The address of `column` is the position of this chunk in its row."""
     width = key_width(keys.data)
@@ -120,8 +138,19 @@ def _key_bits(keys: Pointer) -> int:
 
 
 def settle(
-    rows: int, columns: int, values: Tile, indices: Tile, x: Tile, k: Tile, state: Tile, tallies: Tile, collected: Tile,
-    spare: Tile, other: Tile, chunk: int, capacity: int,
+    rows: int,
+    columns: int,
+    values: Tile,
+    indices: Tile,
+    x: Tile,
+    k: Tile,
+    state: Tile,
+    tallies: Tile,
+    collected: Tile,
+    spare: Tile,
+    other: Tile,
+    chunk: int,
+    capacity: int,
 ) -> None:
     chunks = (columns + chunk - 1) // chunk
     skip, group, first = k.data[0] - 1, BELOW - 1, 0

@@ -20,7 +20,9 @@ from msops.kernels.target import target
 
 def llvm_type(dtype: Type, width: int = 0) -> Any:
     """float16 is carried as its bits, because few CPUs can compute with it."""
-    element = {bool_: I1, float32: ir.FloatType(), float64: ir.DoubleType()}.get(dtype) or ir.IntType(8 * dtype.itemsize)
+    element = {bool_: I1, float32: ir.FloatType(), float64: ir.DoubleType()}.get(dtype) or ir.IntType(
+        8 * dtype.itemsize
+    )
     return ir.VectorType(element, width) if width else element
 
 
@@ -201,8 +203,7 @@ def fma(a: Any, b: Any, c: Any) -> Lanes:
     """`a * b + c`, rounded once where the CPU can."""
     a, b, c = unify(a, b, c)
     assert a.dtype is not float16
-    fused: Lanes = intrinsic("fma", a, b, c) if target().fma else a * b + c
-    return fused
+    return intrinsic("fma", a, b, c) if target().fma else a * b + c
 
 
 def mask_bits(mask: Lanes) -> Lanes:

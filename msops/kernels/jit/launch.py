@@ -18,6 +18,7 @@ from msops.kernels.program import (
     PAYLOAD,
     RELEASES_GIL,
     SMALL_WORKSPACE_BYTES,
+    TABLES,
     TILES,
 )
 
@@ -25,8 +26,7 @@ from msops.kernels.program import (
 def launch(state_array: int, arguments: int, count: int) -> int:
     """Each argument is an array, a float or an int. Returns empty bytes, or the fault's site and element."""
     state = pointer_at(pointer_at(state_array)[PAYLOAD])
-    slots = advance(words_on_stack(2 * count + 1), 1)
-    slots[NO_SLOT] = 0
+    slots = advance(words_on_stack(2 * count + 2), 2)
     for i in range(count):
         argument = pointer_at(pointer_at(arguments)[i])
         if argument[OBJECT_TYPE] == state[ARRAY_TYPE]:
@@ -37,16 +37,16 @@ def launch(state_array: int, arguments: int, count: int) -> int:
             slots[count + i] = integer_bits(address_of(argument))
             slots[i] = address_of(slots, count + i)
     program = pointer_at(slots[0])
+    slots[TABLES], slots[NO_SLOT] = address_of(program, program[LENGTH]), 0
     slots[0] = slots[count - 1] if program[LARGE_WORKSPACE] != 0 else address_of(on_stack(uint8, SMALL_WORKSPACE_BYTES))
     fault = on_stack(int64, 2)
     fault[0] = fault[1] = 0
     thread_state = release_gil() if program[RELEASES_GIL] != 0 else 0
     loop = advance(program, FIRST_LOOP)
-    while address_of(loop) < address_of(program, program[LENGTH]) and fault[0] == 0:
+    while address_of(loop) < slots[TABLES] and fault[0] == 0:
         if not run_shared(state, loop, slots, fault):
             run_tiles(loop, slots, 0, loop[TILES], 0, fault)
         loop = advance(loop, loop[LENGTH])
     if thread_state != 0:
         acquire_gil(thread_state)
-    report: int = new_bytes(address_of(fault), 0 if fault[0] == 0 else 16)
-    return report
+    return new_bytes(address_of(fault), 0 if fault[0] == 0 else 16)

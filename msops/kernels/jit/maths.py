@@ -22,10 +22,14 @@ def polynomial(x: Lanes, coefficients: Sequence[float]) -> Lanes:
 def _split_by_ln2(x: Lanes, bias: int) -> tuple[Lanes, Lanes]:
     """For x = n ln 2 + r with |r| <= ln(2) / 2: r, and the bits of 2^(n + bias)."""
     info = np.finfo(x.dtype.numpy)
-    magic = 1.5 * 2.0**info.nmant + (info.maxexp - 1 + bias)  # adding it rounds, and leaves the exponent in the low bits
+    magic = 1.5 * 2.0**info.nmant + (
+        info.maxexp - 1 + bias
+    )  # adding it rounds, and leaves the exponent in the low bits
     shifted = fma(x, 1 / math.log(2), magic)
     n = shifted - magic
-    coarse = round(math.log(2) * 2 ** (info.nmant - 11)) / 2 ** (info.nmant - 11)  # so few bits that n times it is exact
+    coarse = round(math.log(2) * 2 ** (info.nmant - 11)) / 2 ** (
+        info.nmant - 11
+    )  # so few bits that n times it is exact
     fine = float(Decimal(2).ln() - Decimal(coarse))
     return fma(n, -fine, fma(n, -coarse, x)), shifted.bits() << info.nmant
 

@@ -99,10 +99,6 @@ def _always_partly(count: Lanes | Part) -> bool:
     return isinstance(count, Part) or target().avx512
 
 
-def _has_masks(dtype: Type) -> bool:
-    return target().avx512 or (target().avx2 and dtype.itemsize >= 4)
-
-
 def copy_elements(to: Pointer, source: Pointer, count: Any) -> None:
     size = greater(count.count if isinstance(count, Part) else count, 0) * to.dtype.itemsize
     emit.call("llvm.memcpy.p0.p0.i64", VOID, to.to(I8), source.to(I8), size.value, I1(0))
@@ -118,7 +114,7 @@ def load(source: Pointer, width: int, count: Any = None) -> Lanes:
 
     def part() -> Lanes:
         zeros = constant(0, dtype, width)
-        if _has_masks(dtype):
+        if target().has_masks(dtype.itemsize):
             arguments = source.to(vector), I32(dtype.itemsize), _mask(count, width), zeros.value
             return zeros.holding(emit.call(f"llvm.masked.load.{emit.suffix(vector)}.p0", vector, *arguments))
         buffer = on_stack(dtype, width)
@@ -137,7 +133,7 @@ def store(to: Pointer, x: Lanes, count: Any = None) -> None:
     vector = x.value.type
 
     def part() -> None:
-        if _has_masks(x.dtype):
+        if target().has_masks(x.dtype.itemsize):
             arguments = x.value, to.to(vector), I32(x.dtype.itemsize), _mask(count, x.width)
             emit.call(f"llvm.masked.store.{emit.suffix(vector)}.p0", VOID, *arguments)
         else:
@@ -174,7 +170,7 @@ def store_or_stream(to: Pointer, x: Lanes, stream: Lanes) -> None:
 
 
 def load_invariant(source: Pointer, width: int) -> Lanes:
-    """One element that nothing writes meanwhile, in every lane. LLVM lifts it out of loops, with what follows from it."""
+    """One element that nothing writes meanwhile, in every lane. LLVM lifts it, and its casts, out of loops."""
     instruction = emit.builder().load(source.value)
     instruction.set_metadata("invariant.load", emit.builder().module.add_metadata([]))
     return splat(Lanes(instruction, stored_as(source.dtype)).to(source.dtype), width)

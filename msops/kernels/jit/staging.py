@@ -82,7 +82,9 @@ class _TileMembers(AttributeTemplate):
 
 
 typing_context.insert_attributes(_TileMembers(typing_context))
-lower_getattr_generic(TileType)(lambda _, builder, tile, value, name: builder.extract_value(value, Tile._fields.index(name)))
+lower_getattr_generic(TileType)(
+    lambda _, builder, tile, value, name: builder.extract_value(value, Tile._fields.index(name))
+)
 
 
 def _from_numba(numba_type: Any, value: Any) -> Any:
@@ -163,7 +165,9 @@ def staged(function: Callable[..., Any]) -> Callable[..., Any]:
     def result_type(argument_types: tuple[Any, ...]) -> Any:
         if function.__annotations__.get("return", "") in (None, "None"):
             return types.none
-        return dry_run(tuple(t if any(constants[i : i + 1]) else types.unliteral(t) for i, t in enumerate(argument_types)))
+        return dry_run(
+            tuple(t if any(constants[i : i + 1]) else types.unliteral(t) for i, t in enumerate(argument_types))
+        )
 
     declare(function, result_type, lambda context, builder, call, values: run(builder, call.args, values)[1])
     return function

@@ -1,0 +1,1 @@
+"""Programs to read and to run: `python -m msops.examples.<name>`."""

@@ -1,0 +1,85 @@
+import os
+
+import numpy as np
+import pytest
+
+from msops import Tensor, ops
+from msops.kernels import cache, loader
+
+from ..processes import run_program
+
+pytestmark = pytest.mark.level1
+
+FIRST_RESULT = "print((Tensor([1, 2]) | 4).tolist(), 'numba' in sys.modules)"
+COMPILED, LOADED = "[5, 6] True\n", "[5, 6] False\n"
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+
+
+def test_a_second_process_never_imports_numba_and_survives_damage(tmp_path):
+    assert [run_program(FIRST_RESULT, MSOPS_CACHE_DIR=tmp_path) for _ in range(2)] == [COMPILED, LOADED]
+    first, second = tmp_path.rglob("*.kernel")
+    first.write_bytes(second.read_bytes())
+    second.write_bytes(second.read_bytes()[:100])
+    assert [run_program(FIRST_RESULT, MSOPS_CACHE_DIR=tmp_path) for _ in range(2)] == [COMPILED, LOADED]
+    assert (
+        run_program(FIRST_RESULT, MSOPS_CACHE_DIR=tmp_path, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES=",")
+        == COMPILED
+    )
+
+
+def test_the_default_folder_is_in_the_users_cache(tmp_path):
+    assert run_program(FIRST_RESULT, MSOPS_CACHE_DIR=None, XDG_CACHE_HOME=tmp_path) == COMPILED
+    assert list((tmp_path / "msops").rglob("*.kernel"))
+
+
+def test_it_works_without_a_folder(tmp_path):
+    (tmp_path / "file").touch()
+    assert run_program(FIRST_RESULT, MSOPS_CACHE_DIR=tmp_path / "file" / "cache") == COMPILED
+
+
+@posix_only
+@pytest.mark.parametrize("opened", ["entry", "folder"])
+def test_code_that_others_could_have_written_is_not_read(opened, tmp_path, monkeypatch):
+    monkeypatch.setenv("MSOPS_CACHE_DIR", str(tmp_path))
+    cache.write("name", b"code")
+    assert cache.read("name") == b"code"
+    (entry,) = tmp_path.rglob("*.kernel")
+    (entry if opened == "entry" else entry.parent).chmod(0o777)
+    assert cache.read("name") is None
+
+
+def test_trimming_drops_what_was_used_longest_ago(tmp_path):
+    for age in range(5):
+        (tmp_path / f"{age}.kernel").write_bytes(bytes(100))
+        os.utime(tmp_path / f"{age}.kernel", (1000 - age, 1000 - age))
+    cache.trim(tmp_path, 250)
+    assert sorted(path.stem for path in tmp_path.iterdir()) == ["0", "1"]
+
+
+def call_all_five(shape, dim):
+    x, bits = Tensor(np.zeros(shape, np.float32)), Tensor(np.zeros(shape, np.int32))
+    ops.cosh(x)
+    bits | bits, bits | len(shape), bits | Tensor(np.zeros(shape[-1:], np.int32))
+    ops.gather_elements(x, dim, bits)
+    ops.kthvalue(x, shape[dim], dim)
+    ops.index_fill(x, dim, [0] * len(shape), shape[0] / 2)
+
+
+def test_a_new_shape_or_scalar_compiles_nothing():
+    program = """
+        from msops.kernels.loader import loaded_count
+        from tests.runtime.test_cache import call_all_five
+        call_all_five((2, 3), 1)
+        before = loaded_count()
+        for shape in [(1,), (1, 1), (9,), (70, 3), (5, 700), (3, 4, 5, 6), (100_000, 2), (2_000_000,), (1100, 1100)]:
+            for dim in range(len(shape)):
+                call_all_five(shape, dim)
+        print(before > 0, loaded_count() - before)
+    """
+    assert run_program(program) == "True 0\n"
+
+
+def test_a_kernel_that_needs_numbas_own_symbols_is_refused():
+    source = "from msops.kernels.jit.system import _python_api\ncall = _python_api('NRT_x')\ndef f(a):\n return call(a)"
+    with pytest.raises(RuntimeError, match="NRT_x"):
+        loader.load(loader.Kernel("basics", "f", None, source))

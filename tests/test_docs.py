@@ -1,0 +1,53 @@
+"""The examples in docstrings, the README and the docs, and the files that scripts write."""
+
+import doctest
+import importlib
+import pkgutil
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import msops
+from msops.kernels import coefficients, fit
+
+from .processes import ROOT, run_python
+
+pytestmark = pytest.mark.level1
+
+MODULES = [
+    module.name
+    for package in (msops.ops, msops.nn)
+    for module in pkgutil.walk_packages(package.__path__, package.__name__ + ".")
+]
+PAGES = [
+    page
+    for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))
+    if "```python" in page.read_text("utf-8")
+]
+
+
+def test_docstring_examples():
+    names = {"msops": msops, "np": np, "nn": msops.nn, "ops": msops.ops, "Tensor": msops.Tensor}
+    outcomes = [doctest.testmod(importlib.import_module(name), globs=dict(names)) for name in MODULES]
+    assert sum(outcome.failed for outcome in outcomes) == 0
+    assert sum(outcome.attempted for outcome in outcomes) > 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page_examples(page, tmp_path):
+    """A page's Python blocks are one program, which prints the page's `text` blocks. `...` stands for anything."""
+    blocks = re.findall(r"^```(python|text)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    program, expected = ("".join(text for kind, text in blocks if kind == wanted) for wanted in ("python", "text"))
+    (tmp_path / "example.py").write_text(program, "utf-8")
+    output = run_python("-c", f"import os, runpy, msops; os.chdir({str(tmp_path)!r}); runpy.run_path('example.py')")
+    assert doctest.OutputChecker().check_output(expected, output, doctest.ELLIPSIS), output
+
+
+def test_the_example_program():
+    assert "KthValue:\n[1.0314131 1.8884239]" in run_python("-m", "msops.examples.five_operators")
+
+
+def test_the_coefficients_are_what_the_script_derives():
+    assert Path(coefficients.__file__).read_text() == fit.module_text()
