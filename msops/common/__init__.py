@@ -2,7 +2,8 @@
 
 from msops.common import dtype
 from msops.common.dtype import *  # noqa: F403
+from msops.common.parameter import Parameter
 from msops.common.tensor import Tensor
 
-__all__ = ["Tensor", "dtype"]
+__all__ = ["Parameter", "Tensor", "dtype"]
 __all__ += dtype.__all__

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from msops.compiler.views import WORKSPACE, View
 from msops.dtype import Type, int64
 from msops.graph.types import Shape, TensorType
 from msops.kernels import program
-from msops.runtime.plan import Fault, Plan
+from msops.kernels.loader import Kernel
+from msops.runtime.plan import Fault, Output, Plan
 
 _LINE = 64
 _RELEASE_GIL_FROM = 20_000  # nanoseconds. Shorter work would lose more by waiting to get the GIL back.
+
+
+class EncodedLoop(NamedTuple):
+    start: int  # its first word in the program
+    kernels: list[Kernel]
+    threads: int
 
 
 class Assembly:
@@ -17,7 +26,7 @@ class Assembly:
         self.words = [0] * program.FIRST_LOOP
         self.faults: list[Fault] = []
         self.nanoseconds = 0.0
-        self.threads = 1
+        self.loops: list[EncodedLoop] = []
         self._used: dict[int, int] = {}  # the start and the end of each live part of the workspace
         self._peak = 0
         self._tables: list[int] = []
@@ -43,11 +52,16 @@ class Assembly:
         self._tables += numbers
         return View(program.TABLES, 8 * (len(self._tables) - len(numbers)), int64, ())
 
+    def add_loop(self, words: list[int], kernels: list[Kernel], threads: int) -> None:
+        self.loops.append(EncodedLoop(len(self.words), kernels, threads))
+        self.words += words
+
     def site_of(self, fault: Fault) -> int:
         self.faults.append(fault)
         return len(self.faults)
 
-    def finish(self, results: list[TensorType]) -> Plan:
+    def finish(self, results: list[TensorType], outputs: list[Output] | None = None) -> Plan:
         self.words[program.LENGTH] = len(self.words)
         self.words[program.RELEASES_GIL] = self.nanoseconds > _RELEASE_GIL_FROM
-        return Plan(self.words + self._tables, results, self._peak, self.threads, self.faults)
+        threads = max([loop.threads for loop in self.loops], default=1)
+        return Plan(self.words + self._tables, results, outputs, self._peak, threads, self.faults)

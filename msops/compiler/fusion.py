@@ -5,86 +5,68 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from msops.compiler.terms import Alias, Input, Routine, Term
-
-# Bounds on the time to compile a kernel, and on the number of streams of memory in a loop
-MAX_TERMS = 64
-MAX_OPERANDS = 40
+from msops.compiler.terms import Alias, Constant, Input, Routine, Term
 
 
 class Region:
     """Regions run from the deepest to depth 0, and those of one depth do not depend on each other."""
 
-    __slots__ = ("depth", "operands", "reduced", "space", "terms")
+    __slots__ = ("depth", "reduced", "space", "terms")
 
     def __init__(self, term: Term, depth: int) -> None:
         self.depth, self.space, self.reduced = depth, term.space, term.reduced
         self.terms = [term]
-        self.operands = {term, *term.operands}  # a bound on those in memory
 
 
-def in_order(outputs: Sequence[Term]) -> list[Term]:
-    """The terms that the outputs need, each after its operands. A Sibling is represented by its owner."""
-    done: dict[Term, None] = {}
-    stack = [term.owner for term in reversed(outputs)]
-    while stack:
-        waiting = [operand.owner for operand in stack[-1].operands if operand.owner not in done]
-        if waiting:
-            stack += reversed(waiting)
-        else:
-            done[stack.pop()] = None
-    return list(done)
-
-
-def fuse(outputs: Sequence[Term]) -> list[Region]:
+def fuse(terms: Sequence[Term]) -> list[Region]:
     """Every term is computed as late as it can be: in the first region that uses it, or else just before that."""
-    terms = in_order(outputs)
     region_of: dict[Term, Region] = {}
     users: dict[Term, list[tuple[Term, bool]]] = defaultdict(list)  # and whether they can take it tile by tile
     for term in reversed(terms):
-        uses = users.pop(term, [])
+        uses = users.pop(term, ())
         if isinstance(term, Alias):
             users[term.operands[0].owner] += [(user, False) for user, _ in uses]
             continue
-        depth = max([region_of[user].depth for user, _ in uses], default=-1)
-        first = [(region_of[user], tiled) for user, tiled in uses if region_of[user].depth == depth]
-        sharing = list({region: None for region, tiled in first if tiled and region.space == term.space})
-        for other in sharing[1:]:  # one pass over this term serves them all
-            if _merge(sharing[0], other):
-                region_of.update(dict.fromkeys(other.terms, sharing[0]))
+        if isinstance(term, Constant) or term.type.scalar_kind:
+            continue
+        first, joinable = None, not isinstance(term, Routine)  # the region that needs it first
+        for user, tiled in uses:
+            region = region_of[user]
+            if first is None or region.depth > first.depth:
+                first, joinable = region, tiled and not isinstance(term, Routine)
+            elif region.depth == first.depth:  # if both take it tile by tile, one pass over it can serve them
+                merged = _merge(first, region, region_of) if joinable and tiled else None
+                first, joinable = merged or first, merged is not None
         if isinstance(term, Input):
             continue
-        region = Region(term, depth + 1)
-        together = sharing and all(
-            [region_of[user] is sharing[0] for user, _ in uses if region_of[user].depth == depth]
-        )
-        if (
-            together
-            and all([tiled for _, tiled in first])
-            and not isinstance(term, Routine)
-            and _merge(sharing[0], region)
-        ):
-            region = sharing[0]
-        region_of[term] = region
-        for place, operand in enumerate(term.operands):
-            users[operand.owner].append((term, place < term.tiled and _lines_up(operand, term)))
-    position = {term: number for number, term in enumerate(terms)}
-    regions = sorted(dict.fromkeys(reversed(region_of.values())), key=lambda region: -region.depth)
+        if first is not None and joinable and _agree(first, term):
+            first.terms.append(term)
+            first.reduced = first.reduced or term.reduced
+            region_of[term] = first
+        else:
+            region_of[term] = Region(term, 0 if first is None else first.depth + 1)
+        for place, x in enumerate(term.operands):
+            lines_up = place < term.tiled and x.space == term.space and not (x.reduced and x.reduced.block)
+            users[x.owner].append((term, lines_up))
+    regions = dict.fromkeys(reversed(region_of.values()))
     for region in regions:
-        region.terms.sort(key=position.__getitem__)
-    return regions
+        region.terms = []
+    for term in reversed(region_of):
+        region_of[term].terms.append(term)
+    return sorted(regions, key=lambda region: -region.depth)
 
 
-def _lines_up(operand: Term, user: Term) -> bool:
-    """Whether the user's tile needs just the same tile of the operand."""
-    return operand.space == user.space and (not user.reduced or not operand.reduced or user.reduced == operand.reduced)
+def _agree(region: Region, other: Region | Term) -> bool:
+    return region.space == other.space and (not region.reduced or not other.reduced or region.reduced == other.reduced)
 
 
-def _merge(region: Region, other: Region) -> bool:
-    terms, operands = region.terms + other.terms, region.operands | other.operands
-    if region.reduced and other.reduced and region.reduced != other.reduced:
-        return False
-    if len(terms) > MAX_TERMS or len(operands) - len(terms) > MAX_OPERANDS:
-        return False
-    region.terms, region.operands, region.reduced = terms, operands, region.reduced or other.reduced
-    return True
+def _merge(region: Region, other: Region, region_of: dict[Term, Region]) -> Region | None:
+    if region is other:
+        return region
+    if not _agree(region, other):
+        return None
+    small, large = sorted([other, region], key=lambda each: len(each.terms))
+    large.terms += small.terms
+    large.reduced = large.reduced or small.reduced
+    region_of.update(dict.fromkeys(small.terms, large))
+    return large

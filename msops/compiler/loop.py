@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Mapping, Sequence
 
 from msops.compiler.assembly import Assembly
@@ -25,10 +26,12 @@ def threads_for(nanoseconds: float) -> int:
     return max(1, min(thread_count(), int(nanoseconds / _NANOSECONDS_PER_THREAD)))
 
 
-def _choose_blocks(sizes: Sequence[int], wishes: Mapping[int, int], elements: int, threads: int) -> list[int]:
+def _choose_blocks(sizes: Sequence[int], wishes: Mapping[int, int], elements: int, threads: int, fixed: Axes) -> list[int]:
     """Grant the wishes, then grow the tile from its fastest axis on, until it has about so many elements."""
     blocks = [min(size, wishes.get(axis, 1)) for axis, size in enumerate(sizes)]
     for axis in reversed(range(len(sizes))):
+        if axis in fixed:
+            continue
         wanted = max(blocks[axis], elements * blocks[axis] // math.prod(blocks))
         if wanted < sizes[axis]:
             if wanted > blocks[axis]:
@@ -45,31 +48,36 @@ class Loop:
     """Use it in a `with` block, at whose end it joins the program. No size may be 0."""
 
     def __init__(
-        self, assembly: Assembly, sizes: Sequence[int], nanoseconds: float, elements: int, wishes: Mapping[int, int]
+        self, assembly: Assembly, sizes: Sequence[int], nanoseconds: float, elements: int, wishes: Mapping[int, int], fixed: Axes = ()
     ) -> None:
-        """`elements` is how large a tile may grow, and `wishes` how large it must be along some axes."""
+        """`elements` is how large a tile may grow, and `wishes` how large it must be along some axes.
+
+        Along the `fixed` axes it stays as wished.
+        """
         self.assembly = assembly
         self.sizes = list(sizes)
+        self.split = 0  # the reduced axis, if any, along which each tile leaves a partial result
         self.stream = False  # whether results are too large to stay in the cache
         threads = threads_for(nanoseconds)
         if threads > 1:
             elements = min(elements, math.prod(sizes) // (threads * _TILES_PER_THREAD))
-        self.blocks = _choose_blocks(sizes, wishes, elements, threads)
+        self.blocks = _choose_blocks(sizes, wishes, elements, threads, fixed)
         self.tiles = math.prod([-(-size // block) for size, block in zip(sizes, self.blocks, strict=True)])
         self.threads = min(threads, self.tiles)
         #: The axes along which a tile has more than one element, the slowest first
         self.axes = [axis for axis, block in enumerate(self.blocks) if block > 1]
         self._stages: list[tuple[Kernel, Sequence[View], Axes, Axes, Axes, Sequence[int], Fault | None]] = []
         self._scratch: list[View] = []
+        #: The copies that stages have asked for so far, by the original view and the axes of the copy
+        self.staged: dict[tuple[View, tuple[int, ...]], View] = {}
         assembly.nanoseconds += nanoseconds
-        assembly.threads = max(assembly.threads, self.threads)
 
     def __enter__(self) -> Loop:
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
         if error_type is None:
-            self.assembly.words += self._encode()
+            self.assembly.add_loop(self._encode(), [stage[0] for stage in self._stages], self.threads)
             self.assembly.free(*self._scratch)
 
     def extent(self, axes: Axes) -> int:
@@ -156,9 +164,13 @@ class Loop:
                 for axis in range(rank)
             ]
             steps: list[int] = []
-            for slot, offset, dtype, strides, per_thread in views:
+            for slot, offset, dtype, strides, per_thread, per_tile in views:
                 strides += (0,) * (rank - len(strides))
-                words += slot, offset, per_thread, *[stride * dtype.itemsize for stride in strides]
+                in_bytes = [stride * dtype.itemsize for stride in strides]
+                words += slot, offset, max(per_thread, 0), *in_bytes
+                words += [0] * rank if per_thread else map(operator.mul, in_bytes, self.blocks)
+                if per_tile:
+                    words[self.split - rank] = per_tile * dtype.itemsize
                 steps += strides[rows[-1]] if rows else 0, strides[columns[-1]] if columns else 1
             words += *steps, *constants
             words[start] = len(words) - start

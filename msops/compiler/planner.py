@@ -2,96 +2,180 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
-from msops.compiler.assembly import Assembly
+from msops.compiler.assembly import Assembly, EncodedLoop
 from msops.compiler.fusion import Region, fuse
-from msops.compiler.schedule import schedule
-from msops.compiler.terms import Alias, Input, Lowering, Routine, Task, Term, copy
+from msops.compiler.pushdown import push_down
+from msops.compiler.schedule import schedule, schedule_copy
+from msops.compiler.tasks.gather import Gather
+from msops.compiler.terms import Alias, Constant, Input, Lowering, Map, Routine, Task, Term, copy, in_order
 from msops.compiler.views import View
-from msops.graph.nodes import Graph, Value
-from msops.graph.types import TensorType
-from msops.runtime.plan import Plan
+from msops.graph.nodes import Graph, Node, Value
+from msops.graph.types import TensorType, axis_order, dense_strides
+from msops.runtime.plan import Output, Plan
 
 
-def plan_graph(graph: Graph, targets: Sequence[TensorType] = (), in_place: bool = False) -> Plan:
+class Part(NamedTuple):
+    """Nodes that were fused, and the loops that compute them."""
+
+    nodes: list[Node]
+    loops: list[EncodedLoop]
+
+
+def plan_graph(
+    graph: Graph, targets: Sequence[TensorType] = (), in_place: bool = False, parts: list[Part] | None = None
+) -> Plan:
     """Plan a graph whose results are fresh arrays, or else go into the user's arrays of the types `targets`.
 
-    With `in_place`, the graph has one node, and its target is the very memory of its first operand.
+    With `in_place`, the graph has one node, and its target is the very memory of its first operand. If there is a
+    list of `parts`, it is filled in.
     """
-    layouts = targets or [value.type for value in graph.outputs]
+    owners, layouts, outputs = _results(graph.outputs)
+    terms = _lower(graph, bool(targets), in_place, describe=parts is not None)
     memory: dict[Term, View] = {}
-    outputs = [
-        _claim(memory, term, layout, slot)
-        for slot, (term, layout) in enumerate(zip(_lower(graph, bool(targets), in_place), layouts, strict=True), 1)
+    wanted = [
+        _claim(memory, terms[value], layout, slot)
+        for slot, (value, layout) in enumerate(zip(owners, targets or [value.type for value in owners], strict=True), 1)
     ]
-    regions = fuse(outputs)
-    assembly, first_input = Assembly(), 1 + len(outputs)
-    last_reader = {_base(term): region for region in regions for term in _read_from_memory(region)}
-    temporaries: dict[Region, list[View]] = {}  # by the last region that reads them
+    stored = [terms[store.value] for store in graph.stores]
+    wanted += stored
+    regions = fuse(push_down(wanted, in_order(wanted)))
+    assembly, first_input = Assembly(), 1 + len(owners)
+    workspace = _Workspace(assembly, memory, regions, stored, first_input)
     for region in regions:
-        for term in _read_from_memory(region):
-            base = _base(term)
-            if isinstance(base, Input):
-                memory[base] = View(first_input + base.index, 0, base.type.dtype, base.type.strides)
-            if term is not base:
-                memory[term] = memory[base]._replace(dtype=term.type.dtype, strides=term.type.strides)
-        first = region.terms[0]
-        for result in [result for term in region.terms for result in term.results if result not in memory]:
-            if result in last_reader or isinstance(first, Routine):
-                memory[result] = assembly.allocate(result.type.dtype, result.type.size, result.type.strides)
-                temporaries.setdefault(last_reader.get(result, region), []).append(memory[result])
+        workspace.prepare(region)
+        first, start = region.terms[0], len(assembly.loops)
         if isinstance(first, Routine):
             first.emit(assembly, memory)
         else:
             for task in [term for term in region.terms if targets and isinstance(term, Task)]:
                 task.check(assembly, memory)
-            schedule(assembly, region, memory)
-        assembly.free(*temporaries.pop(region, ()))
-    return assembly.finish([] if targets else list(layouts))
+            schedule(assembly, region.terms, memory)
+        workspace.release(region)
+        if parts is not None:
+            parts.append(Part(list({term.node: None for term in region.terms if term.node}), assembly.loops[start:]))
+    for store, term in zip(graph.stores, stored, strict=True):
+        start, node = len(assembly.loops), store.value.node
+        schedule_copy(assembly, term.type, View(first_input + store.input, 0, term.type.dtype, term.type.strides), memory[term])
+        if parts is not None and node:
+            parts.append(Part([node], assembly.loops[start:]))
+    return assembly.finish([] if targets else layouts, outputs)
 
 
-def _lower(graph: Graph, overwrites: bool, in_place: bool) -> list[Term]:
+def _results(values: Sequence[Value]) -> tuple[list[Value], list[TensorType], list[Output] | None]:
+    """The values that own the outputs' memory, the types to allocate for them, and how the outputs follow from those."""
+    if len(values) == 1 and (base := values[0].base) and _covers(values[0].type, base.type) and values[0].writable:
+        return [base], [values[0].type], None
+    numbers = {owner: number for number, owner in enumerate({value.base or value: None for value in values})}
+    outputs = [
+        Output(numbers[value.base], value.type, value.offset, value.writable) if value.base else Output(numbers[value])
+        for value in values
+    ]
+    return [*numbers], [owner.type for owner in numbers], outputs if any([value.base for value in values]) else None
+
+
+def _covers(view: TensorType, base: TensorType) -> bool:
+    """Whether a view has all of the memory of a dense base, from its start on."""
+    return view.size == base.size and view.strides == dense_strides(view.shape, axis_order(view.strides))
+
+
+def _lower(graph: Graph, overwrites: bool, in_place: bool, describe: bool) -> dict[Value, Term]:
     """Lower each node, except one that repeats an earlier node."""
-    terms: dict[Value | int, Term] = {}  # inputs by their index
-    lowered: dict[Hashable, tuple[Term, ...]] = {}
+    terms: dict[Value, Term] = {}
+    inputs: dict[int, Term] = {}
+    lowered: dict[Hashable, Sequence[Term]] = {}
     for node in graph.nodes:
         operands = [
-            terms[value]
-            if value.node
-            else terms.get(value.index) or terms.setdefault(value.index, Input(value.type, value.index))
-            for value in node.operands
+            terms[x] if x.node else inputs.get(x.index) or inputs.setdefault(x.index, Input(x.type, x.index))
+            for x in node.operands
         ]
-        key = node.op, node.attrs, *operands
+        key, first = (node.op, node.attrs, *operands), node.results[0]
         if key not in lowered:
-            results = node.op.lower(Lowering(node, len(graph.nodes) == 1, overwrites, in_place), *operands)
+            if first.base:
+                results = Alias(first.type, terms[first.base], first.offset)
+            else:
+                results = node.op.lower(Lowering(node, len(graph.nodes) == 1, overwrites, in_place), *operands)
             lowered[key] = results if isinstance(results, tuple) else (results,)
-        terms.update(zip(node.results, lowered[key], strict=True))
-    return [terms[value] for value in graph.outputs]
+        for value, term in zip(node.results, lowered[key], strict=True):
+            terms[value] = term if term.type is value.type else copy(value.type, term)  # views count on the layout
+        unnamed = [terms[value].owner for value in node.results] if describe else []
+        while unnamed:
+            if (term := unnamed.pop()).node is None:
+                term.node = node
+                unnamed += [x.owner for x in term.operands]
+    return terms
 
 
 def _claim(memory: dict[Term, View], term: Term, layout: TensorType, slot: int) -> Term:
     """Have a term computed straight into a result's memory, and return it. Distinct results never share memory."""
-    base, strides = _base(term), layout.strides
-    if base is not term and _moving_axes(base.type) == _moving_axes(term.type):
-        moving = iter([stride for size, stride in zip(layout.shape, strides, strict=True) if size != 1])
-        squeezed_from, strides = base, tuple([0 if size == 1 else next(moving) for size in base.type.shape])
-    else:
-        squeezed_from = term
-    if isinstance(squeezed_from, Input | Alias) or squeezed_from in memory:
-        squeezed_from, strides = copy(term.type, term), layout.strides
-    memory[squeezed_from] = View(slot, 0, layout.dtype, strides)
-    return squeezed_from
+    computed, strides = term, layout.strides
+    if isinstance(term, Alias) and _covers(term.type, (base := term.operands[0]).type):
+        if layout is term.type:
+            computed, strides = base, base.type.strides
+        elif _moving_axes(base.type) == _moving_axes(term.type):
+            moving = iter([stride for _, stride in _moving_axes(layout)])
+            computed, strides = base, tuple([0 if size == 1 else next(moving) for size in base.type.shape])
+    may_move = isinstance(computed, Gather) and isinstance(computed.x, Map)  # which `push_down` does to no result
+    if isinstance(computed, Input | Alias) or computed in memory or may_move:
+        computed, strides = copy(term.type, term), layout.strides
+        computed.node = term.node
+    memory[computed] = View(slot, 0, layout.dtype, strides)
+    return computed
 
 
 def _moving_axes(type: TensorType) -> list[tuple[int, int]]:
     return [(size, stride) for size, stride in zip(type.shape, type.strides, strict=True) if size != 1]
 
 
-def _base(term: Term) -> Term:
-    return term.operands[0] if isinstance(term, Alias) else term
+class _Workspace:
+    """Finds memory for what regions hand to each other, from the first that writes it to the last that reads it."""
+
+    def __init__(
+        self, assembly: Assembly, memory: dict[Term, View], regions: list[Region], kept: list[Term], first_input: int
+    ) -> None:
+        self.assembly, self.memory, self.first_input = assembly, memory, first_input
+        self.reads = {region: _read_from_memory(region) for region in regions}
+        self.last_reader: dict[Term, Region | None] = {
+            x.operands[0] if isinstance(x, Alias) else x: region for region in regions for x in self.reads[region]
+        }
+        self.last_reader.update(dict.fromkeys(kept))
+        self.temporaries: dict[Region | None, list[View]] = {}  # by the last region that reads them
+
+    def prepare(self, region: Region) -> None:
+        """Enter the region's operands into `memory`, and those of its results that have to be stored."""
+        for x in self.reads[region]:
+            self._place(x, region)
+        everything = isinstance(region.terms[0], Routine)
+        for term in region.terms:
+            for result in term.results:
+                if everything or result in self.last_reader:
+                    self._place(result, region)
+
+    def _place(self, term: Term, region: Region) -> View:
+        if term in self.memory:
+            return self.memory[term]
+        dtype, strides = term.type.dtype, term.type.strides
+        if isinstance(term, Input):
+            view = View(self.first_input + term.index, 0, dtype, strides)
+        elif isinstance(term, Constant):
+            bits = struct.unpack("q", struct.pack("d", term.value))[0] if dtype.kind == "f" else term.value
+            view = self.assembly.table([bits])._replace(dtype=dtype)
+        elif home := (term.operands[0], term.offset) if isinstance(term, Alias) else term.home:
+            whole = self._place(home[0], region)
+            view = View(whole.slot, whole.offset + home[1] * dtype.itemsize, dtype, strides)
+        else:
+            view = self.assembly.allocate(dtype, term.type.size, strides)
+            self.temporaries.setdefault(self.last_reader.get(term, region), []).append(view)
+        self.memory[term] = view
+        return view
+
+    def release(self, region: Region) -> None:
+        self.assembly.free(*self.temporaries.pop(region, ()))
 
 
 def _read_from_memory(region: Region) -> list[Term]:
     inside = set(region.terms)
-    return [operand for term in region.terms for operand in term.operands if operand.owner not in inside]
+    return [x for term in region.terms for x in term.operands if x.owner not in inside]

@@ -2,96 +2,138 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
-from collections.abc import Container, Mapping
+from collections.abc import Mapping, Sequence
 
 from msops.compiler.assembly import Assembly
-from msops.compiler.fusion import Region
-from msops.compiler.loop import NANOSECONDS_PER_BYTE, Loop
-from msops.compiler.maps import MapGroup
+from msops.compiler.generated import Generated, stages_of
+from msops.compiler.loop import NANOSECONDS_PER_BYTE, Axes, Loop
 from msops.compiler.staging import transposing_wishes
-from msops.compiler.terms import Map, Task, Term
-from msops.compiler.views import Space, View
-from msops.graph.types import dense_strides
+from msops.compiler.terms import Cut, Input, Map, Reduce, Task, Term, copy
+from msops.compiler.views import Space, View, without
+from msops.dtype import Type
+from msops.graph.types import Shape, TensorType, dense_strides
 from msops.kernels import catalog
 from msops.runtime.device import cache_bytes
 
 _STAGED_TILE_BYTES = 16 << 10  # for each operand, if stages hand data to each other in the first-level cache
 _DIRECT_TILE_BYTES = 256 << 10
+_RESULTS_ACROSS = 256  # how many results a tile should have if lanes run across them
+
+Stage = Generated | Task
 
 
-def stages_of(region: Region, stored: Container[Term]) -> list[MapGroup | Task]:
-    """As few kernels as possible: Maps share one unless a Task, or a change of shape, comes between them."""
-    phase: dict[Term, int] = defaultdict(int)  # counts back from the last stage
-    for term in reversed(region.terms):
-        for operand in term.operands:
-            together = isinstance(term, Map) and isinstance(operand, Map) and term.reduced == operand.reduced
-            phase[operand.owner] = max(phase[operand.owner], phase[term] + (not together))
-    key = {term: (-phase[term], term.reduced if isinstance(term, Map) else term) for term in region.terms}
-    groups = defaultdict(list)
-    for term in sorted(region.terms, key=lambda term: -phase[term]):
-        groups[key[term]].append(term)
-    needed = {term for term in region.terms if term in stored}
-    needed.update([operand for term in region.terms for operand in term.operands if key.get(operand) != key[term]])
-    return [
-        group[0] if isinstance(group[0], Task) else MapGroup([term for term in group if isinstance(term, Map)], needed)
-        for group in groups.values()
-    ]
+def schedule_copy(assembly: Assembly, type: TensorType, to: View, source: View) -> None:
+    copying = copy(type, Input(type, 0))
+    schedule(assembly, [copying], {copying: to, copying.operands[0]: source})
 
 
-def schedule(assembly: Assembly, region: Region, memory: Mapping[Term, View]) -> None:
-    """`memory` has the region's operands, and those of its terms that are to be stored."""
-    stages = stages_of(region, memory)
+def schedule(assembly: Assembly, terms: Sequence[Term], memory: Mapping[Term, View]) -> None:
+    """`memory` has the operands of a region's terms, and those of the terms that are to be stored."""
+    stages = stages_of(terms, memory)
     tasks = [stage for stage in stages if isinstance(stage, Task)]
-    results = [result for term in region.terms for result in term.results]
-    operands = [operand for term in region.terms for operand in term.operands[: term.tiled]]
-    walked = {term: memory[term] for term in results + operands if term in memory}
-    for term, view in walked.items():
-        if _may_need_copies(term, view, region):
-            catalog.copies(view.dtype)  # now, although this shape may not need them: the next must compile nothing
-    if 0 in region.space:
+    shape, cut = terms[0].space, next((term.reduced for term in terms if term.reduced), None)
+    if all([isinstance(term, Map) and term.reduced for term in terms]):  # the reduction itself is elsewhere
+        shape, cut = terms[0].type.shape, None
+    made = [result for stage in stages for result in stage.results]
+    read = [x for stage in stages for x in stage.operands[: stage.tiled if isinstance(stage, Task) else None]]
+    walked = {term: memory[term] for term in made + read if term in memory and not term.type.scalar_kind}
+    _load_copies(walked, shape, cut)
+    if 0 in shape:
         return
-    all_strides = [view.broadcast(len(region.space)) for view in walked.values()]
-    space = Space(region.space, all_strides + [s for task in tasks for s in task.other_strides(memory)], region.reduced)
+    if cut and cut.block:
+        walked.update({term: _partial(walked[term], cut) for term in made if isinstance(term, Reduce)})
+    all_strides = [view.broadcast(len(shape)) for view in walked.values()]
+    all_strides += [strides for task in tasks for strides in task.other_strides(memory)]
+    order = next((term.order for term in terms if isinstance(term, Reduce)), None)
+    space = Space(shape, all_strides, cut.axes if cut else (), order)
     tiles = {term: space.project(view) for term, view in walked.items()}
 
-    wishes = {axis: space.sizes[axis] for axis in space.reduced}
-    for wish in [task.wishes(space, memory) for task in tasks] + [
-        transposing_wishes(view, len(space.sizes) - 1) for view in tiles.values() if not space.reduced
-    ]:
-        wishes.update({axis: max(size, wishes.get(axis, 1)) for axis, size in wish.items()})
-    itemsize = max([term.type.dtype.itemsize for term in [*results, *walked] if term.type.shape == region.space] or [8])
-    direct = len(stages) == 1 and not region.reduced and _has_plain_rows(space, tiles, stages[0])
-    elements = (_DIRECT_TILE_BYTES if direct else _STAGED_TILE_BYTES) // itemsize
+    itemsize = max([term.type.dtype.itemsize for term in [*made, *walked] if term.type.shape == shape], default=8)
+    elements = (_DIRECT_TILE_BYTES if _is_direct(stages, space, tiles, cut) else _STAGED_TILE_BYTES) // itemsize
     traffic = sum([term.type.size * term.type.dtype.itemsize for term in walked])
-    nanoseconds = traffic * NANOSECONDS_PER_BYTE + space.size * sum(
-        [t.cost for t in region.terms if t.space == t.type.shape or isinstance(t, Task)]
-    )
-
-    with Loop(assembly, space.sizes, nanoseconds, elements, wishes) as loop:
-        written = sum([term.type.size * term.type.dtype.itemsize for term in results if term in memory])
+    written = sum([term.type.size * term.type.dtype.itemsize for term in made if term in memory])
+    work = sum([stage.cost * (stage.results[0].type.size if _is_on_results(stage) else space.size) for stage in stages])
+    wishes = _wishes(space, shape, cut, tiles, [task.wishes(space, memory) for task in tasks])
+    with Loop(assembly, space.sizes, traffic * NANOSECONDS_PER_BYTE + work, elements, wishes, space.reduced) as loop:
         loop.stream = traffic - written // 2 > cache_bytes()  # writing to the cache pays even if only half stays there
-        kept = [axis for axis in loop.axes if axis not in space.reduced]
-        for stage in stages:
-            made = stage.results if isinstance(stage, Task) else stage.outputs
-            axes = kept if stage.reduced else loop.axes
-            tiles.update(
-                {term: loop.scratch(term.type.dtype, axes, unbroken=axes) for term in made if term not in tiles}
-            )
-            if isinstance(stage, Task):
-                stage.emit(loop, space, tiles, memory)
-            else:
-                stage.emit(loop, axes, tiles, stage is stages[-1])
+        loop.split = space.axis_of[cut.axes[0]] if cut and cut.block else 0
+        fixed = (0,) * len(space.sizes)
+        tiles.update({x: memory[x].with_strides(fixed) for x in read if x.type.scalar_kind})
+        _emit(loop, space, stages, tiles, memory, cut)
 
 
-def _may_need_copies(term: Term, view: View, region: Region) -> bool:
-    if not term.type.shape or term.reduced:
+def _is_on_results(stage: Stage) -> bool:
+    return isinstance(stage, Generated) and stage.reduced is not None
+
+
+def _load_copies(walked: Mapping[Term, View], shape: Shape, cut: Cut | None) -> None:
+    """Load the kernels that other sizes may need for staging, since a new shape must compile nothing."""
+    dense = dense_strides(shape)
+    transposes = cut is not None and (cut.across or cut.axes[-1] < len(shape) - 1)
+    for term, view in walked.items():
+        if term.type.shape and not term.reduced and (transposes or term.type.shape != shape or view.strides != dense):
+            catalog.copies(view.dtype)
+
+
+def _partial(view: View, cut: Cut) -> View:
+    return view._replace(strides=without(view.strides, cut.axes[0]), per_tile=view.strides[cut.axes[0]])
+
+
+def _is_direct(stages: Sequence[Stage], space: Space, tiles: Mapping[Term, View], cut: Cut | None) -> bool:
+    """Whether no tile of the whole space goes through scratch memory."""
+    whole = [stage for stage in stages if not _is_on_results(stage)]
+    if len(whole) != 1 or (cut and (isinstance(whole[0], Task) or cut.across or space.reduced != [len(space.sizes) - 1])):
         return False
-    return term.type.shape != region.space or view.strides != dense_strides(region.space)
+    if isinstance(whole[0], Generated) and len(space.sizes) > 1 and space.sizes[-1] < whole[0].shortest_row(tiles.values()):
+        return False
+    return all([view.strides[-1:] in ((), (0,), (1,)) for view in tiles.values()])
 
 
-def _has_plain_rows(space: Space, tiles: Mapping[Term, View], stage: MapGroup | Task) -> bool:
-    long_enough = (
-        len(space.sizes) <= 1 or isinstance(stage, Task) or space.sizes[-1] >= stage.shortest_row(tiles.values())
-    )
-    return long_enough and all([view.strides[-1:] in ((), (0,), (1,)) for view in tiles.values()])
+def _wishes(space: Space, shape: Shape, cut: Cut | None, tiles: Mapping[Term, View], wished: list[dict[int, int]]) -> dict[int, int]:
+    """The least size of a tile along each axis."""
+    wished += [transposing_wishes(view, len(space.sizes) - 1, cut is None) for view in tiles.values()]
+    if cut and (kept := space.kept()) and (cut.across or kept[-1] == len(space.sizes) - 1):
+        wished.append({kept[-1]: _RESULTS_ACROSS if cut.across else 16})
+    wishes = {axis: max([wish.get(axis, 1) for wish in wished], default=1) for axis in range(len(space.sizes))}
+    wishes.update({axis: space.sizes[axis] for axis in space.reduced})
+    if cut and cut.block:
+        split = space.axis_of[cut.axes[0]]
+        wishes[split] = space.sizes[split] // shape[cut.axes[0]] * cut.block
+    if cut:  # a tile with long rows can only have a few
+        room = max(1, (2 << 20) // math.prod([wishes[axis] for axis in space.reduced]) // 4)
+        for axis in reversed(space.kept()):
+            wishes[axis] = min(wishes[axis], space.sizes[axis], room)
+            room = max(1, room // wishes[axis])
+    return wishes
+
+
+def _emit(
+    loop: Loop, space: Space, stages: Sequence[Stage], tiles: dict[Term, View], memory: Mapping[Term, View], cut: Cut | None
+) -> None:
+    """Add the stages. What they hand on goes through scratch memory, which is used again as soon as it is free."""
+    kept = [axis for axis in loop.axes if axis not in space.reduced]
+    along = [axis for axis in loop.axes if axis in space.reduced]
+    reduces = any([isinstance(stage, Generated) and stage.totals for stage in stages])
+    outer, inner = ([], loop.axes) if not (cut and reduces) else (along, kept) if cut.across else (kept, along)
+    last_reader = {x: stage for stage in stages for x in stage.operands}
+    free: dict[tuple[int, bool], list[View]] = defaultdict(list)
+
+    def scratch(dtype: Type, is_reduced: bool) -> View:
+        if free[dtype.itemsize, is_reduced]:
+            return free[dtype.itemsize, is_reduced].pop()._replace(dtype=dtype)
+        axes: Axes = kept if is_reduced else [*outer, *inner]
+        return loop.scratch(dtype, axes, unbroken=axes)
+
+    for stage in stages:
+        for term in stage.results:
+            if term not in tiles:
+                tiles[term] = scratch(term.type.dtype, term.reduced is not None)
+        if isinstance(stage, Task):
+            stage.emit(loop, space, tiles, memory)
+        else:
+            stage.emit(loop, *(([], kept) if stage.reduced else (outer, inner)), tiles, stage is stages[-1])
+        for x in stage.operands:
+            if x not in memory and last_reader[x] is stage:
+                free[x.type.dtype.itemsize, x.reduced is not None].append(tiles[x])

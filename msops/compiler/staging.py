@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msops.compiler.loop import Axes, Loop
-from msops.compiler.views import View
+from msops.compiler.views import SHARED, View
 from msops.kernels import catalog
 from msops.kernels.loader import Kernel
 from msops.kernels.target import target
@@ -25,49 +25,68 @@ def flatten(loop: Loop, axes: Axes) -> Axes:
     return axes[start:]
 
 
-def _is_plain(loop: Loop, view: View, columns: Axes) -> bool:
-    return not columns or (view.strides[columns[-1]] == 1 and len(loop.run([view], columns)) == len(columns))
+class Plane(NamedTuple):
+    """How a kernel walks a tile: over `axes`, of which `columns` must be contiguous and `rows` evenly spaced."""
+
+    axes: Axes
+    columns: Axes
+    rows: Axes = ()
+
+    def suits(self, loop: Loop, view: View, may_repeat: bool = False) -> bool:
+        _, columns, rows = self
+        if len(rows) > 1 and len(loop.run([view], rows)) < len(rows):
+            return False
+        if not columns:
+            return True
+        step = view.strides[columns[-1]]
+        return (step == 1 or (may_repeat and step == 0)) and len(loop.run([view], columns)) == len(columns)
+
+    def spanned_by(self, view: View) -> tuple[int, ...]:
+        """The axes of a copy of the view, the slowest first."""
+        rows = self.rows if any([view.strides[axis] for axis in self.rows]) else ()
+        others = [axis for axis in self.axes if view.strides[axis] and axis not in self.columns and axis not in rows]
+        return (*others, *rows, *self.columns)
+
+    def scratch(self, loop: Loop, view: View) -> View:
+        return loop.scratch(view.dtype, self.spanned_by(view), unbroken=[*self.rows[:-1], *self.columns])
 
 
-def _scratch_for(loop: Loop, view: View, axes: Axes, columns: Axes) -> tuple[View, Axes]:
-    spanned = [axis for axis in axes if view.strides[axis] and axis not in columns] + [*columns]
-    return loop.scratch(view.dtype, spanned, unbroken=columns), spanned
-
-
-def readable(loop: Loop, view: View, axes: Axes, columns: Axes, may_repeat: bool = False) -> View:
-    """The view, or a copy of its tile, with a step of 1 along `columns`; or of 0 if it `may_repeat`."""
-    if _is_plain(loop, view, columns) or (may_repeat and not any([view.strides[axis] for axis in columns])):
+def readable(loop: Loop, view: View, plane: Plane, may_repeat: bool = False) -> View:
+    """The view, or a copy of its tile, with a step of 1 along the columns; or of 0 if it `may_repeat`."""
+    if plane.suits(loop, view, may_repeat):
         return view
-    scratch, spanned = _scratch_for(loop, view, axes, columns)
-    if (
-        loop.tiles < _REUSE_FROM
-        or view.per_thread
-        or any([s and not loop.is_whole(a) for a, s in enumerate(view.strides)])
-    ):
+    spanned = plane.spanned_by(view)
+    earlier = None if view.per_thread else loop.staged.get((view, spanned))  # scratch may hold something else by now
+    if earlier is not None and plane.suits(loop, earlier):
+        return earlier
+    scratch = plane.scratch(loop, view)
+    moves = view.per_thread or any([stride and not loop.is_whole(axis) for axis, stride in enumerate(view.strides)])
+    if moves or loop.tiles < _REUSE_FROM:
         copy(loop, scratch, view, spanned)
-        return scratch
-    # Every tile would copy the same, so do it once, beforehand.
-    with Loop(loop.assembly, loop.blocks, 0, math.prod(loop.blocks), {}) as before:
-        copy(before, scratch._replace(per_thread=0), view, spanned)
-    return scratch._replace(per_thread=-1)
+    else:  # every tile would copy the same, so do it once, beforehand
+        scratch = scratch._replace(per_thread=SHARED)
+        with Loop(loop.assembly, loop.blocks, 0, math.prod(loop.blocks), {}) as before:
+            copy(before, scratch, view, spanned)
+    loop.staged[view, spanned] = scratch
+    return scratch
 
 
 @contextlib.contextmanager
-def writable(loop: Loop, views: Sequence[View], axes: Axes, columns: Axes) -> Iterator[list[View]]:
-    """Views with a step of 1 along `columns`. What stages write to them inside the block ends up in `views`."""
-    staged = {view: _scratch_for(loop, view, axes, columns) for view in views if not _is_plain(loop, view, columns)}
-    yield [staged[view][0] if view in staged else view for view in views]
-    for view, (scratch, spanned) in staged.items():
-        copy(loop, view, scratch, spanned)
+def writable(loop: Loop, views: Sequence[View], plane: Plane) -> Iterator[list[View]]:
+    """Views with a step of 1 along the columns. What stages write to them inside the block ends up in `views`."""
+    staged = {view: plane.scratch(loop, view) for view in views if not plane.suits(loop, view)}
+    yield [staged.get(view, view) for view in views]
+    for view, scratch in staged.items():
+        copy(loop, view, scratch, plane.spanned_by(view))
 
 
-def transposing_wishes(view: View, fastest: int) -> dict[int, int]:
+def transposing_wishes(view: View, fastest: int, roomy: bool) -> dict[int, int]:
     """A tile that uses whole cache lines of a view, if that runs along another axis than the loop's fastest."""
     strides = view.strides
     if not strides or abs(strides[fastest]) <= 1:
         return {}
     own = min([axis for axis, stride in enumerate(strides) if stride], key=lambda axis: abs(strides[axis]))
-    return {} if own == fastest else {own: 256 // view.dtype.itemsize, fastest: 1024}
+    return {} if own == fastest else {own: (256 if roomy else 64) // view.dtype.itemsize, fastest: 1024 if roomy else 64}
 
 
 class _Way(NamedTuple):

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msops.dtype import Type
 from msops.graph.nodes import Node
-from msops.graph.types import Shape, TensorType, tensor_type
+from msops.graph.types import FLOAT_SCALAR, INT_SCALAR, Shape, TensorType, tensor_type
 from msops.kernels import source
+from msops.kernels.user import UserFunction
 from msops.runtime.plan import Fault
 
 if TYPE_CHECKING:
@@ -17,16 +18,28 @@ if TYPE_CHECKING:
     from msops.compiler.views import Space, View
 
 
+class Cut(NamedTuple):
+    """How a loop goes over the axes that a term reduces. Terms share a loop only if they agree on this."""
+
+    axes: tuple[int, ...]  # the slowest first
+    block: int = 0  # if not 0, a tile takes only so much of the first axis, and leaves a partial result
+    across: bool = False  # whether lanes run across the results, rather than along the reduced axes
+
+
 class Term:
     """`type` gives the layout that the term has if it is stored."""
 
-    #: The index space of the loop that computes it, and the axes of that space that it lacks.
+    #: The index space of the loop that computes it, and the axes of that space that it lacks
     space: Shape
-    reduced: tuple[int, ...] = ()
+    reduced: Cut | None = None
     #: How many of the first operands it reads tile by tile. Only those can be computed in the same loop.
     tiled = 0
-    #: Nanoseconds of one thread for each element of the space, roughly, apart from the time to move it.
+    #: Nanoseconds of one thread for each element of the space, roughly, apart from the time to move it
     cost = 0.0
+    #: The term whose memory it is a part of, and the element at which it starts there
+    home: tuple[Term, int] | None = None
+    #: The node that it comes from, if the plan is being described
+    node: Node | None = None
 
     def __init__(self, type: TensorType, *operands: Term) -> None:
         self.type = type
@@ -35,6 +48,9 @@ class Term:
         self.owner = self
         self.results: tuple[Term, ...] = (self,)
 
+    def replace_operands(self, operands: Sequence[Term]) -> None:
+        self.operands = tuple(operands)
+
 
 class Input(Term):
     def __init__(self, type: TensorType, index: int) -> None:
@@ -42,11 +58,31 @@ class Input(Term):
         self.index = index
 
 
-class Alias(Term):
-    """The memory of another term, seen through the shape and strides of `type`."""
+class Constant(Term):
+    """A scalar that follows from the shapes. It is in the plan, not in a kernel, so that a new shape compiles nothing."""
 
-    def __init__(self, type: TensorType, base: Term) -> None:
-        super().__init__(type, base.operands[0] if isinstance(base, Alias) else base)
+    def __init__(self, value: float) -> None:
+        super().__init__(FLOAT_SCALAR if isinstance(value, float) else INT_SCALAR)
+        self.value = value
+
+
+class Alias(Term):
+    """The memory of another term from `offset` elements on, seen through the shape and strides of `type`."""
+
+    def __init__(self, type: TensorType, base: Term, offset: int = 0) -> None:
+        if isinstance(base, Alias):
+            base, offset = base.operands[0], base.offset + offset
+        super().__init__(type, base)
+        self.offset: int = offset
+
+    def unwrapped(self, rank: int) -> Term:
+        """The base, if broadcasting that to `rank` axes gives the same as broadcasting this."""
+        base, padding = self.operands[0], rank - len(self.type.shape)
+        strides = (0,) * padding + self.type.strides
+        if self.offset or strides != base.type.strides or not self.type.size:
+            return self
+        sizes = zip((1,) * padding + self.type.shape, base.type.shape, strict=True)
+        return base if all([whole in (size, 1) for size, whole in sizes]) else self
 
 
 def seen_as(type: TensorType, x: Term) -> Term:
@@ -69,25 +105,33 @@ class Sibling(Term):
 class Map(Term):
     """A formula over the elements of its operands, which broadcast. Maps fuse into one generated kernel."""
 
+    #: The user's function that the formula calls
+    function: UserFunction | None = None
+
     def __init__(self, type: TensorType, formula: str, *operands: Term, itemsize: int = 1, cost: float = 0.01) -> None:
-        super().__init__(type, *operands)
+        super().__init__(type)
         self.formula = formula
         self.itemsize = max(itemsize, type.dtype.itemsize)  # of the widest dtype that it computes in
         self.tiled = len(operands)
         self.cost = cost
-        for operand in operands:  # what follows a reduction can stay in its loop
-            if operand.reduced and operand.type.shape == type.shape:
-                self.space, self.reduced = operand.space, operand.reduced
-                break
+        self.replace_operands(operands)
+
+    def replace_operands(self, operands: Sequence[Term]) -> None:
+        shape = self.type.shape
+        self.operands = tuple([x.unwrapped(len(shape)) if isinstance(x, Alias) else x for x in operands])
+        #: Whether it can run in the loop of a reduction that it depends on
+        self.follows_reduction = False
+        for x in self.operands:
+            if x.reduced and not x.reduced.block:
+                self.follows_reduction |= shape in (x.space, x.type.shape)
+                if shape == x.type.shape and not self.reduced:
+                    self.space, self.reduced = x.space, x.reduced
+            elif isinstance(x, Map) and x.follows_reduction and x.space == shape:
+                self.follows_reduction = True
 
 
 def compute(
-    type: TensorType,
-    formula: str,
-    operands: Sequence[Term],
-    dtype: Type,
-    result: Type | None = None,
-    cost: float = 0.01,
+    type: TensorType, formula: str, operands: Sequence[Term], dtype: Type, result: Type | None = None, cost: float = 0.01
 ) -> Map:
     """Cast the operands to `dtype`, apply a formula that gives `result` (by default `dtype`), and cast to `type`."""
     places = [source.cast(f"{{{i}}}", operand.type.dtype, dtype) for i, operand in enumerate(operands)]
@@ -97,6 +141,23 @@ def compute(
 
 def copy(type: TensorType, x: Term) -> Map:
     return compute(type, "{0}", [x], type.dtype)
+
+
+class Reduce(Term):
+    """Combines a formula of `x` along some axes, with a reducer of `kernels/jit/reducers.py`, in the kernel of its Maps.
+
+    The formula gives the dtype `working`, in which a few elements are combined before they join the total.
+    """
+
+    tiled = 1
+    cost = 0.02
+    reduced: Cut
+
+    def __init__(self, type: TensorType, reducer: str, formula: str, working: Type, x: Term, cut: Cut) -> None:
+        super().__init__(type, x)
+        self.reducer, self.formula, self.working = reducer, formula, working
+        self.space, self.reduced, self.order = x.type.shape, cut, x.type.strides
+        self.itemsize = working.itemsize
 
 
 class Task(Term):
@@ -125,6 +186,19 @@ class Routine(Term):
         raise NotImplementedError
 
 
+class Joined(Routine):
+    """Its parts are computed straight into its memory, so there is nothing left for it to do."""
+
+    def __init__(self, type: TensorType, parts: Sequence[tuple[Map, int]]) -> None:
+        """Each part has the strides of `type`, and comes with the element at which it starts."""
+        super().__init__(type, *[part for part, _ in parts])
+        for part, start in parts:
+            part.home = self, start
+
+    def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
+        pass
+
+
 class Lowering:
     """What an operator may know while it lowers one node."""
 
@@ -140,3 +214,17 @@ class Lowering:
 
     def fault(self, operand: Term, error: Callable[[Any], Exception]) -> Fault:
         return Fault(self.node, operand.type.dtype, error)
+
+
+def in_order(outputs: Sequence[Term]) -> list[Term]:
+    """The terms that the outputs need, each after its operands. A Sibling is represented by its owner."""
+    done: dict[Term, None] = {}
+    stack = [term.owner for term in reversed(outputs)]
+    while stack:
+        top = len(stack)
+        for operand in reversed(stack[-1].operands):
+            if operand.owner not in done:
+                stack.append(operand.owner)
+        if len(stack) == top:
+            done[stack.pop()] = None
+    return list(done)

@@ -10,6 +10,7 @@ from msops.dtype import Type
 from msops.graph.types import Shape, axis_order
 
 WORKSPACE = 0  # the slot
+SHARED = -1
 
 
 class View(NamedTuple):
@@ -17,10 +18,13 @@ class View(NamedTuple):
     offset: int  # bytes
     dtype: Type
     strides: Shape  # elements
-    per_thread: int = 0  # for scratch memory, the bytes from one thread's to the next
+    #: Not 0 for scratch memory, which holds one tile: the bytes from one thread's to the next, or SHARED
+    per_thread: int = 0
+    #: For partial results: the elements from one tile's to the next along the loop's split axis
+    per_tile: int = 0
 
     def with_strides(self, strides: Sequence[int]) -> View:
-        return View(self.slot, self.offset, self.dtype, tuple(strides), self.per_thread)
+        return View(self.slot, self.offset, self.dtype, tuple(strides), self.per_thread, self.per_tile)
 
     def broadcast(self, rank: int) -> Shape:
         """Its strides in a space of `rank` axes. An axis of length 1 has no stride, so only the rank matters."""
@@ -35,18 +39,19 @@ def without(strides: Shape, axis: int) -> Shape:
 class Space:
     """A shape with its axes in memory order, and as many of them merged as all of the given strides allow.
 
-    The order is that of the first strides that move along the most axes. `reduced` axes merge only with each other.
+    The order is that of the strides `order`, or else of the first that move along the most axes. `reduced` axes merge
+    only with each other.
     """
 
     __slots__ = ("_members", "axis_of", "rank", "reduced", "size", "sizes")
 
-    def __init__(self, shape: Shape, all_strides: Sequence[Shape], reduced: Collection[int] = ()) -> None:
+    def __init__(self, shape: Shape, all_strides: Sequence[Shape], reduced: Collection[int] = (), order: Shape | None = None) -> None:
         self.rank, self.size = len(shape), math.prod(shape)
         self.sizes: list[int] = []
         self.axis_of: dict[int, int] = {}  # from the shape's axes to ours; those of length 1 have none
         self._members: list[int] = []  # for each of our axes, the fastest of the shape's in it
         outer = -1
-        for axis in axis_order(min(all_strides, key=lambda strides: strides.count(0))):
+        for axis in axis_order(order or min(all_strides, key=lambda strides: strides.count(0))):
             size = shape[axis]
             if size == 1:
                 continue

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import sys
 from collections.abc import Collection, Iterable, Sequence
@@ -59,11 +60,18 @@ def tensor_type(dtype: Type, shape: Shape, strides: Shape | None = None) -> Tens
 
 def type_of_array(array: Array) -> TensorType:
     """The type of an aligned array in native byte order."""
-    itemsize, empty = array.itemsize, not array.size
-    strides = [
-        0 if n == 1 or empty else stride // itemsize for n, stride in zip(array.shape, array.strides, strict=True)
-    ]
-    return tensor_type(dtypes.of(array.dtype.kind, itemsize), array.shape, tuple(strides))
+    return _type_of_layout(array.dtype, array.shape, array.strides)
+
+
+@functools.lru_cache(maxsize=4096)
+def _type_of_layout(dtype: np.dtype[Any], shape: Shape, byte_strides: Shape) -> TensorType:
+    return strided_type(dtypes.of(dtype.kind, dtype.itemsize), shape, [s // dtype.itemsize for s in byte_strides])
+
+
+def strided_type(dtype: Type, shape: Sequence[int], strides: Sequence[int]) -> TensorType:
+    """`tensor_type`, for strides that may be anything where they mean nothing."""
+    empty = 0 in shape
+    return tensor_type(dtype, tuple(shape), tuple([0 if n == 1 or empty else s for n, s in zip(shape, strides, strict=True)]))
 
 
 def dense_strides(shape: Sequence[int], order: Sequence[int] | None = None) -> Shape:

@@ -60,6 +60,10 @@ def check_indices(index: Type) -> Kernel:
     return Kernel("gather", "check_indices", (index,))
 
 
+def positions(dtype: Type) -> Kernel:
+    return Kernel("positions", "positions", (dtype, int8))
+
+
 def mark(index: Type) -> Kernel:
     return Kernel("fill", "mark", (int8, index))
 
@@ -87,7 +91,7 @@ def selections(dtype: Type) -> Selections:
         Kernel("kth", "kth_of_rows", (*arguments, key, key, key)),
         Kernel("kth", "kth_of_columns", (*arguments, key)),
         Kernel("kth_long", "bracket", (int64, dtype, int64, key, key, key)),
-        Kernel("kth_long", "sift", (int64, int64, key, dtype, int8, key)),
+        Kernel("kth_long", "sift", (int64, int64, key, dtype, key)),
         Kernel("kth_long", "settle", (*arguments, int64, int64, key, key, key)),
     )
     load(*kernels)

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from msops.dtype import Type
 from msops.kernels import cache
 from msops.kernels.target import target
+from msops.kernels.user import UserFunction
 
 #: The part of Python's C API that native code calls.
 PYTHON_SYMBOLS = (
@@ -34,6 +35,7 @@ class Kernel(NamedTuple):
     function: str
     tiles: tuple[Type, ...] | None
     source: str = ""
+    user_functions: tuple[UserFunction, ...] = ()  # that the source calls
 
 
 _addresses: dict[Kernel, int] = {}

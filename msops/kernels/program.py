@@ -6,12 +6,12 @@ is one kernel, which sees the tile as planes of rows and columns. Every record s
     program:  length, releases_gil, large_workspace, loop...
     loop:     length, rank, tiles, threads, sizes[rank], blocks[rank], block_counts[rank], stage...
     stage:    length, kernel, operands, fault_site, fault_bytes, roles[rank], operand..., constants...
-    operand:  slot, offset, per_thread, strides[rank]
+    operand:  slot, offset, per_thread, strides[rank], tile_strides[rank]
 
-An operand's address is `slots[slot] + offset` plus its position times `strides`, all in bytes. The slots are the
-arguments of the launch, except that slot 0 is the workspace: the last argument if it is large, or else on the stack. If
-`per_thread` is not 0, the operand is scratch memory that holds one tile: each thread has its own, that many bytes after
-the last (or all share one, if it is negative), and positions count from the tile's corner.
+An operand's address, in bytes, is the sum of `slots[slot] + offset`, the tile's number along each axis times
+`tile_strides`, the place inside the tile times `strides`, and the thread's number times `per_thread`. So scratch memory
+is an operand without tile strides. The slots are the arguments of the launch, except that slot 0 is the workspace: the
+last argument if it is large, or else on the stack.
 
 The constants are the row step and the column step of each operand, in elements, and then the kernel's integers.
 
@@ -32,7 +32,7 @@ NO_SLOT = -1  # holds 0, so that the address of an operand tells a kernel where 
 COLUMNS, ROWS, PLANES, UNUSED = 0, 1, 2, 3
 
 MAX_RANK = 72  # NumPy's 64, and the axes that a loop adds
-MAX_OPERANDS = 64
+MAX_OPERANDS = 160
 SMALL_WORKSPACE_BYTES = 24 << 10  # on the launcher's stack
 
 # The state that the launcher and the worker threads share. Words that different threads write have their own cache

@@ -10,7 +10,6 @@ from msops import dtype as dtypes
 from msops.dtype import Type
 from msops.errors import complaint
 from msops.graph.types import Array, TensorType, tensor_type, type_of_array
-from msops.ops.recording import Operand
 from msops.runtime.buffers import allocator
 
 
@@ -25,7 +24,7 @@ def _dtype_of(array: Array) -> Type:
 def copied(data: Any, dtype: Type | None) -> tuple[TensorType, Array]:
     """A copy in C order. Arrays keep their dtype; Python's floats become float32."""
     array = np.asarray(data)
-    if not isinstance(data, np.ndarray | np.generic | Operand) and array.dtype in (np.float64, object):
+    if not hasattr(data, "dtype") and array.dtype in (np.float64, object):
         if dtype is not None and dtype.kind in "iu" and array.dtype == np.float64:
             array = np.array(data, dtype.numpy)  # integers from 2**63 up must not pass through float64
         elif array.dtype == object and array.size and all(type(x) in (int, float) for x in array.flat):

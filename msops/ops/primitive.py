@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
     from msops.compiler.terms import Term
-    from msops.graph.types import TensorType
+    from msops.graph.types import Array, TensorType
 
 Guard = Callable[..., None]
 
@@ -25,6 +25,9 @@ class Primitive:
     #: How many of the first operands may be the very memory of the result.
     overwritable: ClassVar[int] = 0
 
+    #: Whether its attributes mean nothing to a reader of the graph
+    hides_attrs: ClassVar[bool] = False
+
     #: `infer(attrs, *types)` checks the operands and gives the type of the result, or a tuple of them.
     infer: ClassVar[Callable[..., TensorType | tuple[TensorType, ...]]]
     #: `lower(at, *terms)` says how to compute the results. `at` is a `Lowering`.
@@ -40,3 +43,19 @@ class Primitive:
 
     def __repr__(self) -> str:
         return f"Prim[{self.name}]"
+
+
+class ViewPrimitive(Primitive):
+    """An operator whose result shares the memory of its operand. `infer` gives the view's strides."""
+
+    writable: ClassVar[bool] = True
+
+    @classmethod
+    def offset(cls, attrs: Any, x: TensorType) -> int | None:
+        """The number of elements from the operand's start to the view's; or None if it must be a copy after all."""
+        return 0
+
+    @staticmethod
+    def of(array: Array, attrs: Any, result: TensorType) -> Array:
+        """The view of an operand that is not pending."""
+        return array.reshape(result.shape)

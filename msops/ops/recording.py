@@ -6,19 +6,21 @@ attribute and each call counts.
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, TypeVar
 from weakref import ref
 
-from msops.graph.nodes import Node, Value
+from msops.graph.nodes import Node, Store, Value
 from msops.graph.types import FLOAT_SCALAR, Array, TensorType
 from msops.ops.callers import Line, describe_line
-from msops.ops.primitive import Primitive
+from msops.ops.primitive import Primitive, ViewPrimitive
 from msops.ops.scalars import scalar_operand
-from msops.ops.steps import Key, Step, trie
-from msops.runtime.plan import RefusedError
+from msops.ops.steps import Key, Step, Wanted, trie
+from msops.runtime.buffers import owner_of
+from msops.runtime.plan import Plan, RefusedError
 
 Result = TypeVar("Result")
 
@@ -35,6 +37,10 @@ class Operand:
 
     #: The class of results, which `tensor.py` fills in
     result_class: Any = None
+
+
+class _StaleInputError(Exception):
+    """An operand may share memory with a Parameter whose store is pending."""
 
 
 class _Thread(threading.local):
@@ -59,15 +65,28 @@ def wrap(type: TensorType, array: Array) -> Any:
 class Recording:
     """The operators that are pending on one thread. A flush ends it, and the thread goes on with a new one."""
 
-    __slots__ = ("failure", "inputs", "last", "lines", "results", "seen")
+    __slots__ = ("failure", "inputs", "last", "lines", "results", "seen", "stores")
+
+    #: Whether it must see every step through `advance`, and every run through `compute`
+    is_watched = False
+    #: Whether it stands for eager mode, in which a Cell opens a recording of its own
+    runs_at_once = False
 
     def __init__(self) -> None:
         self.last: Step = trie.root
         self.inputs: list[Any] = []  # arrays and scalars
-        self.seen: dict[int, tuple[int, TensorType]] = {}  # the number and type of each array in `inputs`, by id
+        self.seen: dict[int, Any] = {}  # by id: the number and type of each array in `inputs`, or its assigned Value
         self.results: list[ref[Operand]] = []
         self.lines: tuple[Any, ...] = ()  # a linked list of the steps that can fail: (step, line, earlier ones)
         self.failure: Exception | None = None
+        self.stores: dict[int, Store] | None = None  # by the id of the array that owns the memory
+
+    def successor(self, reason: str) -> Recording:
+        """The recording to go on with, now that this one must run."""
+        return Recording()
+
+    def for_cell(self) -> Recording:
+        return Recording()
 
     def take(self, op: type[Primitive], x: Any) -> Hashable:
         """An operand's part of the key. Unless it is pending here or was seen before, it becomes the next input."""
@@ -77,12 +96,25 @@ class Recording:
             return x._source
         else:
             value = x._array if x._recording is None else array_of(x)
+            if self.stores and type(self.seen.get(id(value))) is not Value and self.will_change(value):
+                raise _StaleInputError
             if id(value) in self.seen:
                 return self.seen[id(value)]
             source = x._source.type
             self.seen[id(value)] = len(self.inputs), source
         self.inputs.append(value)
         return source
+
+    def will_change(self, array: Array) -> bool:
+        """Whether a pending store may write to the array's memory."""
+        return bool(self.stores) and ((owner := owner_of(array)) is None or id(owner) in self.stores)  # type: ignore[operator]
+
+    def store(self, array: Array, value: Value) -> None:
+        """Put off writing a whole input until the graph has run. Meanwhile, whoever reads the input gets the value."""
+        self.stores = self.stores or {}
+        owner, before = id(owner_of(array)), self.seen[id(array)]
+        self.stores[owner] = Store(value, self.stores[owner].input if type(before) is Value else before[0])
+        self.seen[id(array)] = value
 
     def drop_new_inputs(self) -> None:
         """Forget the operands of an operator that was refused."""
@@ -102,12 +134,16 @@ class Recording:
             self.results.append(ref(tensor))
             tensors.append(tensor)
         if step.is_last:
-            flush()
+            flush(f"it had reached {step.depth} operators")
         return tensors if step.only_result is None else tensor
 
-    def compute(self, last: Any, outputs: tuple[Value, ...]) -> list[Array]:
+    def plan(self, last: Step, wanted: Wanted, targets: Sequence[TensorType] = (), in_place: bool = False) -> Plan:
+        return trie.plan(last, wanted, targets, in_place)
+
+    def compute(self, last: Any, wanted: Wanted) -> list[Array]:
+        plan = None if self.is_watched else last.plans.get(wanted)
         try:
-            return (last.plans.get(outputs) or trie.plan(last, outputs)).run(self.inputs)
+            return (plan or self.plan(last, wanted)).run(self.inputs)
         except RefusedError as refusal:
             raise type(refusal.error)(f"{refusal.error} It was called in {self._line_of(refusal.node)}.") from None
 
@@ -119,23 +155,25 @@ class Recording:
         return describe_line(line)
 
     def finish(self) -> None:
-        """Compute the results that Python can still reach."""
+        """Compute the results that Python can still reach, and do the stores."""
         live = []
         for result in self.results:
             tensor = result()
             if tensor is not None:
                 live.append(tensor)
-        if not live:
+        if not live and not self.stores:
             return
         try:
-            last, tensor = self.last, live[0]
-            if last.shortcut is not None and len(live) == 1 and tensor._source is last.only_result:
+            last = self.last
+            alone = len(live) == 1 and not (self.stores or self.is_watched)
+            if alone and last.shortcut is not None and (tensor := live[0])._source is last.only_result:
                 source, allocate, launch, program = last.shortcut
                 array = allocate()
                 if not launch(program, array, *self.inputs):  # a fault is reported by running it again below
                     tensor._array, tensor._source, tensor._recording = array, source, None
                     return
-            arrays = self.compute(last, tuple([tensor._source for tensor in live]))
+            stores = self.stores.values() if self.stores else ()
+            arrays = self.compute(last, (*[tensor._source for tensor in live], *stores))
         except BaseException as error:
             # A copy has no traceback, which would keep every frame alive for as long as the results.
             self.failure = copy.copy(error) if isinstance(error, Exception) else RuntimeError("It was interrupted.")
@@ -144,39 +182,60 @@ class Recording:
             tensor._array, tensor._source, tensor._recording = arrays.pop(), tensor._source.type, None
 
 
-def flush() -> None:
-    """Run what is pending on this thread."""
+def flush(reason: str) -> None:
+    """Run what is pending on this thread. `explain` shows the reason."""
     recording = _thread.recording
     if recording is not None and recording.results:
-        _thread.recording = Recording()
+        _thread.recording = recording.successor(reason)
         recording.finish()
 
 
 def array_of(tensor: Operand) -> Array:
-    """The tensor's data, computed now if it is pending."""
-    source, recording = tensor._source, tensor._recording
-    if recording is not None and type(source) is Value:
-        if recording is _thread.recording:
-            flush()
-        elif recording.failure is not None:
-            raise copy.copy(recording.failure)
-        else:  # it is pending on another thread, whose recording is not ours to end
-            return recording.compute(source.node, (source,))[0]
+    """The tensor's data, brought up to date."""
+    source, recording, ours = tensor._source, tensor._recording, _thread.recording
+    if recording is None or type(source) is not Value:
+        if ours is not None and ours.will_change(tensor._array):
+            flush("Python read a Parameter after an Assign")
+    elif recording is ours:
+        flush("Python needed a value")
+    elif recording.failure is not None:
+        raise copy.copy(recording.failure)
+    else:  # it is pending on another thread, whose recording is not ours to end
+        return recording.compute(source.node, (source,))[0]
     return tensor._array
 
 
 def record(function: Callable[..., Result], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Result:
     """Call a function, and run the operators that it applies as a graph."""
     thread = _thread
-    if thread.recording is not None:
+    outer = thread.recording
+    if outer is not None and not outer.runs_at_once:
         return function(*args, **kwargs)
     try:
-        thread.recording = Recording()
+        thread.recording = Recording() if outer is None else outer.for_cell()
         return function(*args, **kwargs) if kwargs else function(*args)
     finally:  # after an exception too, since eager mode would have computed whatever escaped before it
-        recording, thread.recording = thread.recording, None
+        recording, thread.recording = thread.recording, outer
         if recording is not None:
             recording.finish()
+
+
+def current() -> Recording | None:
+    return _thread.recording
+
+
+@contextlib.contextmanager
+def recording_into(recording: Recording) -> Iterator[None]:
+    """Put a recording in place of this thread's own for a while."""
+    flush("`explain` or `profile` began")
+    outer, _thread.recording = _thread.recording, recording
+    try:
+        yield
+    finally:
+        try:
+            flush("")
+        finally:
+            _thread.recording = outer
 
 
 def eager_step(op: type[Primitive], attrs: Hashable, operands: Sequence[Any]) -> tuple[Step, list[Any]]:
@@ -197,6 +256,14 @@ def eager_step(op: type[Primitive], attrs: Hashable, operands: Sequence[Any]) ->
     return step, inputs
 
 
+def _recover(recording: Recording, error: BaseException) -> None:
+    """After an operator could not be recorded: raise the error, or else make ready for another try."""
+    recording.drop_new_inputs()
+    if not isinstance(error, _StaleInputError):
+        raise error
+    flush("an operator read memory that an Assign may change")
+
+
 def apply_many(op: type[Primitive], attrs: Hashable, *operands: Any) -> Any:
     """Apply an operator. Returns a Tensor, or a list of them if it has several results."""
     recording = _thread.recording
@@ -205,10 +272,10 @@ def apply_many(op: type[Primitive], attrs: Hashable, *operands: Any) -> Any:
             key = [op, attrs]
             for x in operands:
                 key.append(recording.take(op, x))
-            return recording.advance(tuple(key), operands)
-        except BaseException:
-            recording.drop_new_inputs()
-            raise
+            return recording.advance((*key, None) if len(operands) == 1 else tuple(key), operands)
+        except BaseException as error:
+            _recover(recording, error)
+        return apply_many(op, attrs, *operands)
     step, inputs = eager_step(op, attrs, operands)
     if step.shortcut is not None:
         result = _new(Operand.result_class)
@@ -259,12 +326,33 @@ def apply(op: type[Primitive], attrs: Hashable, x: Any, y: Any = NOTHING) -> Any
         else:
             key = op, attrs, first, recording.take(op, y)
         known = recording.last.next.get(key)
-        if known is None or not known.is_plain:
+        if known is None or not known.is_plain or recording.is_watched:
             return recording.advance(key, (x,) if y is NOTHING else (x, y))
-    except BaseException:
-        recording.drop_new_inputs()
-        raise
+    except BaseException as error:
+        _recover(recording, error)
+        return apply(op, attrs, x, y)
     result = _new(Operand.result_class)
     result._source, result._recording, recording.last = known.only_result, recording, known
     recording.results.append(ref(result))
     return result
+
+
+def apply_view(op: type[ViewPrimitive], attrs: Hashable, x: Any) -> Any:
+    """A view of a pending tensor is recorded. That of a computed one is made at once, and runs no kernel."""
+    if isinstance(x, Operand) and x._recording is None:
+        key = op, attrs, x._source, None
+        step = _first_steps.get(key) or trie.add(trie.root, key)
+        if step.results[0].base is not None:
+            return wrap(step.result_types[0], op.of(x._array, attrs, step.result_types[0]))
+    elif not isinstance(x, Operand) or x._recording is not _thread.recording:
+        return apply_view(op, attrs, wrap(*_as_array(op, x)))
+    return apply(op, attrs, x)
+
+
+def _as_array(op: type[Primitive], x: Any) -> tuple[TensorType, Array]:
+    if isinstance(x, Operand):
+        return x._source.type, array_of(x)
+    source, value = scalar_operand(op.name, x)
+    if source.scalar_kind:
+        raise TypeError(f"For '{op.name}', the input must be a Tensor, but got a scalar {source}.")
+    return source, value

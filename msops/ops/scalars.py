@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from msops.graph.types import BOOL_SCALAR, FLOAT_SCALAR, HUGE_SCALAR, INT_SCALAR, UNSIGNED_SCALAR, TensorType
+from msops.ops.conversion import copied
 
 
 def scalar_operand(operator: str, x: Any) -> tuple[TensorType, Any]:
-    """A scalar's type, and its value as the exact int or float that the launcher reads."""
+    """A scalar's type, and its value as the exact int or float that the launcher reads. An array is copied."""
     if type(x) is float:
         return FLOAT_SCALAR, x
     if type(x) is int:
@@ -27,4 +28,6 @@ def scalar_operand(operator: str, x: Any) -> tuple[TensorType, Any]:
         return scalar_operand(operator, int(x))
     if isinstance(x, float | np.floating):
         return FLOAT_SCALAR, float(x)
-    raise TypeError(f"For '{operator}', an input must be a Tensor or a real number, but got {type(x).__name__}.")
+    if isinstance(x, np.ndarray):
+        return copied(x, None)
+    raise TypeError(f"For '{operator}', an input must be a Tensor, a real number or a NumPy array, but got {type(x).__name__}.")

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from msops import context
-from msops.compiler.planner import plan_graph
-from msops.graph.nodes import Graph, Node, Value
-from msops.graph.printing import format_graph
+from msops.compiler import describe
+from msops.compiler.planner import Part, plan_graph
+from msops.graph.nodes import Graph, Node, Store, Value
 from msops.graph.types import TensorType
 from msops.ops.callers import Caller
-from msops.ops.primitive import Guard, Primitive
+from msops.ops.primitive import Guard, Primitive, ViewPrimitive
 from msops.runtime.plan import Plan
 
 MAX_PENDING = 2048  # steps; a longer recording is run in pieces
@@ -28,6 +28,8 @@ MAX_PLANS = 4096
 #: The operator, its attributes, and a part for each operand: the Value of a pending one, the type of one that is the
 #: next input, or the number and type of an earlier input. None fills the place of a missing second operand.
 Key = tuple[Any, ...]
+#: The outputs of a graph, and then its stores
+Wanted = tuple[Value | Store, ...]
 #: For a plan with one result and no workspace: the result's type and allocator, `launch`, and the program
 Shortcut = tuple[TensorType, Any, Any, Any]
 
@@ -51,6 +53,10 @@ class Step(Node):
         inferred = op.infer(attrs, *types)
         self.result_types = inferred if isinstance(inferred, tuple) else (inferred,)
         super().__init__(previous if previous.depth else None, op, attrs, operands, self.result_types)
+        if issubclass(op, ViewPrimitive) and (offset := op.offset(attrs, types[0])) is not None:
+            view, x = self.results[0], operands[0]
+            view.base, view.writable = x.base or x, x.writable and op.writable
+            view.offset = x.offset + offset if view.type.size else 0
         self.input_count: int = count
         self.depth: int = previous.depth + 1
         self.only_result = None if isinstance(inferred, tuple) else self.results[0]
@@ -85,27 +91,28 @@ class Trie:
             self.forget()
         return previous.next.setdefault(key, step)
 
-    def plan(
-        self, last: Step, outputs: tuple[Value, ...], targets: Sequence[TensorType] = (), in_place: bool = False
-    ) -> Plan:
-        """The plan that computes `outputs`. Without targets it is kept as `last.plans[outputs]`."""
-        key = (*targets, in_place) if targets else outputs
+    def plan(self, last: Step, wanted: Wanted, targets: Sequence[TensorType] = (), in_place: bool = False) -> Plan:
+        """The plan for what is wanted. Without targets it is kept as `last.plans[wanted]`."""
+        key = (*targets, in_place) if targets else wanted
         if key not in last.plans:
-            graph = Graph.ending_at(last, outputs)
-            if context.settings.save_graphs:
-                self._save(graph)
-            plan = last.plans[key] = plan_graph(graph, targets, in_place)
-            if key == (last.only_result,) and plan.workspace is None:
+            graph = Graph.ending_at(last, wanted)
+            parts: list[Part] | None = [] if context.settings.save_graphs else None
+            plan = last.plans[key] = plan_graph(graph, targets, in_place, parts)
+            if parts is not None:
+                self._save(graph, parts)
+            if key == (last.only_result,) and plan.workspace is None and plan.outputs is None:
                 last.shortcut = last.result_types[0], plan.allocators[0], plan.launch, plan.program
             self._plans += 1
             if self._plans > MAX_PLANS:
                 self.forget()
         return last.plans[key]
 
-    def _save(self, graph: Graph) -> None:
+    def _save(self, graph: Graph, parts: list[Part]) -> None:
         folder = Path(context.settings.save_graphs_path)
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / f"graph_{os.getpid()}_{next(self._saved):04}.txt").write_text(format_graph(graph) + "\n")
+        stem = folder / f"graph_{os.getpid()}_{next(self._saved):04}"
+        stem.with_suffix(".txt").write_text(describe.as_text(graph, parts, {}) + "\n", "utf-8")
+        stem.with_suffix(".dot").write_text(describe.as_dot([(graph, parts, "")]), "utf-8")
 
 
 trie = Trie()

@@ -90,7 +90,7 @@ class Tensor(Operand):
 
     def asnumpy(self) -> Array:
         """An array that shares the Tensor's memory."""
-        flush()  # the caller may write to memory that pending operators read
+        flush("Python asked for an array")  # the caller may write to memory that pending operators read
         return array_of(self).view()
 
     numpy = asnumpy

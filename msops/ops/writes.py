@@ -9,35 +9,53 @@ import numpy as np
 
 from msops.compiler import terms
 from msops.errors import complaint
-from msops.graph.types import Array, TensorType
-from msops.ops.primitive import Primitive
-from msops.ops.recording import Operand, array_of, eager_step, flush, wrap
+from msops.graph.types import Array, TensorType, result_type
+from msops.ops import checks
+from msops.ops.primitive import Guard, Primitive
+from msops.ops.recording import Operand, array_of, current, eager_step, flush, wrap
 from msops.ops.steps import Step, trie
 from msops.runtime.plan import RefusedError
 
 
-class _Copy(Primitive):
+class Copy(Primitive):
+    """A value broadcast to the shape, and cast to the dtype, of a type. The attributes are the caller's name and that."""
+
+    overwritable = 1
+
     @staticmethod
-    def infer(attrs: None, x: TensorType) -> TensorType:
-        return x
+    def infer(attrs: tuple[str, TensorType], x: TensorType) -> TensorType:
+        name, like = attrs
+        if len(x.shape) > len(like.shape) or checks.broadcast_shape(name, like, x) != like.shape:
+            raise ValueError(complaint(name, "value", f"of a shape that broadcasts to {like.shape}", x.shape))
+        return result_type(like.dtype, like.shape, [like])
+
+    @classmethod
+    def guard(cls, attrs: tuple[str, TensorType], result: TensorType, *types: TensorType) -> Guard | None:
+        return checks.scalar_fits(attrs[0], result.dtype, *types)
 
     @staticmethod
     def lower(at: terms.Lowering, x: terms.Term) -> terms.Term:
         return terms.copy(at.type, x)
 
 
-def apply_into(targets: Sequence[Any], role: str, op: type[Primitive], attrs: Hashable, *operands: Any) -> None:
+def write(name: str, target: Operand, value: Any) -> None:
+    """Replace the contents of a tensor, now."""
+    apply_into([target], "self", Copy, (name, target._source.type), value, name=name)
+
+
+def apply_into(targets: Sequence[Any], role: str, op: type[Primitive], attrs: Hashable, *operands: Any, name: str = "") -> None:
     """Write the results into `targets`, now. `role` is their name in messages. If it fails, they stay as they were.
 
     A target of another shape than its result is pointed at new memory instead.
     """
-    flush()  # pending operators must read the old contents
+    flush("a tensor was written in place")  # pending operators must read the old contents
+    name = name or op.name
     step, inputs = eager_step(op, attrs, operands)
     results = step.result_types
-    arrays = [_checked_array(op, role, target, result) for target, result in zip(targets, results, strict=True)]
+    arrays = [_checked_array(name, role, target, result) for target, result in zip(targets, results, strict=True)]
     fits = [array.shape == result.shape for array, result in zip(arrays, results, strict=True)]
     if len(targets) > 1 and (targets[0] is targets[1] or (all(fits) and np.shares_memory(arrays[0], arrays[1]))):
-        raise ValueError(complaint(op.name, role, "tensors with separate memory", "two that overlap"))
+        raise ValueError(complaint(name, role, "tensors with separate memory", "two that overlap"))
     overlaps = [
         (array, number)
         for array in arrays
@@ -55,13 +73,14 @@ def apply_into(targets: Sequence[Any], role: str, op: type[Primitive], attrs: Ha
         raise refusal.error from None
     for target, fitting, result, array in zip(targets, fits, results, fresh, strict=True):
         if fitting:
-            _run_into(*eager_step(_Copy, None, [wrap(result, array)]), [target])
+            _run_into(*eager_step(Copy, (name, result), [wrap(result, array)]), [target])
         else:
             target._source, target._array, target._names = result, array, None
 
 
 def _run_into(step: Step, inputs: list[Any], targets: Sequence[Operand], in_place: bool = False) -> None:
-    plan = trie.plan(step, step.results, [target._source for target in targets], in_place)
+    layouts, recording = [target._source for target in targets], current()
+    plan = (recording.plan if recording else trie.plan)(step, step.results, layouts, in_place)
     plan.run_into([target._array for target in targets], inputs)
 
 
@@ -72,18 +91,18 @@ def _coincide(a: Array, b: Array) -> bool:
     )
 
 
-def _checked_array(op: type[Primitive], role: str, target: Any, result: TensorType) -> Array:
+def _checked_array(name: str, role: str, target: Any, result: TensorType) -> Array:
     if not isinstance(target, Operand):
-        raise TypeError(complaint(op.name, role, "a Tensor", type(target).__name__))
+        raise TypeError(complaint(name, role, "a Tensor", type(target).__name__))
     array, layout = array_of(target), target._source
     if not isinstance(layout, TensorType):
-        raise RuntimeError(complaint(op.name, role, "a Tensor of this thread", "one that another is still computing"))
+        raise RuntimeError(complaint(name, role, "a Tensor of this thread", "one that another is still computing"))
     if layout.dtype is not result.dtype:
-        raise TypeError(complaint(op.name, role, f"of the result's dtype, {result.dtype}", layout.dtype))
+        raise TypeError(complaint(name, role, f"of the result's dtype, {result.dtype}", layout.dtype))
     if not array.flags.writeable:
-        raise ValueError(complaint(op.name, role, "writable", "a read-only Tensor"))
+        raise ValueError(complaint(name, role, "writable", "a read-only Tensor"))
     if layout.size and layout.strides.count(0) > layout.shape.count(1):
         raise ValueError(
-            complaint(op.name, role, "a Tensor whose elements do not overlap", f"strides {layout.strides}")
+            complaint(name, role, "a Tensor whose elements do not overlap", f"strides {layout.strides}")
         )
     return array

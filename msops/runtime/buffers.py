@@ -103,6 +103,14 @@ class Pool:
 pool = Pool(MAX_POOL_BYTES)
 
 
+def owner_of(array: Array) -> Array | None:
+    """The array whose memory this one shows, which may be itself; or None if that memory is not NumPy's own."""
+    for candidate in (array, array.base):
+        if isinstance(candidate, np.ndarray) and (candidate.flags.owndata or type(candidate.base) is _Block):
+            return candidate
+    return None
+
+
 def _capacity(size: int) -> int:
     """One of eight sizes between powers of two, so that nearby shapes share blocks."""
     step = 1 << (size.bit_length() - 4)

@@ -24,6 +24,25 @@ class Fault(NamedTuple):
     error: Callable[[Any], Exception]
 
 
+class Output(NamedTuple):
+    """One of a plan's results, by number; or with a `view`, a part of it that starts `offset` elements in."""
+
+    result: int
+    view: TensorType | None = None
+    offset: int = 0
+    writable: bool = True
+
+    def of(self, results: Sequence[Array]) -> Array:
+        whole, view = results[self.result], self.view
+        if view is None:
+            return whole
+        size = whole.itemsize
+        strides = [stride * size for stride in view.strides]
+        array: Array = np.ndarray(view.shape, whole.dtype, whole.ravel("K"), self.offset * size, strides)
+        array.flags.writeable = self.writable
+        return array
+
+
 class RefusedError(Exception):
     """Carries the error for the user to the caller, who knows the user's line."""
 
@@ -34,15 +53,16 @@ class RefusedError(Exception):
 class Plan:
     """The launch's arguments are the program, the results, the inputs, and the workspace if it is large."""
 
-    __slots__ = ("allocators", "faults", "launch", "program", "workspace")
+    __slots__ = ("allocators", "faults", "launch", "outputs", "program", "workspace")
 
     def __init__(
-        self, words: list[int], results: Sequence[TensorType], workspace_bytes: int, threads: int, faults: list[Fault]
+        self, words: list[int], results: Sequence[TensorType], outputs: list[Output] | None, workspace_bytes: int, threads: int, faults: list[Fault]
     ) -> None:
         large = words[LARGE_WORKSPACE] = workspace_bytes > SMALL_WORKSPACE_BYTES
         self.program = np.array(words, np.int64)
         self.allocators = [allocator(result) for result in results]
         self.workspace = allocator(tensor_type(uint8, (workspace_bytes,)), aligned=True) if large else None
+        self.outputs = outputs  # None if they are just the results
         self.faults = faults
         self.launch = launcher().launch
         if threads > 1:
@@ -51,7 +71,7 @@ class Plan:
     def run(self, inputs: Sequence[Any]) -> list[Array]:
         results = [*map(call, self.allocators)]
         self.run_into(results, inputs)
-        return results
+        return results if self.outputs is None else [output.of(results) for output in self.outputs]
 
     def run_into(self, results: Sequence[Array], inputs: Sequence[Any]) -> None:
         if self.workspace is None:

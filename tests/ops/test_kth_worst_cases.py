@@ -15,11 +15,11 @@ def test_every_pivot_is_the_worst(dtype):
     n, spent = 3000, 0
     x, left = np.full(n, -1), list(range(n))
     fractions = [int((i + (i * i * 0.618) % 1) / 16 * 4096) for i in range(16)]
-    for _ in range(12):
+    for still_in in [3, *[0] * 11]:  # only the first round has a bracket, which keeps three of its samples
         for place in sorted({len(left) * fraction >> 12 for fraction in fractions}):
             if x[left[place]] < 0:
                 x[left[place]], spent = spent, spent + 1
-        left = [i for i in left if x[i] < 0 or x[i] >= spent - 3]
+        left = [i for i in left if x[i] < 0 or x[i] >= spent - still_in]
     x[x < 0] = np.random.default_rng(0).permutation(n - spent) + spent
     for k in (n, n - 1, n - 100):
         check(KTH_VALUE, x.astype(dtype), k, 0, False)

@@ -6,10 +6,9 @@ import math
 from collections.abc import Mapping
 
 from msops.compiler.assembly import Assembly
-from msops.compiler.fusion import Region
 from msops.compiler.loop import Loop
-from msops.compiler.maps import MapGroup
-from msops.compiler.schedule import schedule
+from msops.compiler.generated import Generated
+from msops.compiler.schedule import schedule_copy
 from msops.compiler.tasks.gather import check_indices
 from msops.compiler.terms import Lowering, Map, Routine, Term, copy
 from msops.compiler.views import Space, View, without
@@ -36,7 +35,7 @@ def fill(at: Lowering, x: Term, axis: int, index: Term, value: Term, fault: Faul
     masked = Map(at.type, source.WHERE, _Mask(mask_type, index, fault), value, x)
     size = x.type.size * itemsize
     if at.alone:  # have the kernels for both ways ready: the next shape must compile nothing
-        for kernel in *scattered.kernels(), MapGroup([masked], [masked]).kernel, catalog.mark(index.type.dtype):
+        for kernel in *scattered.kernels(), Generated([masked], [masked]).kernel, catalog.mark(index.type.dtype):
             address_of(kernel)
         catalog.copies(bool_)
     if shape[axis] > max(_SMALL_MASK, size // 16, index.type.size * index.type.dtype.itemsize):
@@ -76,12 +75,12 @@ class _Scatter(Routine):
     def __init__(self, at: Lowering, x: Term, axis: int, index: Term, value: Term, fault: Fault) -> None:
         super().__init__(at.type, x, index, value)
         self.axis, self.fault, self.checks_first = axis, fault, at.overwrites
-        self.copy = None if at.in_place else copy(at.type, x)
+        self.in_place = at.in_place
 
     def kernels(self) -> list[Kernel]:
         index = self.operands[1].type.dtype
-        copying = [MapGroup([self.copy], [self.copy]).kernel] if self.copy else []
-        return [catalog.scatter_value(self.type.dtype, index), catalog.check_indices(index), *copying]
+        copying = copy(self.type, self.operands[0])
+        return [catalog.scatter_value(self.type.dtype, index), catalog.check_indices(index), Generated([copying], [copying]).kernel]
 
     def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
         x, index, value = self.operands
@@ -89,8 +88,8 @@ class _Scatter(Routine):
         size, shape[axis] = shape[axis], index.type.size
         if self.checks_first or not self.type.size:
             check_indices(assembly, memory[index], index.type.shape, size, self.fault)
-        if self.copy:
-            schedule(assembly, Region(self.copy, 0), {self.copy: memory[self], x: memory[x]})
+        if not self.in_place:
+            schedule_copy(assembly, self.type, memory[self], memory[x])
         if 0 in shape:
             return
         index_strides = tuple([sum(memory[index].strides) * (a == axis) for a in range(len(shape))])
@@ -107,4 +106,5 @@ class _Scatter(Routine):
             assembly, space.sizes, math.prod(shape) * (0.05 if contiguous else 1), 1 << 12 + 3 * contiguous, {}
         ) as loop:
             columns = (loop.run if contiguous or space.sizes[-1:] >= [8] else loop.longest_run)(views, loop.axes)
-            loop.call(self.kernels()[0], views, loop.axes, columns, None, [size, strides[axis]], self.fault)
+            kernel = catalog.scatter_value(self.type.dtype, index.type.dtype)
+            loop.call(kernel, views, loop.axes, columns, None, [size, strides[axis]], self.fault)

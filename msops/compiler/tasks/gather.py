@@ -38,11 +38,19 @@ class Gather(Task):
 
     def __init__(self, type: TensorType, index: Term, x: Term, axis: int, fault: Fault) -> None:
         super().__init__(type, index, x)
-        self.index, self.x, self.axis, self.fault = index, x, axis, fault
+        self.axis, self.fault = axis, fault
         self.size = x.type.shape[axis]
         self.strip: int | None = None  # the axis of the space along which `x` is copied in strips
         if type.shape[axis + 1 :] or axis:
             catalog.copies(type.dtype)
+
+    @property
+    def index(self) -> Term:
+        return self.operands[0]
+
+    @property
+    def x(self) -> Term:
+        return self.operands[1]
 
     def other_strides(self, memory: Mapping[Term, View]) -> list[Shape]:
         return [without(memory[self.x].strides, self.axis)]
@@ -88,9 +96,10 @@ class Gather(Task):
         columns = max(columns, staging.flatten(loop, loop.axes), key=len)
         if loop.extent(loop.run([out], columns)) >= GATHER_WIDTH:
             columns = loop.run([out], columns)
+        plane = staging.Plane(loop.axes, columns)
         places, period, period_step = _places(loop, x, columns)
-        index = staging.readable(loop, index, loop.axes, columns)
-        with staging.writable(loop, [out], loop.axes, columns) as (plain,):
+        index = staging.readable(loop, index, plane)
+        with staging.writable(loop, [out], plane) as (plain,):
             rows = loop.longest_run([plain, index, x], loop.axes[: len(loop.axes) - len(columns)])
             # The part of `x` that is picked from next is worth fetching early, unless it has just been copied.
             farther = [step for step in x.strides if abs(step) > abs(stride) and self.strip is None]

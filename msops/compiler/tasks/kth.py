@@ -7,14 +7,13 @@ from collections.abc import Mapping
 
 from msops.compiler.assembly import Assembly
 from msops.compiler.loop import Loop, threads_for
-from msops.compiler.staging import flatten, readable, writable
-from msops.compiler.terms import Routine, Sibling, Task, Term
+from msops.compiler.staging import Plane, flatten, readable, writable
+from msops.compiler.terms import Cut, Routine, Sibling, Task, Term
 from msops.compiler.views import Space, View
-from msops.dtype import int8, int64
+from msops.dtype import int64
 from msops.graph.types import TensorType, dense_strides, tensor_type
 from msops.kernels import catalog
 from msops.kernels.catalog import KEY_PADDING, TALLY_WORDS, columns_at_once, key_type
-from msops.kernels.program import NO_SLOT
 
 _LONG = 1 << 17  # the keys of a longer row would not stay in the cache
 _SHARED_FROM = 1 << 15  # a longer row is worth sharing among threads that would have none
@@ -39,7 +38,7 @@ class _Kth(Task):
 
     def __init__(self, type: TensorType, x: Term, axis: int, k: Term) -> None:
         super().__init__(type, x, k)
-        self.space, self.reduced, self.n = x.type.shape, (axis,), x.type.shape[axis]
+        self.space, self.reduced, self.n = x.type.shape, Cut((axis,)), x.type.shape[axis]
         # Ranking costs n^2 for a vector of rows, and selection about n + 300 for each row.
         lanes = min(columns_at_once(type.dtype), type.size)
         self.across = self.n**2 * 1.5 <= lanes * (self.n + 150)
@@ -63,12 +62,12 @@ class _Kth(Task):
             columns = flatten(loop, kept)
             if len(loop.run(results, columns)) < len(columns):
                 columns = loop.run(results, kept)
-            x = readable(loop, x, loop.axes, columns)
+            x = readable(loop, x, Plane(loop.axes, columns))
             keys = loop.scratch(key, count=self.n * columns_at_once(self.type.dtype))
-            with writable(loop, results, kept, columns) as plain:
+            with writable(loop, results, Plane(kept, columns)) as plain:
                 loop.call(kernels.columns, [*plain, x, k, keys], loop.axes, columns, along)
         else:
-            x = readable(loop, x, loop.axes, along)
+            x = readable(loop, x, Plane(loop.axes, along))
             buffers = [loop.scratch(key, count=self.n + KEY_PADDING) for _ in range(3)]
             loop.call(kernels.rows, [*results, x, k, *buffers], loop.axes, along)
 
@@ -103,10 +102,11 @@ class _LongKth(Routine):
             buffers = [loop.scratch(key, count=samples + KEY_PADDING) for _ in range(3)]
             loop.call(kernels.bracket, [state, x, k, *buffers], [along], [along], constants=[samples, margin])
         neighbours = {axis: 16 for axis in range(along + 1, len(space.sizes))[-1:]}
-        with Loop(assembly, space.sizes, 0.1 * space.size, 1, {along: _CHUNK, **neighbours}) as loop:
-            column = View(NO_SLOT, 0, int8, tuple([int(axis == along) for axis in range(len(space.sizes))]))
-            operands = [readable(loop, x, loop.axes, [along]), column, loop.scratch(key, count=_CHUNK + KEY_PADDING)]
-            loop.call(kernels.sift, [*per_row, *operands], loop.axes, [along], constants=[_CHUNK, capacity])
+        with Loop(assembly, space.sizes, 0.1 * space.size, 1, {along: _CHUNK, **neighbours}, [along]) as loop:
+            loop.split = along
+            views = [state, tallies._replace(per_tile=TALLY_WORDS), collected, readable(loop, x, Plane(loop.axes, [along]))]
+            keys = loop.scratch(key, count=_CHUNK + KEY_PADDING)
+            loop.call(kernels.sift, [*views, keys], loop.axes, [along], constants=[capacity])
         with Loop(assembly, space.sizes, rows * (_COST * capacity + _CHUNK), 1, whole_rows) as loop:
             buffers = [loop.scratch(key, count=capacity + KEY_PADDING) for _ in range(2)]
             operands = [values, indices, x, k, state, tallies, collected, *buffers]

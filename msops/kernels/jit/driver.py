@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msops.dtype import int64, uint8
 from msops.kernels.jit import memory
-from msops.kernels.jit.basics import advance, greater, lesser, on_stack
+from msops.kernels.jit.basics import advance, lesser, on_stack
 from msops.kernels.jit.lanes import Lanes
 from msops.kernels.jit.memory import Pointer
 from msops.kernels.jit.pipeline import subroutine
@@ -45,7 +45,7 @@ def _report(fault: Pointer, element: Lanes, size: Lanes) -> None:
 @subroutine
 def run_tiles(loop: Pointer, slots: Pointer, first: int, stop: int, thread: int, fault: Pointer) -> None:
     rank, sizes = loop[RANK], advance(loop, SIZES)
-    corner, extent, inside = on_stack(int64, MAX_RANK), on_stack(int64, MAX_RANK), on_stack(int64, MAX_RANK)
+    place, extent, inside = on_stack(int64, MAX_RANK), on_stack(int64, MAX_RANK), on_stack(int64, MAX_RANK)
     addresses, counts = on_stack(int64, MAX_OPERANDS), on_stack(int64, 4)
     while first < stop and fault[0] == 0:
         rest, axis = first, rank
@@ -53,7 +53,7 @@ def run_tiles(loop: Pointer, slots: Pointer, first: int, stop: int, thread: int,
             axis -= 1
             block = sizes[rank + axis]
             digit, rest = _split(rest, sizes[2 * rank + axis])
-            corner[axis] = digit * block
+            place[axis] = digit
             extent[axis] = lesser(block, sizes[axis] - digit * block)
         first += 1
         at = SIZES + 3 * rank
@@ -71,12 +71,11 @@ def run_tiles(loop: Pointer, slots: Pointer, first: int, stop: int, thread: int,
                         inside[axis], rest = _split(rest, extent[axis])
                 operand = advance(stage, ROLES + rank)
                 for i in range(stage[OPERANDS]):
-                    address = slots[operand[SLOT]] + operand[OFFSET] + greater(operand[PER_THREAD], 0) * thread
-                    shared = operand[PER_THREAD] == 0
+                    address = slots[operand[SLOT]] + operand[OFFSET] + operand[PER_THREAD] * thread
                     for axis in range(rank):
-                        address += (corner[axis] * shared + inside[axis]) * operand[STRIDES + axis]
+                        address += inside[axis] * operand[STRIDES + axis] + place[axis] * operand[STRIDES + rank + axis]
                     addresses[i] = address
-                    operand = advance(operand, STRIDES + rank)
+                    operand = advance(operand, STRIDES + 2 * rank)
                 refused = call_kernel(stage[KERNEL], addresses, operand, counts[ROWS], counts[COLUMNS])
                 if refused != 0:
                     if atomic_replace(fault, 0, 0, stage[FAULT_SITE]):

@@ -1,11 +1,11 @@
-"""The names that generated elementwise kernels use. `kernels/source.py` writes those kernels."""
+"""The names that generated kernels use. `kernels/source.py` writes those kernels."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from msops import dtype  # noqa: F401
-from msops.kernels.jit import maths  # noqa: F401
+from msops.kernels.jit import maths, memory, reducers  # noqa: F401
 from msops.kernels.jit.casts import cast  # noqa: F401
 from msops.kernels.jit.lanes import Lanes, across, choose, splat, where
 from msops.kernels.jit.memory import (
@@ -26,9 +26,10 @@ from msops.kernels.jit.staging import staged
 class Span:
     """`width` columns of one row, of which the first `count` exist. All do if `count` is None."""
 
-    def __init__(self, row: Lanes, column: Lanes, width: int, count: Any) -> None:
-        self.row, self.column, self.width = row, column, width
+    def __init__(self, row: Lanes, column: Lanes, width: int, count: Any, prefetch: bool = False) -> None:
+        self.row, self.column, self.width, self.prefetch = row, column, width, prefetch
         self.part = None if count is None else Part(count, leading_lanes(count, width))
+        self.valid = None if self.part is None else self.part.mask
 
     def scalar(self, tile: Tile) -> Lanes:
         return load_invariant(tile.data, self.width)
@@ -37,6 +38,9 @@ class Span:
         """The tile's step is 1, or 0 for a broadcast. If `unless` holds in every lane, its memory is not fetched."""
         start = tile.row(self.row)
         source = start + self.column
+        if self.prefetch:  # the kernel walks down the rows, which the CPU cannot foresee
+            for line in range(0, self.width, CACHE_LINE // source.dtype.itemsize):
+                memory.prefetch(source + self.width + line)
         if unless is not None:
             elsewhere = on_stack(source.dtype, self.width)
             source = pointer_at(where(across("and", unless), elsewhere.address(), source.address()), source.dtype)
@@ -44,9 +48,9 @@ class Span:
             tile.step.differs(0), lambda: load(source, self.width, self.part), lambda: splat(start[0], self.width)
         )
 
-    def store(self, tile: Tile, x: Lanes, stream: Lanes) -> None:
+    def store(self, tile: Tile, x: Lanes, stream: Lanes | None) -> None:
         to = tile.row(self.row) + self.column
-        if self.part is None:
+        if self.part is None and stream is not None:
             store_or_stream(to, x, stream)
         else:
             store(to, x, self.part)

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from msops.dtype import int64, uint64
 from msops.kernels.catalog import TALLY_WORDS
-from msops.kernels.jit.basics import address_of, advance, lesser, on_stack, row_of
+from msops.kernels.jit.basics import advance, lesser, on_stack, row_of
 from msops.kernels.jit.keys import counting, key_range, key_width, order_keys, select, total, zeros_like
 from msops.kernels.jit.lanes import Lanes, count_true, where
 from msops.kernels.jit.memory import Pointer, Tile, copy_elements, first_lanes, load, prefetch
@@ -77,19 +77,7 @@ def _sift_some(
     return *map(counting, (below, up_to_low, above), masks), kept + count_true(masks[3])
 
 
-def sift(
-    rows: int,
-    columns: int,
-    state: Tile,
-    tallies: Tile,
-    collected: Tile,
-    x: Tile,
-    column: Tile,
-    keys: Tile,
-    chunk: int,
-    capacity: int,
-) -> None:
-    """The address of `column` is the position of this chunk in its row."""
+def sift(rows: int, columns: int, state: Tile, tallies: Tile, collected: Tile, x: Tile, keys: Tile, capacity: int) -> None:
     width = key_width(keys.data)
     zeros, whole = zeros_like(keys.data, width), columns & -width
     for row in range(rows):
@@ -101,7 +89,7 @@ def sift(
         below, up_to_low, above, kept = _sift_some(source, whole, columns - whole, low, high, keys.data, counts)
         start = atomic_add(row_state, COLLECTED, kept)
         _copy(advance(row_of(collected, row), start), keys.data, lesser(kept, capacity - start))
-        tally = advance(row_of(tallies, row), address_of(column.data) // chunk * TALLY_WORDS)
+        tally = row_of(tallies, row)
         tally[BELOW], tally[INSIDE], tally[START] = total(below), kept, start
         tally[AT_LOW] = total(up_to_low) - tally[BELOW]
         tally[AT_HIGH] = columns - total(up_to_low) - kept - total(above)

@@ -1,0 +1,5 @@
+"""MindSpore's import path for `Parameter`."""
+
+from msops.ops.parameter import Parameter
+
+__all__ = ["Parameter"]

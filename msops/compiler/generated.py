@@ -1,0 +1,118 @@
+"""The Maps and reductions of a region, grouped into as few generated kernels as possible."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
+
+from msops.compiler.loop import Axes, Loop
+from msops.compiler.staging import Plane, flatten, readable, writable
+from msops.compiler.terms import Cut, Map, Reduce, Task, Term
+from msops.compiler.views import View
+from msops.kernels import source
+from msops.kernels.program import MAX_OPERANDS
+from msops.kernels.target import target
+
+# A kernel's time to compile grows with its code, which the cost stands for.
+_MAX_TERMS = 64
+_MAX_COST = 1.0
+_FEW_ROWS = 8  # that are not worth copying end to end
+
+
+class Generated:
+    """One generated kernel."""
+
+    def __init__(self, terms: Sequence[Map | Reduce], needed: Container[Term]) -> None:
+        """`needed` has the Maps that something outside the kernel reads."""
+        self.reduced = _shape_class(terms[0])
+        self.totals = [term for term in terms if isinstance(term, Reduce)]
+        self.outputs = [term for term in terms if term in needed and isinstance(term, Map)]
+        self.results: Sequence[Term] = [*self.totals, *self.outputs]
+        inside = set(terms)
+        self.operands = list({x: None for term in terms for x in term.operands if x not in inside})
+        self.cost = sum([term.cost for term in terms])
+        inputs = tuple([(x.type.dtype, x.type.scalar_kind != "") for x in self.operands])
+        self.itemsize = max([dtype.itemsize for dtype, scalar in inputs if not scalar] + [t.itemsize for t in terms])
+        self.across = any([term.reduced.across for term in self.totals])
+        number = {term: i for i, term in enumerate([*self.operands, *terms])}
+        recipe = source.Recipe(
+            inputs,
+            tuple([(term.formula, tuple([number[x] for x in term.operands])) for term in terms]),
+            tuple([(number[term], term.type.dtype) for term in self.outputs]),
+            tuple([(number[term], term.type.dtype, term.reducer, term.working) for term in self.totals]),
+            self.across,
+            self.itemsize,
+            tuple([term.function for term in terms if isinstance(term, Map) and term.function]),
+        )
+        self.kernel = source.generate(recipe)
+
+    def emit(self, loop: Loop, outer: Axes, inner: Axes, tiles: Mapping[Term, View], is_last: bool) -> None:
+        """Lanes run along some of the `inner` axes. A reduction is over all of either those or the `outer` ones."""
+        inputs, outputs = [tiles[term] for term in self.operands], [tiles[term] for term in self.outputs]
+        axes = [*outer, *inner]
+        if self.totals and not self.across:
+            plane = Plane(axes, inner)
+        else:
+            views = [view for view in inputs + outputs + [tiles[term] for term in self.totals] if any(view.strides)]
+            columns = loop.run(views, inner if self.totals else axes)
+            partial = any([term.reduced.block for term in self.totals])  # its layout has a gap at the split axis
+            if not partial and loop.extent(columns) < min(self.shortest_row(views), loop.extent(axes) // _FEW_ROWS):
+                columns = max(columns, flatten(loop, inner), key=len)
+            plane = Plane(axes, columns, outer if self.totals else ())
+        inputs = [readable(loop, view, plane, may_repeat=True) for view in inputs]
+        totals = [tiles[term] for term in self.totals]
+        with writable(loop, outputs, plane) as plain:
+            stream = is_last and loop.stream and all([loop.streams(view, plane.columns) for view in plain])
+            rows = outer if self.across else None
+            loop.call(self.kernel, totals + plain + inputs, axes, plane.columns, rows, [stream])
+
+    def shortest_row(self, views: Iterable[View]) -> int:
+        """Shorter rows waste so much work in empty lanes that it pays to copy them end to end first."""
+        lanes = source.lanes_for(self.itemsize)
+        if not all([target().has_masks(view.dtype.itemsize) for view in views if any(view.strides[-1:])]):
+            return 2 * lanes
+        return lanes // 4 if self.cost < 0.05 else lanes * 3 // 4 if self.cost < 0.3 else 3 * lanes
+
+
+def _shape_class(term: Term) -> Cut | None:
+    """What a kernel for the term loops over: the results of a reduction, or (None) the whole space."""
+    return term.reduced if isinstance(term, Map) else None
+
+
+def stages_of(terms: Sequence[Term], stored: Container[Term]) -> list[Generated | Task]:
+    """Terms share a kernel unless a Task, a reduction or a change of shape comes between them, or it is full."""
+    earliest: dict[Term, int] = defaultdict(int)  # phases count back from the last stage
+    groups: dict[tuple[int, Hashable], _Group] = defaultdict(_Group)
+    group_of: dict[Term, _Group] = {}
+    for term in reversed(terms):
+        phase, kind = earliest[term], term if isinstance(term, Task) else _shape_class(term)
+        while not groups[phase, kind].take(term):
+            phase += 1
+        group_of[term] = groups[phase, kind]
+        for x in term.operands:
+            later = phase if isinstance(x, Map) and x.reduced == kind else phase + 1
+            if later > earliest[x.owner]:
+                earliest[x.owner] = later
+    needed = {x for term in terms for x in term.operands if group_of.get(x) is not group_of[term]}
+    needed.update([term for term in terms if term in stored])
+    in_turn = [groups[key].terms for key in sorted(groups, key=lambda key: -key[0])]
+    return [group[0] if isinstance(group[0], Task) else Generated(group[::-1], needed) for group in in_turn]  # type: ignore[arg-type]
+
+
+class _Group:
+    __slots__ = ("cost", "terms", "touched")
+
+    def __init__(self) -> None:
+        self.terms: list[Term] = []
+        self.cost = 0.0
+        self.touched: set[Term] = set()  # a bound on the kernel's tiles
+
+    def take(self, term: Term) -> bool:
+        full = len(self.terms) == _MAX_TERMS or len(self.touched) + len(term.operands) >= MAX_OPERANDS
+        if self.terms and (full or self.cost + term.cost > _MAX_COST):
+            return False
+        self.terms.append(term)
+        self.cost += term.cost
+        self.touched.update(term.operands)
+        self.touched.add(term)
+        return True

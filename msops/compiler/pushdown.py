@@ -1,0 +1,109 @@
+"""Moves views and gathers from the result of a Map to its operands.
+
+`(x * y)[::2]` becomes `x[::2] * y[::2]`. The Map then computes only what is used, and in the shape of its user, with
+which it can fuse.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections import defaultdict
+from collections.abc import Sequence
+
+from msops.compiler.tasks.gather import Gather
+from msops.compiler.terms import Alias, Map, Term, in_order
+from msops.graph.types import TensorType, result_type, strided_type, tensor_type
+from msops.graph.views import carried_over
+
+
+def push_down(outputs: Sequence[Term], terms: list[Term]) -> list[Term]:
+    """`terms` are those of the outputs, in order. Returns that list as it is afterwards."""
+    if not any([isinstance(term, Alias | Gather) and isinstance(term.operands[-1], Map) for term in terms]):
+        return terms
+    kept = {term.owner for term in outputs}
+    users: dict[Term, dict[Term, None]] = defaultdict(dict)
+    replaced: dict[Term, Term] = {}
+
+    def register(user: Term) -> None:
+        for operand in user.operands:
+            users[operand.owner][user] = None
+
+    for term in reversed(terms):
+        if term not in kept and term not in users:
+            continue
+        moved = _moved(term, list(users[term])) if isinstance(term, Map) and kept.isdisjoint([term, *users[term]]) else None
+        if moved is None:
+            register(term)
+            continue
+        replaced.update(moved)
+        for new in moved.values():
+            register(new)
+            for operand in set(new.operands).difference(term.operands):
+                register(operand)
+                if isinstance(operand, Gather) and isinstance(operand.x, Alias):
+                    register(operand.x)
+    stack, seen = [*kept], set(kept)
+    while stack:
+        term = stack.pop()
+        term.operands = tuple([_final(replaced, operand) for operand in term.operands])
+        stack += [owner for owner in {operand.owner for operand in term.operands} if owner not in seen]
+        seen.update([operand.owner for operand in term.operands])
+    terms = in_order(outputs)
+    for term in terms:
+        term.replace_operands(term.operands)  # a Map may now follow a reduction
+    return terms
+
+
+def _final(replaced: dict[Term, Term], term: Term) -> Term:
+    while term in replaced:
+        term = replaced[term]
+    return term
+
+
+def _moved(term: Map, users: list[Term]) -> dict[Term, Map] | None:
+    """A Map to stand for each user, if they all only pick elements, and no more in all than the term has."""
+    tensors = sum([operand.type.shape != () for operand in term.operands])
+    picked = sum([user.type.size * (tensors if isinstance(user, Gather) else 1) for user in users])
+    if term.follows_reduction or not 0 < picked <= term.type.size:
+        return None
+    moved = {}
+    for user in users:
+        if isinstance(user, Alias) and user.type.size:
+            operands = [_view_of(operand, user, term.type) for operand in term.operands]
+        elif isinstance(user, Gather) and user.index is not term and tensors:
+            operands = [_gather_of(operand, user, term.type) for operand in term.operands]
+        else:
+            return None
+        if None in operands:
+            return None
+        new = moved[user] = copy.copy(term)
+        new.type = result_type(term.type.dtype, user.type.shape, [user.type])
+        new.space, new.owner, new.results = new.type.shape, new, (new,)
+        new.operands = tuple(filter(None, operands))
+    return moved
+
+
+def _broadcast_strides(operand: Term, rank: int) -> tuple[int, ...]:
+    return (0,) * (rank - len(operand.type.shape)) + operand.type.strides
+
+
+def _view_of(operand: Term, view: Alias, whole: TensorType) -> Term | None:
+    if not operand.type.shape:
+        return operand
+    carried = carried_over(view.type, view.offset, whole, _broadcast_strides(operand, len(whole.shape)))
+    if carried is None:
+        return None
+    strides, offset = carried
+    shape = [size if stride else 1 for size, stride in zip(view.type.shape, strides, strict=True)]
+    return Alias(strided_type(operand.type.dtype, shape, strides), operand, offset)
+
+
+def _gather_of(operand: Term, gather: Gather, whole: TensorType) -> Term:
+    if not operand.type.shape:
+        return operand
+    dtype = operand.type.dtype
+    if operand.type.shape != whole.shape:
+        operand = Alias(tensor_type(dtype, whole.shape, _broadcast_strides(operand, len(whole.shape))), operand)
+    new = Gather(result_type(dtype, gather.type.shape, [gather.type]), gather.index, operand, gather.axis, gather.fault)
+    new.node = gather.node
+    return new

@@ -1,0 +1,99 @@
+"""Reductions over any axes, as one or more levels of `Reduce` terms.
+
+Each level takes axes that are neighbours in memory. If they are too long for a tile, it leaves one partial result for
+each block of them. The blocks depend on the shape alone, so the result is the same for any number of threads.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from msops.compiler.generated import Generated
+from msops.compiler.loop import Loop
+from msops.compiler.terms import Cut, Input, Reduce, Task, Term
+from msops.compiler.views import Space, View
+from msops.dtype import Type, int8
+from msops.graph.types import Shape, TensorType, axis_order, dense_strides, tensor_type
+from msops.kernels import catalog, source
+from msops.kernels.loader import address_of
+from msops.kernels.program import NO_SLOT
+
+_SHORT = 64  # rows up to this length are transposed, so that lanes can run across them
+_WIDE = 12  # so many neighbouring results are enough for lanes to run across them as they lie
+# How many elements a tile reduces: at most, and in a block if there are more. Across results, float32 adds up in
+# float32, so these also bound the rounding error.
+_ALONG = 1 << 15, 1 << 13
+_ACROSS = 256, 128
+
+
+class Reducer(NamedTuple):
+    name: str  # in `kernels/jit/reducers.py`
+    working: Type
+    total: Type
+    formula: str = "{0}"  # applied to the elements, after a cast to `reads`
+    reads: Type | None = None  # by default, `working`
+
+
+def reduce(reducer: Reducer, x: Term, axes: Collection[int]) -> Term:
+    """The totals, of `reducer.total`, with one element along each of the axes. `x` has some elements along each."""
+    formula = reducer.formula.format(source.cast("{0}", x.type.dtype, reducer.reads or reducer.working))
+    working, left = reducer.working, set(axes)
+    while True:
+        cut = _choose_cut(x.type, left)
+        shape = [1 if axis in cut.axes else size for axis, size in enumerate(x.type.shape)]
+        if cut.block:
+            shape[cut.axes[0]] = -(-x.type.shape[cut.axes[0]] // cut.block)
+        x = Reduce(_dense(reducer.total, tuple(shape), x.type), reducer.name, formula, working, x, cut)
+        formula, working, left = "{0}", reducer.total, {axis for axis in left if shape[axis] > 1}
+        if not left:
+            break
+    if 0 in axes:  # a larger batch will need another level, and must compile nothing
+        level = Reduce(x.type, reducer.name, formula, working, Input(x.type, 0), cut)
+        address_of(Generated([level], ()).kernel)
+    return x
+
+
+def _dense(dtype: Type, shape: Shape, like: TensorType) -> TensorType:
+    return tensor_type(dtype, shape, dense_strides(shape, axis_order(like.strides)))
+
+
+def _choose_cut(x: TensorType, axes: set[int]) -> Cut:
+    def size(some: Collection[int]) -> int:
+        return math.prod([x.shape[axis] for axis in some])
+
+    order = axis_order(x.strides)
+    moving = [axis for axis in order if axis in axes or x.shape[axis] > 1]
+    runs = [[*run] for is_reduced, run in itertools.groupby(moving, axes.__contains__) if is_reduced]
+    run = max(reversed(runs), key=size)
+    inner = size(order[order.index(run[-1]) + 1 :])
+    # Not by the sizes of the axes before the run: those are batches, and a new one must find the same kernel.
+    across = inner >= _WIDE or (size(run) <= _SHORT and run[0] != order[0])
+    most, block = _ACROSS if across else (_ALONG[0] // inner, _ALONG[1] // inner)
+    if size(run) <= most:
+        return Cut(tuple(run), 0, across)
+    while size(run[1:]) > block:
+        run = run[1:]
+    block //= size(run[1:])
+    return Cut(tuple(run), block if block < x.shape[run[0]] else 0, across)
+
+
+class Positions(Task):
+    """The sum of each element's indices times `weights`."""
+
+    cost = 0.02
+
+    def __init__(self, type: TensorType, weights: Shape) -> None:
+        super().__init__(type)
+        self.weights = weights
+
+    def other_strides(self, memory: Mapping[Term, View]) -> list[Shape]:
+        return [self.weights]
+
+    def emit(self, loop: Loop, space: Space, tiles: Mapping[Term, View], memory: Mapping[Term, View]) -> None:
+        out = tiles[self]
+        views = [out, space.project(View(NO_SLOT, 0, int8, self.weights))]
+        axes = sorted(loop.axes, key=lambda axis: -out.strides[axis])
+        loop.call(catalog.positions(out.dtype), views, axes, loop.run(views, axes))
