@@ -2,35 +2,102 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import mpmath as mp
 import numpy as np
 
-mp.mp.dps = 60
-_REDUCED = mp.log(2) / 2 * mp.mpf("1.001")  # the largest r in x = n ln 2 + r, with room for the rounding of n
+_DIGITS = 60
+_POINTS = 200
+_LN2 = 0.6931471805599453
+_REDUCED = _LN2 / 2 * 1.001  # the largest r in x = n ln 2 + r, with room for the rounding of n
+_QUARTER_PI = 0.79  # likewise
 
 
-def _of_square(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    return lambda square: function(mp.sqrt(square))
+class Fit(NamedTuple):
+    """A polynomial p for which `head(x) + x^power p(x^step)` is closest to `function(x)`, in relative terms."""
+
+    meaning: str
+    function: Callable[[Any], Any]
+    head: Callable[[Any], Any]
+    power: int
+    step: int
+    interval: tuple[float, float]
+    terms: tuple[int, int]  # for a float32 result and for a float64 one; 0 if there is none
+    #: What the error is measured against, if not the function's value
+    scale: Callable[[Any], Any] | None = None
+    #: Whether it is evaluated in float64 for a float32 result too
+    wide: bool = False
 
 
-#: name: (what it approximates, the function, its interval, the number of terms for float32 and for float64)
-POLYNOMIALS: dict[str, tuple[str, Callable[[Any], Any], tuple[Any, Any], int, int]] = {
-    "COSH_TAIL": ("(cosh(r) - 1) / r^2 in r^2", _of_square(lambda r: (mp.cosh(r) - 1) / r**2), (0, _REDUCED**2), 3, 5),
-    "SINH_TAIL": ("(sinh(r) - r) / r^3 in r^2", _of_square(lambda r: (mp.sinh(r) - r) / r**3), (0, _REDUCED**2), 2, 5),
+def _binade_of_exp(r: Any) -> Any:
+    """An ulp of e^r is half as large below 1, so a fit in ulps must be twice as close there."""
+    return 1 if r > 0 else 0.5
+
+
+_AROUND_ZERO = (-_REDUCED, _REDUCED)
+
+POLYNOMIALS = {
+    "COSH_TAIL": Fit("(cosh(r) - 1) / r^2 in r^2", mp.cosh, lambda r: 1, 2, 2, (0, _REDUCED), (3, 5)),
+    "SINH_TAIL": Fit("(sinh(r) - r) / r^3 in r^2", mp.sinh, lambda r: r, 3, 2, (0, _REDUCED), (2, 5), mp.cosh),
+    "SINH_WIDE_TAIL": Fit("(sinh(x) - x) / x^3 in x^2", mp.sinh, lambda x: x, 3, 2, (0, 1.25), (4, 7)),
+    "TANH_TAIL": Fit("(tanh(r) - r) / r^3 in r^2", mp.tanh, lambda r: r, 3, 2, (0, _REDUCED / 2), (2, 6)),
+    "EXP_TAIL": Fit("(exp(r) - 1 - r) / r^2", mp.exp, lambda r: 1 + r, 2, 1, _AROUND_ZERO, (5, 10)),
+    "EXP_QUICK": Fit("(exp(r) - 1) / r", mp.exp, lambda r: 1, 1, 1, _AROUND_ZERO, (5, 11), _binade_of_exp),
+    "EXPM1_TAIL": Fit("(exp(r) - 1 - r) / r^2", mp.expm1, lambda r: r, 2, 1, _AROUND_ZERO, (5, 11)),
 }
+
+
+def minimax(fit: Fit, count: int) -> list[Any]:
+    """Remez's exchange on a grid: level the error at `count + 1` points, move them to its peaks, and repeat."""
+    low, high = map(mp.mpf, fit.interval)
+    grid = [low + (high - low) * mp.sin(mp.pi / 2 * (i + 0.5) / _POINTS) ** 2 for i in range(_POINTS)]
+    values = [fit.function(x) for x in grid]
+    wanted = [(value - fit.head(x)) / x**fit.power for x, value in zip(grid, values, strict=True)]
+    weights = [abs(x**fit.power / (fit.scale(x) if fit.scale else y)) for x, y in zip(grid, values, strict=True)]
+    grid = [x**fit.step for x in grid]
+    points = [(2 * i + 1) * _POINTS // (2 * count + 3) for i in range(count + 1)]
+    for _ in range(30):
+        rows = [
+            [grid[i] ** k for k in reversed(range(count))] + [(-1) ** turn / weights[i]]
+            for turn, i in enumerate(points)
+        ]
+        coefficients = list(mp.lu_solve(rows, [wanted[i] for i in points]))[:-1]
+        errors = [(_horner(coefficients, x) - y) * weight for x, y, weight in zip(grid, wanted, weights, strict=True)]
+        peaks = _peaks(errors, count + 1)
+        if peaks == points:
+            return coefficients
+        points = peaks
+    raise ArithmeticError(f"The fit of {fit.meaning} does not settle.")
+
+
+def _horner(coefficients: list[Any], x: Any) -> Any:
+    total = 0
+    for coefficient in coefficients:
+        total = total * x + coefficient
+    return total
+
+
+def _peaks(errors: list[Any], count: int) -> list[int]:
+    """Where the error is largest in each of `count` neighbouring stretches of one sign."""
+    stretches = itertools.groupby(range(len(errors)), lambda i: errors[i] > 0)
+    peaks = [max(stretch, key=lambda i: abs(errors[i])) for _, stretch in stretches]
+    while len(peaks) > count:
+        peaks.pop(0 if abs(errors[peaks[0]]) < abs(errors[peaks[-1]]) else -1)
+    return peaks
 
 
 def module_text() -> str:
     lines = ['"""Polynomials by the size of the float, highest power first. Written by `fit.py`: do not edit."""']
-    for name, (meaning, function, interval, *terms) in POLYNOMIALS.items():
-        lines += ["", f"# {meaning}", f"{name} = {{"]
-        for precision, count in zip((np.float32, np.float64), terms, strict=True):
-            coefficients = mp.chebyfit(function, interval, count)
-            numbers = [f"        {np.array(float(c), precision).item()!r}," for c in coefficients]
-            lines += [f"    {np.dtype(precision).itemsize}: (", *numbers, "    ),"]
+    for name, fit in POLYNOMIALS.items():
+        lines += ["", f"# {fit.meaning}", f"{name} = {{"]
+        for size, count in zip((4, 8), fit.terms, strict=True):
+            if count:
+                with mp.workdps(_DIGITS):
+                    rounded = np.array([float(c) for c in minimax(fit, count)], "f8" if fit.wide else f"f{size}")
+                lines += [f"    {size}: (", *[f"        {c!r}," for c in rounded.tolist()], "    ),"]
         lines.append("}")
     return "\n".join(lines) + "\n"
 

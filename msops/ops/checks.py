@@ -11,11 +11,11 @@ import numpy as np
 from msops import dtype as dtypes
 from msops.dtype import Type
 from msops.errors import AxisError, IndexOutOfRangeError, complaint
-from msops.graph.types import Shape, TensorType
+from msops.graph.types import HUGE_SCALAR, Shape, TensorType
 from msops.ops.primitive import Guard
 from msops.ops.recording import Operand, array_of
 
-_KINDS = {"biu": "bool or an integer type", "iuf": "an integer or floating type"}
+_KINDS = {"b": "bool", "iu": "an integer type", "biu": "bool or an integer type", "iuf": "an integer or floating type"}
 
 
 def describe(x: object) -> str:
@@ -74,18 +74,22 @@ def index_error(op: str, size: int) -> Callable[[int], Exception]:
     return lambda index: IndexOutOfRangeError(complaint(op, "index", f"in [{-size}, {size})", index))
 
 
-def broadcast_shape(op: str, x: TensorType, y: TensorType) -> Shape:
-    if x.shape == y.shape or not y.shape:
-        return x.shape
-    pairs = list(itertools.zip_longest(reversed(x.shape), reversed(y.shape), fillvalue=1))
-    if any([a != b and 1 not in (a, b) for a, b in pairs]):
-        raise ValueError(f"For '{op}', the inputs' shapes must broadcast, but got {x.shape} and {y.shape}.")
-    return tuple([b if a == 1 else a for a, b in reversed(pairs)])
+def broadcast_shape(op: str, *types: TensorType) -> Shape:
+    shapes = {x.shape for x in types if x.shape}
+    if len(shapes) < 2:
+        return shapes.pop() if shapes else ()
+    axes = [set(sizes) - {1} for sizes in itertools.zip_longest(*map(reversed, shapes), fillvalue=1)]
+    if any([len(sizes) > 1 for sizes in axes]):
+        given = " and ".join([str(x.shape) for x in types])
+        raise ValueError(f"For '{op}', the inputs' shapes must broadcast, but got {given}.")
+    return tuple([sizes.pop() if sizes else 1 for sizes in reversed(axes)])
 
 
-def common_dtype(op: str, x: TensorType, y: TensorType) -> Type:
+def common_dtype(op: str, x: TensorType, y: TensorType | None = None) -> Type:
+    """The dtype in which one or two operands combine. Two scalars give what `Tensor` would make of them."""
+    y = y or x
     if x.scalar_kind and y.scalar_kind:
-        raise TypeError(f"For '{op}', one of the inputs must be a Tensor, but got two scalars.")
+        return dtypes.promote_with_scalar(dtypes.DEFAULT_OF_KIND[x.scalar_kind], y.scalar_kind)
     if x.scalar_kind or y.scalar_kind:
         return dtypes.promote_with_scalar((y if x.scalar_kind else x).dtype, x.scalar_kind or y.scalar_kind)
     promoted = dtypes.promote(x.dtype, y.dtype)
@@ -96,7 +100,9 @@ def common_dtype(op: str, x: TensorType, y: TensorType) -> Type:
 
 def scalar_fits(op: str, dtype: Type, *types: TensorType) -> Guard | None:
     """Guards that an integer scalar among the operands fits the width of `dtype`, signed or unsigned."""
-    places = [place for place, x in enumerate(types) if x.scalar_kind == "i"]
+    places = [
+        place for place, x in enumerate(types) if x.scalar_kind == "i" and (dtype.itemsize < 8 or x is HUGE_SCALAR)
+    ]
     if not places or dtype.kind not in "iu":
         return None
     low, high = -(1 << 8 * dtype.itemsize - 1), (1 << 8 * dtype.itemsize) - 1

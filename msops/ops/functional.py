@@ -1,7 +1,17 @@
 """The operators as functions, usually imported as `F`."""
 
+# ruff: noqa: F405
 from msops.ops.index_ops import gather_d, gather_elements, index_fill
-from msops.ops.math_ops import bitwise_or, cast, cosh
+from msops.ops.math_ops import *  # noqa: F403
 from msops.ops.sort_ops import kthvalue
 
-__all__ = ["bitwise_or", "cast", "cosh", "gather_d", "gather_elements", "index_fill", "kthvalue"]
+__all__ = ["gather_d", "gather_elements", "index_fill", "kthvalue"]
+__all__ += [
+    "abs", "absolute", "add", "bitwise_and", "bitwise_or", "bitwise_xor", "cast", "ceil", "clamp", "clip", "cos",
+    "cosh", "div", "divide", "eq", "equal", "erf", "exp", "expm1", "floor", "floor_div", "floor_divide", "floor_mod",
+    "fmod", "ge", "greater", "greater_equal", "gt", "invert", "isfinite", "isinf", "isnan", "le", "less", "less_equal",
+    "log", "log1p", "logical_and", "logical_not", "logical_or", "logical_xor", "lt", "maximum", "minimum", "mul",
+    "multiply", "ne", "neg", "not_equal", "pow", "pows", "reciprocal", "relu", "remainder", "round", "rsqrt", "select",
+    "sigmoid", "sign", "sin", "sinh", "sqrt", "square", "sub", "subtract", "tanh", "tensor_add", "tensor_floordiv",
+    "tensor_mul", "tensor_pow", "trunc", "where",
+]  # fmt: skip

@@ -16,9 +16,10 @@ from msops.errors import complaint
 from msops.graph.types import Array, Shape, TensorType
 from msops.ops import conversion, index_ops, math_ops, sort_ops
 from msops.ops.recording import Operand, array_of, flush, wrap
+from msops.ops.tensor_math import ElementwiseMethods
 
 
-class Tensor(Operand):
+class Tensor(ElementwiseMethods):
     """An n-dimensional array. `Tensor(data)` copies an array, a Tensor, a scalar or nested lists.
 
     Arrays keep their dtype. Python's integers become int64 and its floats float32, unless `dtype` is given.
@@ -171,15 +172,10 @@ class Tensor(Operand):
 
     # Operators
 
-    bitwise_or = __or__ = math_ops.bitwise_or
-    cosh = math_ops.cosh
     gather_elements = index_ops.gather_elements
     index_fill = index_ops.index_fill
     index_fill_ = index_ops.index_fill_
     kthvalue = sort_ops.kthvalue
-
-    def __ror__(self, other: builtins.int) -> Tensor:
-        return math_ops.bitwise_or(other, self)
 
 
 Operand.result_class = Tensor

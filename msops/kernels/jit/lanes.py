@@ -228,3 +228,28 @@ def across(operation: str, x: Lanes) -> Lanes:
 
 def register_width(dtype: Type) -> int:
     return target().register_bytes // dtype.itemsize
+
+
+def anywhere(mask: Lanes) -> Lanes:
+    """`any_true` for code that also runs on scalars."""
+    return any_true(mask) if mask.width else mask
+
+
+def repeat_while(
+    condition: Callable[..., Lanes], step: Callable[..., Sequence[Lanes]], *start: Lanes
+) -> Sequence[Lanes]:
+    """Replace the state by `step(*state)` for as long as `condition(*state)` holds in any lane."""
+    builder = emit.builder()
+    before = builder.block
+    test, body, after = (builder.append_basic_block(name) for name in ("test", "body", "after"))
+    builder.branch(test)
+    builder.position_at_end(test)
+    state = [x.holding(builder.phi(x.value.type)) for x in start]
+    builder.cbranch(anywhere(condition(*state)).value, body, after)
+    builder.position_at_end(body)
+    for current, first, following in zip(state, start, step(*state), strict=True):
+        current.value.add_incoming(first.value, before)
+        current.value.add_incoming(following.value, builder.block)
+    builder.branch(test)
+    builder.position_at_end(after)
+    return state

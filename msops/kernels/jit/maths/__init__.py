@@ -1,0 +1,23 @@
+"""Maths on `Lanes` of any width, scalars included. Floats are float32 or float64. `docs/accuracy.md` has the bounds.
+
+Nothing here calls a library, and a value's result does not depend on its lane or its neighbours.
+"""
+
+# ruff: noqa: F401
+from msops.kernels.jit.maths.arithmetic import (
+    ceil,
+    compare,
+    divide,
+    floor,
+    floor_divide,
+    fmod,
+    maximum,
+    minimum,
+    remainder,
+    rint,
+    round_decimals,
+    sign,
+    trunc,
+)
+from msops.kernels.jit.maths.exponential import cosh, exp, exp_of_nonpositive, expm1, sigmoid, sinh, tanh
+from msops.kernels.jit.maths.floats import copysign, isfinite, isinf, isnan, polynomial, sqrt

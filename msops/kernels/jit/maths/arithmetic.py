@@ -1,0 +1,165 @@
+"""Comparison, rounding and division, for integers and floats. All are exact, and defined for every input."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from msops.dtype import bool_, float32, float64, int32, integer_range, uint8, uint64
+from msops.kernels.jit.lanes import Lanes, anywhere, choose, fma, greater, intrinsic, lesser, repeat_while, unify, where
+from msops.kernels.jit.maths.floats import copysign, isfinite, isnan, like, mantissa_bits
+from msops.kernels.target import target
+
+_COMPARISONS: dict[str, Callable[[Lanes, Any], Lanes]] = {
+    "==": Lanes.equals,
+    "!=": Lanes.differs,
+    "<": Lanes.__lt__,
+    "<=": Lanes.__le__,
+    ">": Lanes.__gt__,
+    ">=": Lanes.__ge__,
+}
+
+
+def compare(x: Lanes, symbol: str, y: Lanes) -> Lanes:
+    """Operands of different dtypes are integers, and a float among them is one that 64 bits cannot hold.
+
+    The comparison runs in the narrower dtype. A value that does not fit it compares with all that do as with zero.
+    """
+    holds = _COMPARISONS[symbol]
+    if x.dtype is y.dtype:
+        return holds(x, y)
+    x, y = (z.to(uint8) if z.dtype is bool_ else z for z in (x, y))
+    narrow, wide = sorted((x, y), key=lambda z: (z.dtype.kind == "f", z.dtype.itemsize))
+    outside = holds(like(y, 0), y) if wide is y else holds(x, 0)
+    if wide.dtype.kind == "f":
+        return outside
+    (low, high), (least, most) = integer_range(narrow.dtype), integer_range(wide.dtype)
+    fits = (wide >= max(low, least)) & (wide <= min(high, most))
+    return (fits & holds(x.to(narrow.dtype), y.to(narrow.dtype))) | (~fits & outside)
+
+
+def maximum(x: Lanes, y: Lanes) -> Lanes:
+    return where(isnan(x), x, greater(x, y))
+
+
+def minimum(x: Lanes, y: Lanes) -> Lanes:
+    return where(isnan(x), x, lesser(x, y))
+
+
+def sign(x: Lanes) -> Lanes:
+    return where(x > 0, 1, where(x < 0, -1, abs(x)))
+
+
+def _whole(instruction: str, x: Lanes, from_nearest: Callable[[Lanes], Lanes]) -> Lanes:
+    """SSE2 cannot round, and LLVM would call a library. There, an addition pushes the fraction out."""
+    if x.dtype.kind != "f":
+        return x
+    if target().avx2 or target().is_arm:
+        return intrinsic(instruction, x)
+    limit = 2.0 ** mantissa_bits(x)
+    nearest = where(abs(x) < limit, copysign(abs(x) + limit - limit, x), x)
+    return copysign(from_nearest(nearest), x)
+
+
+def rint(x: Lanes) -> Lanes:
+    return _whole("rint", x, lambda n: n)
+
+
+def floor(x: Lanes) -> Lanes:
+    return _whole("floor", x, lambda n: where(n > x, n - 1, n))
+
+
+def ceil(x: Lanes) -> Lanes:
+    return _whole("ceil", x, lambda n: where(n < x, n + 1, n))
+
+
+def trunc(x: Lanes) -> Lanes:
+    return _whole("trunc", x, lambda n: where(abs(n) > abs(x), abs(n) - 1, n))
+
+
+def round_decimals(x: Lanes, decimals: int) -> Lanes:
+    scale = float(10 ** abs(decimals))
+    if decimals < 0:
+        return rint(x / scale) * scale
+    scaled = x * scale
+    return where(isfinite(scaled), rint(scaled) / scale, x)
+
+
+def divide(x: Lanes, y: Lanes) -> Lanes:
+    """Integers round toward zero. As in NumPy, x / 0 is 0 and the least value over -1 wraps."""
+    if x.dtype.kind == "f":
+        return x / y
+    trivial = y.equals(0) | y.equals(-1) if x.dtype.kind == "i" else y.equals(0)  # the CPU would trap
+    return where(trivial, x * y, _quotient(x, where(trivial, 1, y)))
+
+
+def _quotient(x: Lanes, y: Lanes) -> Lanes:
+    """No vector unit divides integers. But a float quotient with bits to spare never rounds up to a whole number."""
+    if x.dtype.itemsize <= 2:
+        return (x.to(float32) / y.to(float32)).to(int32).to(x.dtype)
+
+    def through_floats() -> Lanes:
+        return (x.to(float64) / y.to(float64)).to(x.dtype)
+
+    if x.dtype.itemsize == 4:
+        return through_floats()
+    if not target().avx512:  # which alone converts 64-bit integers in vectors
+        return x / y
+    return choose(anywhere(abs(x).view(uint64) >= 2**52), lambda: x / y, through_floats)
+
+
+def fmod(x: Lanes, y: Lanes) -> Lanes:
+    """The remainder with the sign of `x`. For integers, x % 0 is 0."""
+    x, y = unify(x, y)
+    if x.dtype.kind != "f":
+        return where(y.equals(0), 0, x - divide(x, y) * y)
+    size, step = abs(x), abs(y)
+    defined = isfinite(x) & (step > 0)
+    reducible = defined & (size >= step)
+
+    def by_subtraction() -> Lanes:
+        return _long_division(where(reducible, size, 0), where(reducible, step, 1))
+
+    def by_one_fma() -> Lanes:
+        rest = fma(-trunc(quotient), step, size)  # exact, but the quotient may have rounded up
+        return where(rest < 0, rest + step, rest)
+
+    if target().fma:
+        quotient = size / step
+        rest = choose(anywhere(reducible & (quotient >= 2.0 ** mantissa_bits(x))), by_subtraction, by_one_fma)
+    else:
+        rest = by_subtraction()
+    return where(reducible, copysign(rest, x), where(defined, x, math.nan))
+
+
+def _long_division(size: Lanes, step: Lanes) -> Lanes:
+    """The remainder, one bit of the quotient at a time. Floats within a factor of two subtract exactly."""
+    (multiple,) = repeat_while(lambda m: m + m <= size, lambda m: [where(m + m <= size, m + m, m)], step)
+    return repeat_while(
+        lambda rest, m: rest >= step, lambda rest, m: [where(rest >= greater(m, step), rest - m, rest), m * 0.5],
+        size, multiple,
+    )[0]  # fmt: skip
+
+
+def _overshoots(rest: Lanes, y: Lanes) -> Lanes:
+    """Whether rounding toward zero gave a quotient above the floor."""
+    return rest.differs(0) & ((rest < 0) ^ (y < 0))
+
+
+def remainder(x: Lanes, y: Lanes) -> Lanes:
+    """The remainder with the sign of `y`."""
+    rest = fmod(x, y)
+    rest = where(_overshoots(rest, y), rest + y, rest)
+    return copysign(rest, y) if x.dtype.kind == "f" else rest
+
+
+def floor_divide(x: Lanes, y: Lanes) -> Lanes:
+    """As in Python, it agrees with the remainder: 1 // 0.1 is 9, although 1 / 0.1 rounds to 10."""
+    rest = fmod(x, y)
+    quotient = divide(x - rest if x.dtype.kind == "f" else x, y)
+    quotient = where(_overshoots(rest, y), quotient - 1, quotient)
+    if x.dtype.kind != "f":
+        return quotient
+    whole, plain = floor(quotient), x / y
+    return where(y.equals(0), plain, copysign(where(quotient - whole > 0.5, whole + 1, whole), plain))

@@ -1,0 +1,316 @@
+"""Arithmetic. Binary operators broadcast and promote, and take scalars on either side. Integers wrap."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from msops.compiler.terms import Lowering, Term
+from msops.dtype import Type
+from msops.errors import complaint
+from msops.graph.types import TensorType
+from msops.ops.math_ops.base import Binary, FloatUnary, Unary, floating
+from msops.ops.math_ops.rounding import trunc
+from msops.ops.recording import apply
+
+if TYPE_CHECKING:
+    from msops.ops.tensor import Tensor
+
+
+class Add(Binary):
+    """See `add`."""
+
+    formula = "{0} + {1}"
+
+
+def add(input: Tensor | float, other: Tensor | float) -> Tensor:
+    """`input + other`. For bool it is a logical or.
+
+    >>> ops.add(Tensor([1, 2]), 0.5).tolist()
+    [1.5, 2.5]
+    """
+    return apply(Add, None, input, other)
+
+
+tensor_add = add
+
+
+class Sub(Binary):
+    """See `sub`."""
+
+    formula = "{0} - {1}"
+
+
+def sub(input: Tensor | float, other: Tensor | float) -> Tensor:
+    """`input - other`. For bool it is an exclusive or.
+
+    >>> ops.sub(10, Tensor([1, 2])).tolist()
+    [9, 8]
+    """
+    return apply(Sub, None, input, other)
+
+
+def subtract(input: Tensor | float, other: Tensor | float, *, alpha: float = 1) -> Tensor:
+    """`input - alpha * other`.
+
+    >>> ops.subtract(Tensor([5, 6]), Tensor([1, 2]), alpha=2).tolist()
+    [3, 2]
+    """
+    return apply(Sub, None, input, other if type(alpha) is int and alpha == 1 else other * alpha)
+
+
+class Mul(Binary):
+    """See `mul`."""
+
+    formula = "{0} * {1}"
+
+
+def mul(input: Tensor | float, other: Tensor | float) -> Tensor:
+    """`input * other`.
+
+    >>> ops.mul(Tensor([1, 2]), Tensor([[1], [10]])).tolist()
+    [[1, 2], [10, 20]]
+    """
+    return apply(Mul, None, input, other)
+
+
+multiply = tensor_mul = mul
+
+
+class Div(Binary):
+    """See `div`."""
+
+    formula = "{0} / {1}"
+    cost = 0.02
+
+    @classmethod
+    def operand_dtype(cls, *types: TensorType) -> Type:
+        return floating(super().operand_dtype(*types))
+
+
+def div(input: Tensor | float, other: Tensor | float, *, rounding_mode: str | None = None) -> Tensor:
+    """`input / other`, in float32 for integers. With the `rounding_mode` "floor" or "trunc", integers stay integers.
+
+    >>> ops.div(Tensor([7, -7]), 2).tolist()
+    [3.5, -3.5]
+    """
+    if rounding_mode is None:
+        return apply(Div, None, input, other)
+    if rounding_mode == "floor":
+        return apply(FloorDiv, None, input, other)
+    if rounding_mode == "trunc":
+        return trunc(apply(RealDiv, None, input, other))
+    raise ValueError(complaint("Div", "rounding_mode", "None, 'floor' or 'trunc'", repr(rounding_mode)))
+
+
+divide = div
+
+
+class RealDiv(Binary):
+    """`input / other` as in C: integers stay integers, and round toward zero. An integer over zero is 0.
+
+    >>> ops.RealDiv()(Tensor([7, -7]), 2).tolist()
+    [3, -3]
+    """
+
+    formula = "maths.divide({0}, {1})"
+    cost = 0.04
+
+
+class FloorDiv(Binary):
+    """See `floor_divide`."""
+
+    formula = "maths.floor_divide({0}, {1})"
+    cost = 0.2
+
+
+def floor_divide(input: Tensor | float, other: Tensor | float) -> Tensor:
+    """`input // other`, as in Python. An integer over zero is 0.
+
+    >>> ops.floor_divide(Tensor([7, -7]), 2).tolist()
+    [3, -4]
+    """
+    return apply(FloorDiv, None, input, other)
+
+
+floor_div = tensor_floordiv = floor_divide
+
+
+class FloorMod(Binary):
+    """See `remainder`."""
+
+    formula = "maths.remainder({0}, {1})"
+    cost = 0.15
+
+
+def remainder(input: Tensor | float, other: Tensor | float) -> Tensor:
+    """`input % other`, exactly, with the sign of `other`. Modulo zero, an integer is 0 and a float NaN.
+
+    >>> ops.remainder(Tensor([7, -7]), 3).tolist()
+    [1, 2]
+    """
+    return apply(FloorMod, None, input, other)
+
+
+floor_mod = remainder
+
+
+class Mod(Binary):
+    """See `fmod`."""
+
+    formula = "maths.fmod({0}, {1})"
+    cost = 0.15
+
+
+def fmod(input: Tensor | float, other: Tensor | float) -> Tensor:
+    """`input - trunc(input / other) * other`, exactly, with the sign of `input`. Modulo zero it is as `remainder`.
+
+    >>> ops.fmod(Tensor([7, -7]), 3).tolist()
+    [1, -1]
+    """
+    return apply(Mod, None, input, other)
+
+
+#: Scalar exponents that need no logarithm
+_PRODUCTS: dict[float, str] = {1: "{0}", 2: "{0} * {0}", 3: "{0} * {0} * {0}"}
+_POWERS = {**_PRODUCTS, -1: "1 / {0}", 0.5: "maths.half_power({0})", -0.5: "1 / maths.half_power({0})"}
+
+
+def pow(input: Tensor | float, exponent: Tensor | float) -> Tensor:
+    """`input ** exponent`, within 2 ulp and with C's special cases. Negative powers of integers round toward zero.
+
+    >>> ops.pow(Tensor([2, -3]), 3).tolist()
+    [8, -27]
+    """
+    is_simple = isinstance(exponent, (int, float)) and exponent in _POWERS
+    return apply(Pow, exponent if is_simple else None, input, exponent)
+
+
+pows = tensor_pow = pow
+
+
+class Pow(Binary):
+    """See `pow`. Its `attrs` repeat the exponent if that has a formula of its own, and are None otherwise."""
+
+    formula = "maths.pow({0}, {1})"
+    cost = 0.6
+    parameters = ("input", "exponent")
+
+    def __call__(self, input: Tensor | float, exponent: Tensor | float) -> Tensor:
+        return pow(input, exponent)
+
+    @classmethod
+    def lower(cls, at: Lowering, *operands: Term) -> Term:
+        simple = (_POWERS if at.type.dtype.kind == "f" else _PRODUCTS).get(at.attrs)
+        return cls.mapped(at, simple, operands[:1], Div.cost) if simple else super().lower(at, *operands)
+
+
+class Neg(Unary):
+    """See `neg`."""
+
+    formula = "-{0}"
+    kinds = "iuf"
+
+
+def neg(input: Tensor) -> Tensor:
+    """`-input`.
+
+    >>> ops.neg(Tensor([1.5, 0.0])).tolist()
+    [-1.5, -0.0]
+    """
+    return apply(Neg, None, input)
+
+
+class Abs(Unary):
+    """See `abs`."""
+
+    formula = "abs({0})"
+
+
+def abs(input: Tensor) -> Tensor:
+    """`|input|`. The least value of a signed integer stays as it is.
+
+    >>> ops.abs(Tensor([-2, 3])).tolist()
+    [2, 3]
+    """
+    return apply(Abs, None, input)
+
+
+absolute = abs
+
+
+class Sign(Unary):
+    """See `sign`."""
+
+    formula = "maths.sign({0})"
+
+
+def sign(input: Tensor) -> Tensor:
+    """-1, 0 or 1, in the input's dtype. NaN stays NaN.
+
+    >>> ops.sign(Tensor([-2.5, 0.0, 3.0])).tolist()
+    [-1.0, 0.0, 1.0]
+    """
+    return apply(Sign, None, input)
+
+
+class Square(Unary):
+    """See `square`."""
+
+    formula = "{0} * {0}"
+
+
+def square(input: Tensor) -> Tensor:
+    """`input * input`.
+
+    >>> ops.square(Tensor([-2, 3])).tolist()
+    [4, 9]
+    """
+    return apply(Square, None, input)
+
+
+class Reciprocal(FloatUnary):
+    """See `reciprocal`."""
+
+    formula = "1 / {0}"
+    cost = 0.02
+
+
+def reciprocal(input: Tensor) -> Tensor:
+    """`1 / input`. Integers and bool give float32.
+
+    >>> ops.reciprocal(Tensor([4, 0])).tolist()
+    [0.25, inf]
+    """
+    return apply(Reciprocal, None, input)
+
+
+class Sqrt(FloatUnary):
+    """See `sqrt`."""
+
+    formula = "maths.sqrt({0})"
+    cost = 0.04
+
+
+def sqrt(x: Tensor) -> Tensor:
+    """The square root, correctly rounded. Integers and bool give float32.
+
+    >>> ops.sqrt(Tensor([4.0, -1.0])).tolist()
+    [2.0, nan]
+    """
+    return apply(Sqrt, None, x)
+
+
+class Rsqrt(FloatUnary):
+    """See `rsqrt`."""
+
+    formula = "1 / maths.sqrt({0})"
+    cost = 0.07
+
+
+def rsqrt(input: Tensor) -> Tensor:
+    """`1 / sqrt(input)`, within 1.5 ulp. Integers and bool give float32.
+
+    >>> ops.rsqrt(Tensor([4.0, 0.0])).tolist()
+    [0.5, inf]
+    """
+    return apply(Rsqrt, None, input)

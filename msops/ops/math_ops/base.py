@@ -1,0 +1,97 @@
+"""The rules that elementwise operators share, so that each needs little more than its formula."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from msops.compiler.terms import Lowering, Map, Term
+from msops.dtype import Type, bool_, float16, float32, uint8
+from msops.graph.types import TensorType, result_type
+from msops.kernels import source
+from msops.ops import checks
+from msops.ops.primitive import Guard, Primitive
+from msops.ops.recording import apply
+
+if TYPE_CHECKING:
+    from msops.ops.tensor import Tensor
+
+#: Few CPUs compute in float16, and one-bit arithmetic would make True + True False.
+_WIDENED = {float16: float32, bool_: uint8}
+
+
+def floating(dtype: Type) -> Type:
+    return dtype if dtype.kind == "f" else float32
+
+
+class Elementwise(Primitive):
+    """Converts its operands to one dtype, and applies a formula to their elements."""
+
+    #: A format string over the operands' `Lanes`
+    formula: ClassVar[str]
+    #: Nanoseconds for a float32 element on one thread
+    cost: ClassVar[float] = 0.01
+    #: The kinds of dtype that it takes
+    kinds: ClassVar[str] = "biuf"
+    #: Whether the formula gives bool, whatever its operands are
+    is_predicate: ClassVar[bool] = False
+    #: The operands' names in messages
+    parameters: ClassVar[tuple[str, ...]] = ("input", "other")
+
+    @classmethod
+    def operand_dtype(cls, *types: TensorType) -> Type:
+        """The dtype that all operands take first."""
+        return checks.common_dtype(cls.name, *types)
+
+    @classmethod
+    def infer(cls, attrs: Any, *types: TensorType) -> TensorType:
+        if len(types) == 1:
+            checks.tensor(cls.name, cls.parameters[0], types[0])
+        for name, x in zip(cls.parameters, types, strict=False):
+            checks.kind(cls.name, name, x, cls.kinds)
+        dtype = bool_ if cls.is_predicate else cls.operand_dtype(*types)
+        return result_type(dtype, checks.broadcast_shape(cls.name, *types), types)
+
+    @classmethod
+    def guard(cls, attrs: Any, result: TensorType, *types: TensorType) -> Guard | None:
+        return checks.scalar_fits(cls.name, result.dtype, *types)
+
+    @classmethod
+    def lower(cls, at: Lowering, *operands: Term) -> Term:
+        return cls.mapped(at, cls.formula, operands, cls.cost)
+
+    @classmethod
+    def mapped(cls, at: Lowering, formula: str, operands: Sequence[Term], cost: float) -> Map:
+        """The formula between its casts. A scalar rounds to float16 before it widens, as a tensor's element has."""
+        dtype = cls.operand_dtype(*[x.type for x in operands]) if cls.is_predicate else at.type.dtype
+        working = dtype if cls.is_predicate and dtype is bool_ else _WIDENED.get(dtype, dtype)
+        places = [
+            source.cast(source.cast(f"{{{i}}}", x.type.dtype, dtype), dtype, working) for i, x in enumerate(operands)
+        ]
+        whole = source.cast(formula.format(*places), bool_ if cls.is_predicate else working, at.type.dtype)
+        cost *= 3 if working.itemsize == 8 else 1  # half the lanes, and longer polynomials
+        return Map(at.type, whole, *operands, itemsize=working.itemsize, cost=cost)
+
+
+class Unary(Elementwise):
+    overwritable = 1
+
+    def __call__(self, input: Tensor) -> Tensor:
+        return apply(self.__class__, None, input)
+
+
+class FloatUnary(Unary):
+    """Integers and bool become float32."""
+
+    @classmethod
+    def operand_dtype(cls, *types: TensorType) -> Type:
+        return floating(types[0].dtype)
+
+
+class Binary(Elementwise):
+    """The operands broadcast and promote, and may be scalars."""
+
+    overwritable = 2
+
+    def __call__(self, input: Tensor | float, other: Tensor | float) -> Tensor:
+        return apply(self.__class__, None, input, other)

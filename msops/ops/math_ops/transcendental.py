@@ -1,0 +1,191 @@
+"""Exponentials, logarithms and their kin. Integers and bool give float32; float16 is computed in float32."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from msops.ops.math_ops.base import FloatUnary
+from msops.ops.recording import apply
+from msops.ops.writes import apply_into
+
+if TYPE_CHECKING:
+    from msops.ops.tensor import Tensor
+
+
+class Exp(FloatUnary):
+    """See `exp`."""
+
+    formula = "maths.exp({0})"
+    cost = 0.08
+
+
+def exp(input: Tensor) -> Tensor:
+    """`e ** input`, within 2 ulp.
+
+    >>> ops.exp(Tensor([0.0, float("-inf")])).tolist()
+    [1.0, 0.0]
+    """
+    return apply(Exp, None, input)
+
+
+class Expm1(FloatUnary):
+    """See `expm1`."""
+
+    formula = "maths.expm1({0})"
+    cost = 0.12
+
+
+def expm1(input: Tensor) -> Tensor:
+    """`exp(input) - 1`, also near zero, within 2 ulp.
+
+    >>> ops.expm1(Tensor([1e-30, -50.0], msops.float64)).tolist()
+    [1e-30, -1.0]
+    """
+    return apply(Expm1, None, input)
+
+
+class Log(FloatUnary):
+    """See `log`."""
+
+    formula = "maths.log({0})"
+    cost = 0.12
+
+
+def log(input: Tensor) -> Tensor:
+    """The natural logarithm, within 2 ulp.
+
+    >>> ops.log(Tensor([1.0, 0.0, -1.0])).tolist()
+    [0.0, -inf, nan]
+    """
+    return apply(Log, None, input)
+
+
+class Log1p(FloatUnary):
+    """See `log1p`."""
+
+    formula = "maths.log1p({0})"
+    cost = 0.15
+
+
+def log1p(input: Tensor) -> Tensor:
+    """`log(1 + input)`, also near zero, within 2 ulp.
+
+    >>> ops.log1p(Tensor([1e-30, -1.0], msops.float64)).tolist()
+    [1e-30, -inf]
+    """
+    return apply(Log1p, None, input)
+
+
+class Sin(FloatUnary):
+    """See `sin`."""
+
+    formula = "maths.sin({0})"
+    cost = 0.15
+
+
+def sin(input: Tensor) -> Tensor:
+    """The sine of an angle of any size in radians, within 2 ulp.
+
+    >>> ops.sin(Tensor([0.0, np.pi / 2])).tolist()
+    [0.0, 1.0]
+    """
+    return apply(Sin, None, input)
+
+
+class Cos(FloatUnary):
+    """See `cos`."""
+
+    formula = "maths.cos({0})"
+    cost = 0.15
+
+
+def cos(input: Tensor) -> Tensor:
+    """The cosine of an angle of any size in radians, within 2 ulp.
+
+    >>> ops.cos(Tensor([0.0, np.pi])).tolist()
+    [1.0, -1.0]
+    """
+    return apply(Cos, None, input)
+
+
+class Sinh(FloatUnary):
+    """See `sinh`."""
+
+    formula = "maths.sinh({0})"
+    cost = 0.12
+
+
+def sinh(input: Tensor) -> Tensor:
+    """`(exp(x) - exp(-x)) / 2` of each element, within 2 ulp.
+
+    >>> ops.sinh(Tensor([0.0, float("-inf")])).tolist()
+    [0.0, -inf]
+    """
+    return apply(Sinh, None, input)
+
+
+class Cosh(FloatUnary):
+    """See `cosh`."""
+
+    formula = "maths.cosh({0})"
+    cost = 0.1
+
+
+def cosh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`(exp(x) + exp(-x)) / 2` of each element, within 2 ulp. Integers and bool give float32.
+
+    >>> ops.cosh(Tensor([0.0, float("-inf")])).tolist()
+    [1.0, inf]
+    """
+    if out is None:
+        return apply(Cosh, None, input)
+    apply_into([out], "out", Cosh, None, input)
+    return out
+
+
+class Tanh(FloatUnary):
+    """See `tanh`."""
+
+    formula = "maths.tanh({0})"
+    cost = 0.1
+
+
+def tanh(input: Tensor) -> Tensor:
+    """`sinh(input) / cosh(input)`, within 2 ulp.
+
+    >>> ops.tanh(Tensor([0.0, -20.0])).tolist()
+    [0.0, -1.0]
+    """
+    return apply(Tanh, None, input)
+
+
+class Sigmoid(FloatUnary):
+    """See `sigmoid`."""
+
+    formula = "maths.sigmoid({0})"
+    cost = 0.12
+
+
+def sigmoid(input: Tensor) -> Tensor:
+    """`1 / (1 + exp(-input))`, within 2 ulp.
+
+    >>> ops.sigmoid(Tensor([0.0, 200.0, -200.0])).tolist()
+    [0.5, 1.0, 0.0]
+    """
+    return apply(Sigmoid, None, input)
+
+
+class Erf(FloatUnary):
+    """See `erf`."""
+
+    formula = "maths.erf({0})"
+    cost = 0.2
+
+
+def erf(input: Tensor) -> Tensor:
+    """The integral of `2 / sqrt(pi) * exp(-t * t)` from 0 to each element, within 2 ulp.
+
+    >>> ops.erf(Tensor([0.0, -10.0])).tolist()
+    [0.0, -1.0]
+    """
+    return apply(Erf, None, input)
