@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import textwrap
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,7 +14,8 @@ _DIGITS = 60
 _POINTS = 200
 _LN2 = 0.6931471805599453
 _REDUCED = _LN2 / 2 * 1.001  # the largest r in x = n ln 2 + r, with room for the rounding of n
-_QUARTER_PI = 0.79  # likewise
+_QUARTER_PI = 0.8  # likewise in x = n pi/2 + r
+_PLACES_OF_PI = 1216  # the largest exponent of a float64, and a window beyond it
 
 
 class Fit(NamedTuple):
@@ -37,6 +39,19 @@ def _binade_of_exp(r: Any) -> Any:
     return 1 if r > 0 else 0.5
 
 
+def _twice_atanh(s: Any) -> Any:
+    return 2 * mp.atanh(s)
+
+
+def _log_erfc(limit: int, terms: tuple[int, int]) -> Fit:
+    """An error in the logarithm matters as much as erfc is large."""
+    return Fit(
+        f"log(erfc(1 + t)) for 1 + t up to {limit}", lambda t: mp.log(mp.erfc(1 + t)), lambda t: 0, 0, 1,
+        (0, limit - 1), terms, lambda t: 1 / mp.erfc(1 + t),
+    )  # fmt: skip
+
+
+_ATANH = Fit("(2 atanh(s) - 2 s) / s^3 in s^2", _twice_atanh, lambda s: 2 * s, 3, 2, (0, 0.2), (3, 8))
 _AROUND_ZERO = (-_REDUCED, _REDUCED)
 
 POLYNOMIALS = {
@@ -47,6 +62,22 @@ POLYNOMIALS = {
     "EXP_TAIL": Fit("(exp(r) - 1 - r) / r^2", mp.exp, lambda r: 1 + r, 2, 1, _AROUND_ZERO, (5, 10)),
     "EXP_QUICK": Fit("(exp(r) - 1) / r", mp.exp, lambda r: 1, 1, 1, _AROUND_ZERO, (5, 11), _binade_of_exp),
     "EXPM1_TAIL": Fit("(exp(r) - 1 - r) / r^2", mp.expm1, lambda r: r, 2, 1, _AROUND_ZERO, (5, 11)),
+    "ATANH_TAIL": _ATANH,
+    "ATANH_WIDE_TAIL": _ATANH._replace(terms=(4, 0), wide=True),
+    "ATANH_LONG_TAIL": Fit(
+        "(2 atanh(s) - 2 s - 2/3 s^3) / s^5 in s^2",
+        _twice_atanh,
+        lambda s: 2 * s + 2 * s**3 / 3,
+        5,
+        2,
+        (0, 0.2),
+        (0, 9),
+    ),
+    "SIN_TAIL": Fit("(sin(r) - r) / r^3 in r^2", mp.sin, lambda r: r, 3, 2, (0, _QUARTER_PI), (3, 6)),
+    "COS_TAIL": Fit("(cos(r) - 1) / r^2 in r^2", mp.cos, lambda r: 1, 2, 2, (0, _QUARTER_PI), (4, 7)),
+    "ERF_TAIL": Fit("(erf(x) - x) / x in x^2", mp.erf, lambda x: x, 1, 2, (0, 1), (7, 12)),
+    "LOG_ERFC_TO_4": _log_erfc(4, (7, 0)),
+    "LOG_ERFC_TO_6": _log_erfc(6, (0, 18)),
 }
 
 
@@ -99,6 +130,10 @@ def module_text() -> str:
                     rounded = np.array([float(c) for c in minimax(fit, count)], "f8" if fit.wide else f"f{size}")
                 lines += [f"    {size}: (", *[f"        {c!r}," for c in rounded.tolist()], "    ),"]
         lines.append("}")
+    with mp.workprec(2 * _PLACES_OF_PI):
+        digits = f"{int(mp.ldexp(2 / mp.pi, _PLACES_OF_PI)):x}"
+    lines += ["", "# The leading bits of 2 / pi", "TWO_OVER_PI = int("]
+    lines += ["\n".join([f'    "{part}"' for part in textwrap.wrap(digits, 76)]) + ",", "    16,", ")"]
     return "\n".join(lines) + "\n"
 
 

@@ -86,6 +86,15 @@ class Lanes:
     def __getitem__(self, lane: int) -> Lanes:
         return Lanes(emit.builder().extract_element(self.value, I32(lane)), self.dtype)
 
+    def at(self, lane: Lanes) -> Lanes:
+        """A lane that is chosen at run time. A scalar is its own lane 0."""
+        return Lanes(emit.builder().extract_element(self.value, lane.value), self.dtype) if self.width else self
+
+    def replacing(self, lane: Lanes, scalar: Lanes) -> Lanes:
+        return (
+            self.holding(emit.builder().insert_element(self.value, scalar.value, lane.value)) if self.width else scalar
+        )
+
     def __bool__(self) -> bool:
         raise TypeError("Lanes have no value at compile time: use `where` or `choose`.")
 

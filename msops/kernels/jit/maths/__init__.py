@@ -21,3 +21,6 @@ from msops.kernels.jit.maths.arithmetic import (
 )
 from msops.kernels.jit.maths.exponential import cosh, exp, exp_of_nonpositive, expm1, sigmoid, sinh, tanh
 from msops.kernels.jit.maths.floats import copysign, isfinite, isinf, isnan, polynomial, sqrt
+from msops.kernels.jit.maths.logarithm import half_power, log, log1p, pow
+from msops.kernels.jit.maths.special import erf
+from msops.kernels.jit.maths.trigonometric import cos, sin

@@ -6,13 +6,16 @@ import math
 from decimal import Context
 from fractions import Fraction
 
+from msops.dtype import float32
 from msops.kernels.coefficients import COSH_TAIL, EXP_QUICK, EXP_TAIL, EXPM1_TAIL, SINH_TAIL, SINH_WIDE_TAIL, TANH_TAIL
 from msops.kernels.jit.lanes import Lanes, fma, greater, lesser, where
 from msops.kernels.jit.maths.floats import (
     copysign,
+    exact_sum,
     exponent_bias,
     fills_avx512,
     ldexp,
+    like,
     mantissa_bits,
     pieces,
     polynomial,
@@ -38,7 +41,7 @@ def _split_by_ln2(x: Lanes, offset: int = 0) -> tuple[Lanes, Lanes, Lanes]:
     return n, fma(n, -fine, fma(n, -coarse, x)), power_of_two(shifted)
 
 
-def underflow_limit(x: Lanes) -> float:
+def _underflow_limit(x: Lanes) -> float:
     """An argument whose exponential just rounds to 0."""
     return -(exponent_bias(x) + mantissa_bits(x) + 0.25) * math.log(2)
 
@@ -48,15 +51,33 @@ def _overflow_limit(x: Lanes) -> float:
     return (exponent_bias(x) + 2.25) * math.log(2)
 
 
-def exp(x: Lanes, correction: Lanes | None = None) -> Lanes:
-    """e^(x + correction), where the correction is too small for `x` to hold."""
-    n, r, _ = _split_by_ln2(lesser(_overflow_limit(x), greater(underflow_limit(x), x)))
-    return ldexp(polynomial(r if correction is None else r + correction, (*EXP_TAIL[x.dtype.itemsize], 1, 1)), n)
+def _clamped(x: Lanes) -> Lanes:
+    return lesser(_overflow_limit(x), greater(_underflow_limit(x), x))
+
+
+def exp(x: Lanes) -> Lanes:
+    n, r, _ = _split_by_ln2(_clamped(x))
+    return ldexp(polynomial(r, (*EXP_TAIL[x.dtype.itemsize], 1, 1)), n)
+
+
+def exp_to_float32(x: Lanes) -> Lanes:
+    """e^x of a float64, with only as many terms as a float32 result needs."""
+    _, r, scale = _split_by_ln2(lesser(128, greater(-128, x)))
+    return (polynomial(r, (*EXP_TAIL[4], 1, 1)) * scale).to(float32)
+
+
+def exp_of_sum(x: Lanes, small: Lanes) -> Lanes:
+    """e^(x + small). It is so close before its one last rounding that a result which a float can hold is exact."""
+    bounded, (coarse, fine) = _clamped(x), ln2_pieces(x)
+    n, _, _ = _split_by_ln2(bounded)
+    high, low = fma(n, -coarse, bounded), fma(n, -fine, where(bounded.equals(x), small, 0))
+    r, (head, lost) = high + low, exact_sum(like(x, 1), high)
+    return ldexp(head + fma(r * r, polynomial(r, EXPM1_TAIL), lost + low), n)
 
 
 def _exp_below_one(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
     """Without `scalef`, 2^(n + 64) is normal for every such `x`, and the polynomial takes the 2^-64 for free."""
-    n, r, scale = _split_by_ln2(greater(underflow_limit(x), x), 64)
+    n, r, scale = _split_by_ln2(greater(_underflow_limit(x), x), 64)
     if fills_avx512(x):
         return ldexp(polynomial(r, coefficients), n)
     return polynomial(r, [c * 2.0**-64 for c in coefficients]) * scale

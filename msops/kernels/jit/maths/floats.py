@@ -82,13 +82,6 @@ def exact_sum(large: Lanes, small: Lanes) -> tuple[Lanes, Lanes]:
     return total, small - (total - large)
 
 
-def exact_difference(a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
-    """The rounded difference and what the rounding lost, whichever is larger (Knuth)."""
-    difference = a - b
-    taken = a - difference
-    return difference, (a - (difference + taken)) + (taken - b)
-
-
 def exact_product(a: Lanes, b: Any) -> tuple[Lanes, Lanes]:
     """The rounded product and what the rounding lost. Without FMA, half-length factors multiply exactly (Dekker)."""
     a, b = unify(a, b)
