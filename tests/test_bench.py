@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from msops.bench import cases, cli, suites
+from msops.bench import cases, cli, costs, graph_cases, graph_suites, graphs, options, suites
 from msops.bench.inputs import Input
-from msops.bench.libraries import INTERFACES, numpy_peer
-from msops.bench.measure import measure_calls
+from msops.bench.libraries import FIRST_CALL, GRAPH_CELL, INTERFACES, LATER_CALLS, PYNATIVE_CELL, numpy_peer
+from msops.bench.measure import measure_calls, measure_costs, measure_first_call
 from msops.bench.process import Process
 from msops.bench.random_cases import random_cases
 from msops.bench.reference import Reference, as_tuple
@@ -106,3 +106,77 @@ def test_the_command_times_every_interface(tmp_path):
     assert cli.main(["random", *options]) == 0
     for row in json.loads(path.read_text())["suites"]["random"]:
         assert set(row["seconds"]) == {*INTERFACES, "numpy"}
+
+
+def test_graph_cases_have_their_suite_s_sizes_and_names_of_their_own():
+    fused, small = graph_cases.FUSED, graph_cases.SMALL_GRAPHS
+    assert [case.group for case in fused] == [graph_cases.HEADLINE] * 5 + [graph_cases.MORE] * 30
+    assert all(10**5 <= case.size <= 2 * 10**7 for case in fused)
+    assert all(case.size < suites.SMALL for case in small)
+    assert len({case.name for case in fused + small}) == len(fused + small)
+
+
+@pytest.mark.parametrize("case", graph_cases.SMALL_GRAPHS, ids=lambda case: case.name)
+def test_numpy_agrees_with_the_float64_reference(case):
+    assert Worker("numpy").prepare(case, ["numpy"]) == {}
+
+
+def test_small_probabilities_are_checked_too():
+    case = cases.Case("Fused", "softmax", graphs.scaled_softmax, (Input((10**5,)),), 10**5, exact=False)
+    reference = Reference(case, case.build_bases())
+    (right,) = reference.expected
+    assert reference.traffic == (4 * 10**5, 4 * 10**5)
+    assert reference.mismatch([right], stable_ties=True) is None
+    assert reference.mismatch([right * 1.01], stable_ties=True)
+    assert reference.mismatch([right.astype("float64")], stable_ties=True)
+
+
+def test_a_graph_s_kthvalue_indices_are_checked():
+    case = graph_cases.FUSED[0]
+    reference = Reference(case, case.build_bases())
+    values, indices = reference.expected
+    assert reference.mismatch([values, indices], stable_ties=True) is None
+    assert reference.mismatch([values, np.zeros_like(indices)], stable_ties=True)
+
+
+def test_a_fused_case_under_the_floor_misses_the_target():
+    suite = graph_suites.FUSED
+    rows = [Row(suite, suite.cases[0], {GRAPH_CELL: [1.0], "jax": [peer]}) for peer in (1.4, 100.0)]
+    assert "a case under 1.5x" in render(suite, rows)
+
+
+def test_small_graphs_are_compared_with_torch_and_with_eager_mode():
+    suite = graph_suites.SMALL_GRAPHS
+    row = Row(suite, suite.cases[0], {GRAPH_CELL: [2.0], PYNATIVE_CELL: [14.0], "torch": [6.0], "jax": [1.0]})
+    text = render(suite, [row])
+    assert all(part in text for part in ("3.00x", "7.00x", "graph Cell vs PyNative Cell"))
+
+
+def test_compile_has_three_parts_and_one_peer():
+    _, chosen = options.parse(["compile", "--peers", "jax,torch.compile"])
+    assert [suite.peers for suite in chosen] == [("torch.compile",), (), ()]
+
+
+def test_every_new_shape_is_new():
+    shapes = []
+
+    def note_shape(operators, x):
+        shapes.append(x.shape)
+
+    costs.at_new_shapes(numpy_peer, cases.Case("Fused", "shapes", note_shape, (Input((2, 3)),), 6))
+    new = [shape for shape in shapes if shape != (2, 3)]
+    assert new[::2] == new[1::2] == sorted(set(new))
+    assert len(new) > 100
+
+
+def test_first_calls_and_costs_are_measured_in_new_processes():
+    case, pythons = cases.cosh(Input((9,))), {"msops": sys.executable}
+    assert measure_first_call(graph_suites.COMPILE, case, pythons).seconds(graph_suites.COMPILE.columns[0])
+    row = measure_costs(graph_suites.NEW_SHAPES, case, pythons)
+    assert set(row.rounds) == set(graph_suites.NEW_SHAPES.columns)
+    assert "under 20" in render(graph_suites.NEW_SHAPES, [row])
+
+
+def test_a_chain_has_time_and_memory_for_first_and_later_calls():
+    seconds, peak_bytes = costs.of_chain(numpy_peer, graph_cases.CHAINS[0])
+    assert set(seconds) == set(peak_bytes) == {FIRST_CALL, LATER_CALLS}

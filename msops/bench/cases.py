@@ -12,18 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .inputs import CACHE_LINE, Array, Input
-
-Function = Callable[..., Any]
-
-
-class Operators(NamedTuple):
-    """One library's operators, under common names and argument orders."""
-
-    cosh: Function  # (x)
-    bitwise_or: Function  # (x, y)
-    index_fill: Function  # (x, dim, index, value)
-    gather: Function  # (x, dim, index)
-    kthvalue: Function  # (x, k, dim) -> (values, indices)
+from .operators import Function, Operators
 
 
 class Traffic(NamedTuple):
@@ -46,8 +35,13 @@ class Case:
     program: str | Function
     args: tuple[Input | int | float, ...]
     size: int  # elements in the largest operand or result
-    traffic: Traffic | None = None
+    traffic: Traffic | None = None  # None for a graph, which reads its inputs and writes its results once
     exact: bool = True  # False where libraries may round differently
+    operators: int = 1  # stated where costs are shown per operator
+
+    @property
+    def is_graph(self) -> bool:
+        return not isinstance(self.program, str)
 
     def bind(self, operators: Operators) -> Function:
         if not isinstance(self.program, str):

@@ -1,4 +1,4 @@
-"""The README's chart: one bar per large case, growing from 1x on a logarithmic axis."""
+"""The README's chart: one bar per case, growing from 1x on a logarithmic axis."""
 
 from __future__ import annotations
 
@@ -15,13 +15,14 @@ _FASTER, _SLOWER, _INK, _FAINT = "#2f6fb5", "#c8553d", "#24292f", "#6e7781"
 _TICKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
 
 
-def draw(rows: Sequence[Row], column: str, machine: str, path: Path) -> None:
-    """Chart those of `rows` that have a ratio; there must be one at least."""
-    groups = by_group(row for row in rows if row.ratio(column))
+def draw(rows: Sequence[Row], machine: str, path: Path) -> None:
+    """Chart `rows`, which all have a ratio; there must be one at least."""
+    groups = by_group(rows)
     figure = Figure(figsize=(9, 1.3 + 0.24 * (len(rows) + 1.4 * len(groups))), layout="constrained")
     axes = figure.subplots()
     ratios, labels, y = [1.0], [], 0.0
     for group, members in groups.items():
+        (column,) = members[0].suite.columns
         labels.append((y, f"{group}: {format_ratio(mean_ratio(members, column))}", "bold"))
         for row in members:
             y += 1

@@ -12,12 +12,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from .measure import measure_calls, measure_startup
-from .options import parse
+from .measure import IN_NEW_PROCESSES, measure_calls
+from .options import is_charted, parse
 from .process import Failed, Process
 from .report import render
 from .results import Row
-from .suites import LARGE, STARTUP, Suite
+from .suites import Suite
 
 
 def _machine() -> str:
@@ -66,8 +66,8 @@ def _run(suite: Suite, processes: Mapping[str, Process], pythons: Mapping[str, s
     rows = []
     for number, case in enumerate(suite.cases, 1):
         _progress(f"{suite.name} {number}/{len(suite.cases)}: {case.name}")
-        if suite.name == STARTUP.name:
-            rows.append(measure_startup(suite, case, {library: pythons[library] for library in present}))
+        if measure := IN_NEW_PROCESSES.get(suite.method):
+            rows.append(measure(suite, case, {library: pythons[library] for library in present}))
         else:
             rows.append(measure_calls(suite, case, {library: processes[library] for library in present}))
     _show("\n" + render(suite, rows))
@@ -77,11 +77,11 @@ def _run(suite: Suite, processes: Mapping[str, Process], pythons: Mapping[str, s
 def _chart(rows: Sequence[Row], machine: str, path: Path) -> bool:
     from .chart import draw  # matplotlib is optional
 
-    (column,) = LARGE.columns
-    if not any(row.ratio(column) for row in rows):
-        print("No chart: no large case has a ratio.", file=sys.stderr)
+    rows = [row for row in rows if is_charted(row.suite, row.case) and row.ratio(row.suite.columns[0])]
+    if not rows:
+        print("No chart: none of its cases has a ratio.", file=sys.stderr)
         return False
-    draw(rows, column, machine, path)
+    draw(rows, machine, path)
     return True
 
 
@@ -99,6 +99,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         measured = {name: [row.to_json() for row in rows] for name, rows in results.items()}
         document = {"machine": machine, "libraries": descriptions, "seed": options.seed, "suites": measured}
         options.json.write_text(json.dumps(document, indent=1) + "\n")
-    if options.chart and not _chart(results[LARGE.name], machine, options.chart):
+    every_row = [row for rows in results.values() for row in rows]
+    if options.chart and not _chart(every_row, machine, options.chart):
         return 1
-    return int(any(row.failed for rows in results.values() for row in rows))
+    return int(any(row.failed for row in every_row))

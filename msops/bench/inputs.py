@@ -27,6 +27,7 @@ class Input:
     data: Data = "random"
     sorted_axis: int = 0
     below: int | None = None  # integers are drawn from range(below)
+    span: tuple[float, float] = (-5, 5)  # floats are drawn from between these
     values: tuple[float, ...] | None = None  # the elements themselves, instead of random ones
 
     @property
@@ -78,8 +79,8 @@ class Input:
             return rng.integers(0, 2 if dtype.kind == "b" else 4, self.shape, dtype=np.uint8)
         if dtype.kind == "f":
             floats: Array = rng.random(self.shape, dtype=np.float64 if dtype.itemsize == 8 else np.float32)
-            floats *= 10
-            floats -= 5
+            floats *= self.span[1] - self.span[0]
+            floats += self.span[0]
             return floats
         low, high = (np.iinfo(dtype).min, np.iinfo(dtype).max) if self.below is None else (0, self.below - 1)
         integers: Array = rng.integers(low, high, self.shape, dtype=dtype, endpoint=True)

@@ -49,11 +49,15 @@ def measure_calls(suite: Suite, case: Case, processes: Mapping[str, Process]) ->
     return row
 
 
+def _check(process: Process, case: Case, column: str) -> None:
+    if problems := process.ask("prepare", case, [column]):
+        raise Failed(problems[column])
+
+
 def _seconds_to_first_result(process: Process, case: Case, column: str) -> float:
     with process:
         start = time.time()
-        if problems := process.ask("prepare", case, [column]):
-            raise Failed(problems[column])
+        _check(process, case, column)
         return float(process.ask("first_result_at")) - start
 
 
@@ -72,3 +76,47 @@ def measure_startup(suite: Suite, case: Case, pythons: Mapping[str, str]) -> Row
                         process = Process(library, pythons[library], MSOPS_CACHE_DIR=cache)
                         row.add(column, _seconds_to_first_result(process, case, call))
     return row
+
+
+@contextmanager
+def _with_empty_caches(library: str, python: str) -> Iterator[Process]:
+    """A new process that has imported its compiler."""
+    with tempfile.TemporaryDirectory(prefix="msops-bench-cache-") as cache:
+        # Inductor keeps its precompiled headers in the temporary folder, wherever the rest of its cache is.
+        folders = dict.fromkeys(("MSOPS_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TMPDIR"), cache)
+        with Process(library, python, **folders) as process:
+            process.ask("import_compiler")
+            yield process
+
+
+def measure_first_call(suite: Suite, case: Case, pythons: Mapping[str, str]) -> Row:
+    """The time of a new process's first call, which has to compile everything."""
+    row = Row(suite, case)
+    for _ in range(suite.rounds):
+        for library, python in pythons.items():
+            call, column = (GRAPH_CELL, EMPTY_CACHE) if library == "msops" else (library, library)
+            with _noting_failure(row, [column]), _with_empty_caches(library, python) as process:
+                _check(process, case, call)
+                row.add(column, process.ask("first_call_seconds"))
+    return row
+
+
+def measure_costs(suite: Suite, case: Case, pythons: Mapping[str, str]) -> Row:
+    """msops's time and memory per operator. The check comes last, since it would take the first call."""
+    row = Row(suite, case)
+    for _ in range(suite.rounds):
+        with _noting_failure(row, suite.columns), _with_empty_caches("msops", pythons["msops"]) as process:
+            seconds, peak_bytes = process.ask("costs", case, suite.method)
+            _check(process, case, GRAPH_CELL)
+            for column in seconds:
+                row.add(column, seconds[column] / case.operators)
+            row.peak_bytes = {column: peak / case.operators for column, peak in peak_bytes.items()}
+    return row
+
+
+IN_NEW_PROCESSES = {
+    "startup": measure_startup,
+    "first call": measure_first_call,
+    "new shapes": measure_costs,
+    "chains": measure_costs,
+}

@@ -11,10 +11,19 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
+from .cases import Case
+from .graph_cases import MORE
+from .graph_suites import CHAINS, COMPILE, FUSED, NEW_SHAPES, SMALL_GRAPHS
 from .libraries import PEERS
-from .suites import FIXED, LARGE, Suite, random_suite
+from .suites import LARGE, STARTUP, TINY, Suite, random_suite
 
-_SUITES = (*FIXED, "random")
+_FIXED = {suite.name: [suite] for suite in (LARGE, TINY, STARTUP, FUSED, SMALL_GRAPHS)}
+_FIXED[COMPILE.name] = [COMPILE, NEW_SHAPES, CHAINS]
+_SUITES = (*_FIXED, "random")
+
+
+def is_charted(suite: Suite, case: Case) -> bool:
+    return suite.name in (LARGE.name, FUSED.name) and case.group != MORE
 
 
 def _suite(text: str) -> str:
@@ -74,12 +83,18 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("suites", nargs="*", type=_suite, metavar="SUITE", help=f"{', '.join(_SUITES)} (default: large tiny)")
-    add("--only", type=_pattern, default="", metavar="REGEX", help="run the cases whose names match, ignoring case")
+    add(
+        "--only",
+        type=_pattern,
+        default="",
+        metavar="REGEX",
+        help="run the cases whose name or group matches, in any case",
+    )
     add("--peers", type=_peers, metavar="A,B", help=f"none, or some of {','.join(PEERS)} (default: by suite)")
     add("--mindspore-python", type=_python, metavar="PATH", help="the interpreter of MindSpore's own environment")
-    add("--rounds", type=_positive, metavar="N", help="turns for each library (default: 5; 3 for random and startup)")
+    add("--rounds", type=_positive, metavar="N", help="turns for each library (default: 1 to 5, by suite)")
     add("--json", type=_output, metavar="PATH", help="save the results")
-    add("--chart", type=_chart, metavar="PATH", help="draw the large suite's ratios as SVG or PNG")
+    add("--chart", type=_chart, metavar="PATH", help="draw the large and the first fused ratios as SVG or PNG")
     add = parser.add_argument_group("the random suite").add_argument
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
     add("--count", type=_positive, default=100, metavar="N", help="cases (default: 100)")
@@ -88,18 +103,24 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _select(suite: Suite, options: argparse.Namespace) -> Suite:
+    cases = [case for case in suite.cases if options.only.search(case.name) or options.only.search(case.group)]
+    peers = suite.peers if options.peers is None else options.peers
+    if suite.method != "calls":  # these can measure no others
+        peers = tuple(peer for peer in peers if peer in suite.peers)
+    return replace(suite, cases=cases, peers=peers, rounds=options.rounds or suite.rounds)
+
+
 def parse(argv: Sequence[str] | None) -> tuple[argparse.Namespace, list[Suite]]:
     """The options, and the suites with the cases, peers and rounds that they select."""
     parser = _parser()
     options = parser.parse_args(argv)
-    suites = []
+    suites: list[Suite] = []
     for name in dict.fromkeys(options.suites or ("large", "tiny")):
-        suite = FIXED.get(name) or random_suite(options.seed, options.count, options.max_size, options.min_size)
-        if cases := [case for case in suite.cases if options.only.search(case.name)]:
-            peers = suite.peers if options.peers is None else options.peers
-            suites.append(replace(suite, cases=cases, peers=peers, rounds=options.rounds or suite.rounds))
+        parts = _FIXED.get(name) or [random_suite(options.seed, options.count, options.max_size, options.min_size)]
+        suites += [suite for part in parts if (suite := _select(part, options)).cases]
     if not suites:
         parser.error(f"no case matches {options.only.pattern!r}")
-    if options.chart and not any(suite.name == LARGE.name and suite.peers for suite in suites):
-        parser.error("--chart needs cases of the large suite, and a peer")
+    if options.chart and not any(suite.peers and is_charted(suite, case) for suite in suites for case in suite.cases):
+        parser.error("--chart needs cases of the large suite or the fused suite's first group, and a peer")
     return options, suites

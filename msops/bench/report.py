@@ -9,6 +9,18 @@ from .libraries import LIMITS, PEERS, TORCH_MODULE
 from .results import Row, by_group, mean_ratio
 from .suites import NEAR_LIMIT, Suite
 
+_UNITS = {
+    "calls": ("Microseconds", 1e6),
+    "startup": ("Milliseconds to the first result", 1e3),
+    "first call": ("Milliseconds for the first call in a new process with empty caches, imports excluded", 1e3),
+    "new shapes": ("Microseconds per operator for a whole call; medians over batch sizes not seen before", 1e6),
+    "chains": (
+        "Microseconds and peak bytes per operator, with an empty cache. Bytes are the rise in resident memory for the"
+        "\nfirst call, and what Python and NumPy allocate for later ones",
+        1e6,
+    ),
+}
+
 
 def _table(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
     widths = [max(3, *map(len, cells)) for cells in zip(header, *body, strict=True)]
@@ -45,7 +57,7 @@ def _near_limit(row: Row, column: str) -> bool:
     return bool(ours and limit and ours <= NEAR_LIMIT * limit)
 
 
-def _verdict(rows: Sequence[Row], column: str, target: float) -> str:
+def _verdict(rows: Sequence[Row], column: str, target: float, floor: float) -> str:
     """A case near its limit has met the target, so the mean is also tried without such cases."""
     if any(row.failed for row in rows):
         return "failed"
@@ -55,8 +67,8 @@ def _verdict(rows: Sequence[Row], column: str, target: float) -> str:
     ratios = [ratio for row in others if (ratio := row.ratio(column))]
     if not ratios:
         return "-"
-    if min(ratios) < 1:
-        return "a case under 1x"
+    if min(ratios) < floor:
+        return f"a case under {floor:g}x"
     return "met" if max(mean_ratio(rows, column) or 0, mean_ratio(others, column) or 0) >= target else "missed"
 
 
@@ -75,31 +87,50 @@ def _against_fastest(suite: Suite, rows: Sequence[Row]) -> list[str]:
     means = []
     for group, members in by_group(rows).items():
         target = suite.targets[group]
-        means.append([group, format_ratio(mean_ratio(members, ours)), f"{target:g}x", _verdict(members, ours, target)])
+        verdict = _verdict(members, ours, target, suite.floor)
+        means.append([group, format_ratio(mean_ratio(members, ours)), f"{target:g}x", verdict])
     return [
         "Microseconds. The ratio is the fastest peer's time over ours. The limit is the time to stream the same bytes;"
         f"\n* marks a case within {NEAR_LIMIT - 1:.0%} of it, which has met its target whatever the ratio.",
         _table(["Case", *peers, "msops", "Limit", "Ratio"], cases),
-        _table(["Operator", "Geometric mean", "Target", "Verdict"], means),
+        _table(["Group" if rows[0].case.is_graph else "Operator", "Geometric mean", "Target", "Verdict"], means),
     ]
 
 
 def _against_named_peers(suite: Suite, rows: Sequence[Row]) -> list[str]:
-    unit, per_second = ("Milliseconds to the first result", 1e3) if suite.name == "startup" else ("Microseconds", 1e6)
+    unit, per_second = _UNITS[suite.method]
     timed = [*_peer_columns(rows), *suite.columns]
-    versus = [f"{column} vs {suite.rivals(rows[0].case, column)[0]}" for column in suite.columns]
+    targets = {(column, suite.rivals(rows[0].case, column)[0]): target for column, target in suite.targets.items()}
+    targets |= {(suite.columns[0], rival): target for rival, target in suite.own_rivals.items()}
     body = [
         [
             row.case.name,
             *(_time(row, column, per_second) for column in timed),
-            *(format_ratio(row.ratio(column)) for column in suite.columns),
+            *(format_ratio(row.ratio(*pair)) for pair in targets),
         ]
         for row in rows
     ]
     blank = [""] * len(timed)
-    body.append(["Geometric mean", *blank, *(format_ratio(mean_ratio(rows, column)) for column in suite.columns)])
-    body.append(["Target", *blank, *(f"{suite.targets[column]:g}x" for column in suite.columns)])
-    return [f"{unit}.", _table(["Case", *timed, *versus], body)]
+    body.append(["Geometric mean", *blank, *(format_ratio(mean_ratio(rows, *pair)) for pair in targets)])
+    body.append(["Target", *blank, *(f"{target:g}x" for target in targets.values())])
+    return [f"{unit}.", _table(["Case", *timed, *(f"{column} vs {rival}" for column, rival in targets)], body)]
+
+
+def _per_operator(suite: Suite, rows: Sequence[Row]) -> list[str]:
+    unit, per_second = _UNITS[suite.method]
+    weighed = [column for column in suite.columns if any(column in row.peak_bytes for row in rows)]
+    body = [
+        [
+            row.case.name,
+            *(_time(row, column, per_second) for column in suite.columns),
+            *(f"{row.peak_bytes[column]:,.0f}" if column in row.peak_bytes else "-" for column in weighed),
+        ]
+        for row in rows
+    ]
+    if suite.ceilings:
+        ceilings = [suite.ceilings.get(column) for column in suite.columns]
+        body.append(["Target", *(f"under {c * per_second:g}" if c else "" for c in ceilings), *[""] * len(weighed)])
+    return [f"{unit}.", _table(["Case", *suite.columns, *(f"{column}, bytes" for column in weighed)], body)]
 
 
 def _worst_first(suite: Suite, rows: Sequence[Row]) -> list[str]:
@@ -141,7 +172,9 @@ def _problems(suite: Suite, rows: Sequence[Row]) -> list[str]:
 
 
 def render(suite: Suite, rows: Sequence[Row]) -> str:
-    if not suite.targets:
+    if not suite.targets and suite.method != "calls":
+        layout = _per_operator
+    elif not suite.targets:
         layout = _worst_first
     elif suite.columns[0] in suite.targets:
         layout = _against_named_peers

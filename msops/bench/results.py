@@ -21,6 +21,7 @@ class Row:
     case: Case
     rounds: dict[str, list[float]] = field(default_factory=dict)
     problems: dict[str, Problem] = field(default_factory=dict)
+    peak_bytes: dict[str, float] = field(default_factory=dict)  # per operator, as the times then are
 
     def add(self, column: str, seconds: float) -> None:
         self.rounds.setdefault(column, []).append(seconds)
@@ -34,9 +35,9 @@ class Row:
         timed = [(seconds, peer) for peer in self.suite.rivals(self.case, column) if (seconds := self.seconds(peer))]
         return min(timed)[1] if timed else None
 
-    def ratio(self, column: str) -> float | None:
-        """The rival's time over ours."""
-        ours, theirs = self.seconds(column), self.seconds(self.rival(column))
+    def ratio(self, column: str, rival: str | None = None) -> float | None:
+        """The rival's time over ours; by default the fastest rival's."""
+        ours, theirs = self.seconds(column), self.seconds(rival or self.rival(column))
         return theirs / ours if ours and theirs else None
 
     @property
@@ -59,6 +60,8 @@ class Row:
             "limit": self.limit,
             "rivals": {column: self.rival(column) for column in self.suite.columns},
             "ratios": {column: self.ratio(column) for column in self.suite.columns},
+            "own_ratios": {rival: self.ratio(self.suite.columns[0], rival) for rival in self.suite.own_rivals},
+            "peak_bytes": self.peak_bytes,
             "problems": {column: problem._asdict() for column, problem in self.problems.items()},
         }
 
@@ -70,6 +73,6 @@ def by_group(rows: Iterable[Row]) -> dict[str, list[Row]]:
     return groups
 
 
-def mean_ratio(rows: Iterable[Row], column: str) -> float | None:
-    ratios = [ratio for row in rows if (ratio := row.ratio(column))]
+def mean_ratio(rows: Iterable[Row], column: str, rival: str | None = None) -> float | None:
+    ratios = [ratio for row in rows if (ratio := row.ratio(column, rival))]
     return geometric_mean(ratios) if ratios else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from .cases import Case, bitwise_or, cosh, gather, index_fill, kthvalue
 from .inputs import Input
@@ -21,11 +22,15 @@ class Suite:
     name: str
     cases: Sequence[Case]
     columns: tuple[str, ...]
-    rivals: Callable[[Case, str], Sequence[str]]
+    rivals: Callable[[Case, str], Sequence[str]] = lambda case, column: ()
     targets: Mapping[str, float] = field(default_factory=dict)  # by group, or else by column
+    floor: float = 1  # the ratio that no case of a group may be under
+    own_rivals: Mapping[str, float] = field(default_factory=dict)  # the first column's targets against our others
+    ceilings: Mapping[str, float] = field(default_factory=dict)  # seconds per operator, by column
     peers: tuple[str, ...] = PEERS
     rounds: int = 5
     with_limit: bool = False
+    method: Literal["calls", "startup", "first call", "new shapes", "chains"] = "calls"  # all but "calls" start afresh
 
 
 def _listed(values: Iterable[int]) -> Input:
@@ -100,9 +105,8 @@ STARTUP = Suite(
     targets={ON_DISK: 5, EMPTY_CACHE: 1},
     peers=("torch", "mindspore"),
     rounds=3,
+    method="startup",
 )
-
-FIXED = {suite.name: suite for suite in (LARGE, TINY, STARTUP)}
 
 
 def _random_rivals(case: Case, column: str) -> Sequence[str]:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol, cast
 
-from ..cases import Case, Function
+from ..cases import Case
 from ..inputs import Array
+from ..operators import Function
 
 PEERS = ("numpy", "torch", "torch.compile", "jax", "mindspore")
 
@@ -16,6 +17,7 @@ TORCH_MODULE = "torch.Module"
 GRAPH_CELL, PYNATIVE_CELL = "graph Cell", "PyNative Cell"
 INTERFACES = ("function", "method", "Primitive", GRAPH_CELL, PYNATIVE_CELL)
 ON_DISK, EMPTY_CACHE = "kernels on disk", "empty cache"
+FIRST_CALL, NEW_SHAPE, LATER_CALLS = "first call", "new shape", "later calls"
 LIMITS = ("plain stores", "streaming stores", "plain stores, split reads", "streaming stores, split reads")
 
 _ADAPTERS = {
@@ -26,6 +28,12 @@ _ADAPTERS = {
     "torch.compile": "torch_peer",
     "jax": "jax_peer",
     "mindspore": "mindspore_peer",
+}
+
+# What a library imports only when it first compiles.
+COMPILER_MODULES = {
+    "msops": ("msops.kernels.jit.build",),
+    "torch.compile": ("torch._dynamo", "torch._inductor.compile_fx"),
 }
 
 
@@ -41,6 +49,7 @@ class Call(NamedTuple):
     to_numpy: Callable[[Any], Any] | None  # None where there is no result to check
     enter: Callable[[], object] = lambda: None  # sets the global state that the call needs
     repeats: int = 1  # times that one call does the work
+    tolerance: float = 0  # for a peer that is known to be less accurate than the check allows
 
 
 class Adapter(Protocol):

@@ -9,10 +9,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from ..cases import Case, Function, Operators
+from ..cases import Case
 from ..inputs import Array
+from ..operators import Function, Operators
 from . import Call, require_quick_top_k
-from .numpy_peer import along, leading_part
+from .numpy_peer import along, leading_part, reductions
 
 _configure: Function = jax.config.update
 _configure("jax_enable_x64", True)
@@ -37,7 +38,22 @@ def _kthvalue(x: Any, k: int, dim: int) -> tuple[Any, Any]:
     return reverse_order(values[..., -1]), indices[..., -1]
 
 
-OPERATORS = Operators(_cosh, jnp.bitwise_or, _index_fill, _gather, _kthvalue)
+OPERATORS = Operators.of(
+    jnp,
+    cosh=_cosh,
+    index_fill=_index_fill,
+    gather=_gather,
+    kthvalue=_kthvalue,
+    erf=jax.lax.erf,
+    relu=jax.nn.relu,
+    rsqrt=jax.lax.rsqrt,
+    sigmoid=jax.nn.sigmoid,
+    cast=jnp.astype,
+    softmax=jax.nn.softmax,
+    log_softmax=jax.nn.log_softmax,
+    concat=jnp.concatenate,
+    **reductions(jnp),
+)
 
 
 def describe() -> str:

@@ -9,9 +9,11 @@ import numba
 from llvmlite import ir
 from numba.core import cgutils
 
-from ..cases import Case, Function
+from ..cases import Case
 from ..inputs import CACHE_LINE, Array, aligned_zeros
-from . import Call, SitsOut
+from ..operators import Function
+from ..reference import Reference
+from . import Call
 
 # Numba's decorators and prange are untyped.
 _numba: Any = numba
@@ -72,7 +74,7 @@ def _move(source: Array, target: Array, streaming: bool, split: bool, repeats: i
                 position += count
 
 
-_move_on_all_threads = _numba.njit(parallel=True)(_move)
+_move_on_all_threads = _numba.njit(parallel=True, cache=True)(_move)
 
 
 def describe() -> str:
@@ -86,10 +88,9 @@ def _blocks(count: int) -> Array:
 
 
 def calls(case: Case, bases: Sequence[Array], columns: Sequence[str]) -> list[Call]:
-    if case.traffic is None:
-        raise SitsOut("the case has no limit")
-    source = _blocks(case.traffic.read // _BLOCK_BYTES)
-    target = _blocks(max(case.traffic.written // _BLOCK_BYTES, _MIN_BLOCKS_WRITTEN))
+    traffic = case.traffic or Reference(case, bases).traffic
+    source = _blocks(traffic.read // _BLOCK_BYTES)
+    target = _blocks(max(traffic.written // _BLOCK_BYTES, _MIN_BLOCKS_WRITTEN))
     repeats = max(1, _BYTES_PER_CALL // (source.nbytes + target.nbytes))
     each, extra = divmod(len(source), len(target))
     can_split = each <= _MAX_READ_STREAMS and not extra

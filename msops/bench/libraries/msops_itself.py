@@ -10,16 +10,23 @@ import msops
 from msops import Tensor, context, nn, ops
 from msops.ops import operations as P
 
-from ..cases import Case, Function, Operators
+from ..cases import Case
 from ..inputs import Array, Input
+from ..operators import Function, Operators
 from . import GRAPH_CELL, PYNATIVE_CELL, Call
 
-_PRIMITIVES = Operators(P.Cosh(), P.BitwiseOr(), P.IndexFill(), P.GatherD(), P.KthValue())
-_SPELLINGS = {
-    "function": Operators(ops.cosh, ops.bitwise_or, ops.index_fill, ops.gather_elements, ops.kthvalue),
-    "method": Operators(Tensor.cosh, Tensor.bitwise_or, Tensor.index_fill, Tensor.gather_elements, Tensor.kthvalue),
-    "Primitive": _PRIMITIVES,
-}
+_FUNCTIONS = Operators.of(ops, gather=ops.gather_elements, cast=lambda x, dtype: ops.cast(x, getattr(msops, dtype)))
+_PRIMITIVES = _FUNCTIONS._replace(
+    cosh=P.Cosh(), bitwise_or=P.BitwiseOr(), index_fill=P.IndexFill(), gather=P.GatherD(), kthvalue=P.KthValue()
+)
+_METHODS = _FUNCTIONS._replace(
+    cosh=Tensor.cosh,
+    bitwise_or=Tensor.bitwise_or,
+    index_fill=Tensor.index_fill,
+    gather=Tensor.gather_elements,
+    kthvalue=Tensor.kthvalue,
+)
+_SPELLINGS = {"function": _FUNCTIONS, "method": _METHODS, "Primitive": _PRIMITIVES}
 
 
 class _Net(nn.Cell):

@@ -5,13 +5,15 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from ..cases import Case, Operators
+from ..cases import Case
 from ..inputs import Array
-from . import Call
+from ..operators import Function, Operators
+from . import Call, SitsOut
 
 
 def leading_part(x: Any, dim: int, index: Any) -> Any:
@@ -47,7 +49,47 @@ def _kthvalue(x: Array, k: int, dim: int) -> tuple[Any, Any]:
     return np.take_along_axis(x, indices, dim).squeeze(dim), indices.squeeze(dim)
 
 
-OPERATORS = Operators(_cosh, np.bitwise_or, _index_fill, _gather, _kthvalue)
+def reductions(module: ModuleType) -> dict[str, Function]:
+    """NumPy's or JAX's reductions, which take `keepdims` only by name."""
+
+    def by_position(reduce: Function) -> Function:
+        return lambda x, axis, keepdims: reduce(x, axis, keepdims=keepdims)
+
+    return {name: by_position(getattr(module, name)) for name in ("sum", "mean", "amax", "amin", "argmax")}
+
+
+def _erf(x: Array) -> None:
+    raise SitsOut("NumPy has no erf")
+
+
+def _softmax(x: Array, axis: int) -> Any:
+    powers = np.exp(x - x.max(axis, keepdims=True))
+    powers /= powers.sum(axis, keepdims=True)
+    return powers
+
+
+def _log_softmax(x: Array, axis: int) -> Any:
+    shifted = x - x.max(axis, keepdims=True)
+    shifted -= np.log(np.exp(shifted).sum(axis, keepdims=True))
+    return shifted
+
+
+OPERATORS = Operators.of(
+    np,
+    cosh=_cosh,
+    index_fill=_index_fill,
+    gather=_gather,
+    kthvalue=_kthvalue,
+    erf=_erf,
+    relu=lambda x: np.maximum(x, 0),
+    rsqrt=lambda x: 1 / np.sqrt(x),
+    sigmoid=lambda x: 1 / (1 + np.exp(-x)),
+    cast=np.ndarray.astype,
+    softmax=_softmax,
+    log_softmax=_log_softmax,
+    concat=np.concatenate,
+    **reductions(np),
+)
 
 
 def _blas_kernel() -> str:

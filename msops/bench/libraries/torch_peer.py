@@ -7,11 +7,12 @@ from typing import Any
 
 import torch
 
-from ..cases import Case, Function, Operators
+from ..cases import Case
 from ..inputs import Array, Input
+from ..operators import Function, Operators
 from . import TORCH_MODULE, Call
 
-OPERATORS = Operators(torch.cosh, torch.bitwise_or, torch.index_fill, torch.gather, torch.kthvalue)
+OPERATORS = Operators.of(torch, cast=lambda x, dtype: x.to(getattr(torch, dtype)), transpose=torch.permute)
 
 
 def describe() -> str:
