@@ -26,7 +26,9 @@ def threads_for(nanoseconds: float) -> int:
     return max(1, min(thread_count(), int(nanoseconds / _NANOSECONDS_PER_THREAD)))
 
 
-def _choose_blocks(sizes: Sequence[int], wishes: Mapping[int, int], elements: int, threads: int, fixed: Axes) -> list[int]:
+def _choose_blocks(
+    sizes: Sequence[int], wishes: Mapping[int, int], elements: int, threads: int, fixed: Axes
+) -> list[int]:
     """Grant the wishes, then grow the tile from its fastest axis on, until it has about so many elements."""
     blocks = [min(size, wishes.get(axis, 1)) for axis, size in enumerate(sizes)]
     for axis in reversed(range(len(sizes))):
@@ -48,7 +50,13 @@ class Loop:
     """Use it in a `with` block, at whose end it joins the program. No size may be 0."""
 
     def __init__(
-        self, assembly: Assembly, sizes: Sequence[int], nanoseconds: float, elements: int, wishes: Mapping[int, int], fixed: Axes = ()
+        self,
+        assembly: Assembly,
+        sizes: Sequence[int],
+        nanoseconds: float,
+        elements: int,
+        wishes: Mapping[int, int],
+        fixed: Axes = (),
     ) -> None:
         """`elements` is how large a tile may grow, and `wishes` how large it must be along some axes.
 

@@ -59,7 +59,9 @@ def plan_graph(
             parts.append(Part(list({term.node: None for term in region.terms if term.node}), assembly.loops[start:]))
     for store, term in zip(graph.stores, stored, strict=True):
         start, node = len(assembly.loops), store.value.node
-        schedule_copy(assembly, term.type, View(first_input + store.input, 0, term.type.dtype, term.type.strides), memory[term])
+        schedule_copy(
+            assembly, term.type, View(first_input + store.input, 0, term.type.dtype, term.type.strides), memory[term]
+        )
         if parts is not None and node:
             parts.append(Part([node], assembly.loops[start:]))
     return assembly.finish([] if targets else layouts, outputs)

@@ -31,7 +31,9 @@ def push_down(outputs: Sequence[Term], terms: list[Term]) -> list[Term]:
     for term in reversed(terms):
         if term not in kept and term not in users:
             continue
-        moved = _moved(term, list(users[term])) if isinstance(term, Map) and kept.isdisjoint([term, *users[term]]) else None
+        moved = (
+            _moved(term, list(users[term])) if isinstance(term, Map) and kept.isdisjoint([term, *users[term]]) else None
+        )
         if moved is None:
             register(term)
             continue

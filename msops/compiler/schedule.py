@@ -84,14 +84,22 @@ def _partial(view: View, cut: Cut) -> View:
 def _is_direct(stages: Sequence[Stage], space: Space, tiles: Mapping[Term, View], cut: Cut | None) -> bool:
     """Whether no tile of the whole space goes through scratch memory."""
     whole = [stage for stage in stages if not _is_on_results(stage)]
-    if len(whole) != 1 or (cut and (isinstance(whole[0], Task) or cut.across or space.reduced != [len(space.sizes) - 1])):
+    if len(whole) != 1 or (
+        cut and (isinstance(whole[0], Task) or cut.across or space.reduced != [len(space.sizes) - 1])
+    ):
         return False
-    if isinstance(whole[0], Generated) and len(space.sizes) > 1 and space.sizes[-1] < whole[0].shortest_row(tiles.values()):
+    if (
+        isinstance(whole[0], Generated)
+        and len(space.sizes) > 1
+        and space.sizes[-1] < whole[0].shortest_row(tiles.values())
+    ):
         return False
     return all([view.strides[-1:] in ((), (0,), (1,)) for view in tiles.values()])
 
 
-def _wishes(space: Space, shape: Shape, cut: Cut | None, tiles: Mapping[Term, View], wished: list[dict[int, int]]) -> dict[int, int]:
+def _wishes(
+    space: Space, shape: Shape, cut: Cut | None, tiles: Mapping[Term, View], wished: list[dict[int, int]]
+) -> dict[int, int]:
     """The least size of a tile along each axis."""
     wished += [transposing_wishes(view, len(space.sizes) - 1, cut is None) for view in tiles.values()]
     if cut and (kept := space.kept()) and (cut.across or kept[-1] == len(space.sizes) - 1):
@@ -110,7 +118,12 @@ def _wishes(space: Space, shape: Shape, cut: Cut | None, tiles: Mapping[Term, Vi
 
 
 def _emit(
-    loop: Loop, space: Space, stages: Sequence[Stage], tiles: dict[Term, View], memory: Mapping[Term, View], cut: Cut | None
+    loop: Loop,
+    space: Space,
+    stages: Sequence[Stage],
+    tiles: dict[Term, View],
+    memory: Mapping[Term, View],
+    cut: Cut | None,
 ) -> None:
     """Add the stages. What they hand on goes through scratch memory, which is used again as soon as it is free."""
     kept = [axis for axis in loop.axes if axis not in space.reduced]

@@ -86,7 +86,9 @@ def transposing_wishes(view: View, fastest: int, roomy: bool) -> dict[int, int]:
     if not strides or abs(strides[fastest]) <= 1:
         return {}
     own = min([axis for axis, stride in enumerate(strides) if stride], key=lambda axis: abs(strides[axis]))
-    return {} if own == fastest else {own: (256 if roomy else 64) // view.dtype.itemsize, fastest: 1024 if roomy else 64}
+    return (
+        {} if own == fastest else {own: (256 if roomy else 64) // view.dtype.itemsize, fastest: 1024 if roomy else 64}
+    )
 
 
 class _Way(NamedTuple):

@@ -131,7 +131,12 @@ class Map(Term):
 
 
 def compute(
-    type: TensorType, formula: str, operands: Sequence[Term], dtype: Type, result: Type | None = None, cost: float = 0.01
+    type: TensorType,
+    formula: str,
+    operands: Sequence[Term],
+    dtype: Type,
+    result: Type | None = None,
+    cost: float = 0.01,
 ) -> Map:
     """Cast the operands to `dtype`, apply a formula that gives `result` (by default `dtype`), and cast to `type`."""
     places = [source.cast(f"{{{i}}}", operand.type.dtype, dtype) for i, operand in enumerate(operands)]

@@ -45,7 +45,9 @@ class Space:
 
     __slots__ = ("_members", "axis_of", "rank", "reduced", "size", "sizes")
 
-    def __init__(self, shape: Shape, all_strides: Sequence[Shape], reduced: Collection[int] = (), order: Shape | None = None) -> None:
+    def __init__(
+        self, shape: Shape, all_strides: Sequence[Shape], reduced: Collection[int] = (), order: Shape | None = None
+    ) -> None:
         self.rank, self.size = len(shape), math.prod(shape)
         self.sizes: list[int] = []
         self.axis_of: dict[int, int] = {}  # from the shape's axes to ours; those of length 1 have none

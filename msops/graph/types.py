@@ -71,7 +71,9 @@ def _type_of_layout(dtype: np.dtype[Any], shape: Shape, byte_strides: Shape) -> 
 def strided_type(dtype: Type, shape: Sequence[int], strides: Sequence[int]) -> TensorType:
     """`tensor_type`, for strides that may be anything where they mean nothing."""
     empty = 0 in shape
-    return tensor_type(dtype, tuple(shape), tuple([0 if n == 1 or empty else s for n, s in zip(shape, strides, strict=True)]))
+    return tensor_type(
+        dtype, tuple(shape), tuple([0 if n == 1 or empty else s for n, s in zip(shape, strides, strict=True)])
+    )
 
 
 def dense_strides(shape: Sequence[int], order: Sequence[int] | None = None) -> Shape:

@@ -3,9 +3,47 @@
 # ruff: noqa: F405
 from msops.ops.index_ops import gather_d, gather_elements, index_fill
 from msops.ops.math_ops import *  # noqa: F403
+from msops.ops.reduce_ops import (
+    all,
+    amax,
+    amin,
+    any,
+    argmax,
+    argmin,
+    max,
+    mean,
+    min,
+    prod,
+    reduce_max,
+    reduce_mean,
+    reduce_sum,
+    sum,
+)
+from msops.ops.shape_ops import (
+    broadcast_to,
+    cat,
+    concat,
+    expand_dims,
+    flatten,
+    permute,
+    reshape,
+    squeeze,
+    stack,
+    swapaxes,
+    transpose,
+    unsqueeze,
+)
+from msops.ops.slicing import slice
+from msops.ops.softmax_ops import log_softmax, softmax
 from msops.ops.sort_ops import kthvalue
+from msops.ops.state_ops import assign
 
-__all__ = ["gather_d", "gather_elements", "index_fill", "kthvalue"]
+__all__ = [
+    "all", "amax", "amin", "any", "argmax", "argmin", "assign", "broadcast_to", "cat", "concat", "expand_dims",
+    "flatten", "gather_d", "gather_elements", "index_fill", "kthvalue", "log_softmax", "max", "mean", "min", "permute",
+    "prod", "reduce_max", "reduce_mean", "reduce_sum", "reshape", "slice", "softmax", "squeeze", "stack", "sum",
+    "swapaxes", "transpose", "unsqueeze",
+]  # fmt: skip
 __all__ += [
     "abs", "absolute", "add", "bitwise_and", "bitwise_or", "bitwise_xor", "cast", "ceil", "clamp", "clip", "cos",
     "cosh", "div", "divide", "eq", "equal", "erf", "exp", "expm1", "floor", "floor_div", "floor_divide", "floor_mod",

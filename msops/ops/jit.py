@@ -16,7 +16,9 @@ Result = TypeVar("Result")
 @overload
 def jit(function: Callable[Arguments, Result], **options: Any) -> Callable[Arguments, Result]: ...
 @overload
-def jit(function: None = None, **options: Any) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]: ...
+def jit(
+    function: None = None, **options: Any
+) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]: ...
 def jit(function: Any = None, **options: Any) -> Any:
     """Make a function or a method run its operators as a graph, in either mode, as a Cell does in graph mode.
 

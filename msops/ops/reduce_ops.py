@@ -73,7 +73,9 @@ class Reduction(Primitive):
         checks.tensor(cls.name, "x", x)
         axes = cls.axes(attrs, x)
         if cls.of_nothing is None and x.shape and 0 in [x.shape[axis] for axis in axes]:
-            raise ValueError(complaint(cls.name, "x", f"of some elements along the axes {axes}", f"the shape {x.shape}"))
+            raise ValueError(
+                complaint(cls.name, "x", f"of some elements along the axes {axes}", f"the shape {x.shape}")
+            )
         return reduced_type(attrs[2] or x.dtype, x, axes, attrs[1])
 
     @classmethod
@@ -308,7 +310,9 @@ def _one_axis(op: str, dim: Any, x: Tensor) -> int | None:
     return dim if dim is None or type(dim) is int else checks.dimension(op, dim, x)
 
 
-def _with_index(of_values: type[Reduction], of_index: type[Reduction], x: Tensor, axis: Any, keep: bool) -> ValuesAndIndices:
+def _with_index(
+    of_values: type[Reduction], of_index: type[Reduction], x: Tensor, axis: Any, keep: bool
+) -> ValuesAndIndices:
     axis = _one_axis(of_values.name, axis, x)
     values = _reduce(of_values, x, axis, keep)
     index = type(values)(0) if axis is None else _reduce(of_index, x, axis, keep, int64)

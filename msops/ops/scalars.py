@@ -30,4 +30,6 @@ def scalar_operand(operator: str, x: Any) -> tuple[TensorType, Any]:
         return FLOAT_SCALAR, float(x)
     if isinstance(x, np.ndarray):
         return copied(x, None)
-    raise TypeError(f"For '{operator}', an input must be a Tensor, a real number or a NumPy array, but got {type(x).__name__}.")
+    raise TypeError(
+        f"For '{operator}', an input must be a Tensor, a real number or a NumPy array, but got {type(x).__name__}."
+    )

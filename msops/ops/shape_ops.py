@@ -69,7 +69,9 @@ def flatten(input: Tensor, order: str = "C", *, start_dim: int = 1, end_dim: int
     x = transpose(input, None) if order == "F" else input
     if x.ndim <= 1 and start_dim in (-1, 0, 1):
         return reshape(x, (x.size,))
-    (start,), (end,) = (arguments.axes("flatten", [checks.integer("flatten", "dim", d)], x.ndim) for d in (start_dim, end_dim))
+    (start,), (end,) = (
+        arguments.axes("flatten", [checks.integer("flatten", "dim", d)], x.ndim) for d in (start_dim, end_dim)
+    )
     if start > end:
         raise ValueError(complaint("flatten", "start_dim", f"no later than 'end_dim', {end_dim}", start_dim))
     return reshape(x, (*x.shape[:start], math.prod(x.shape[start : end + 1]), *x.shape[end + 1 :]))
@@ -156,7 +158,9 @@ def permute(input: Tensor, axis: Ints) -> Tensor:
 
 def swapaxes(input: Tensor, axis0: Dim, axis1: Dim) -> Tensor:
     """A view with two axes exchanged."""
-    (a,), (b,) = (arguments.axes("swapaxes", [checks.dimension("swapaxes", d, input)], input.ndim) for d in (axis0, axis1))
+    (a,), (b,) = (
+        arguments.axes("swapaxes", [checks.dimension("swapaxes", d, input)], input.ndim) for d in (axis0, axis1)
+    )
     return transpose(input, [b if axis == a else a if axis == b else axis for axis in range(input.ndim)])
 
 
@@ -175,9 +179,15 @@ class BroadcastTo(ViewPrimitive):
     def infer(cls, shape: Shape, x: TensorType) -> TensorType:
         new = len(shape) - len(x.shape)
         pairs = list(zip(shape[new:], x.shape, strict=False))
-        if new < 0 or min(shape[:new], default=0) < 0 or any([n not in (own, -1) and (own != 1 or n < 0) for n, own in pairs]):
+        if (
+            new < 0
+            or min(shape[:new], default=0) < 0
+            or any([n not in (own, -1) and (own != 1 or n < 0) for n, own in pairs])
+        ):
             raise ValueError(complaint(cls.name, "shape", f"one that {x.shape} broadcasts to", shape))
-        return view_type(cls.name, x, [*shape[:new], *[own if n == -1 else n for n, own in pairs]], (0,) * new + x.strides)
+        return view_type(
+            cls.name, x, [*shape[:new], *[own if n == -1 else n for n, own in pairs]], (0,) * new + x.strides
+        )
 
     @staticmethod
     def of(array: Array, attrs: Shape, result: TensorType) -> Array:
@@ -209,11 +219,17 @@ class Concat(Primitive):
         before, after = first.shape[:axis], first.shape[axis + 1 :]
         for x in tensors:
             checks.tensor(cls.name, "tensors", x)
-            if not x.shape or len(x.shape) != len(first.shape) or (x.shape[:axis], x.shape[axis + 1 :]) != (before, after):
+            if (
+                not x.shape
+                or len(x.shape) != len(first.shape)
+                or (x.shape[:axis], x.shape[axis + 1 :]) != (before, after)
+            ):
                 expected = f"of one shape, with some axes, except along axis {axis}"
                 raise ValueError(complaint(cls.name, "tensors", expected, f"{first.shape} and {x.shape}"))
             if (promoted := dtypes.promote(dtype, x.dtype)) is None:
-                raise TypeError(complaint(cls.name, "tensors", "of types that one dtype holds", f"{dtype} and {x.dtype}"))
+                raise TypeError(
+                    complaint(cls.name, "tensors", "of types that one dtype holds", f"{dtype} and {x.dtype}")
+                )
             dtype = promoted
         return tensor_type(dtype, (*before, sum([x.shape[axis] for x in tensors]), *after))
 

@@ -40,7 +40,9 @@ class Subscript(ViewPrimitive):
 def _locate(key: Key, x: TensorType) -> tuple[TensorType, int]:
     used = sum([item is not None and item is not ... for item in key])
     if used > len(x.shape) or key.count(...) > 1:
-        raise IndexOutOfRangeError(complaint("Subscript", "index", f"of at most {len(x.shape)} axes and one '...'", key))
+        raise IndexOutOfRangeError(
+            complaint("Subscript", "index", f"of at most {len(x.shape)} axes and one '...'", key)
+        )
     dots = key.index(...) if ... in key else len(key)
     axes, offset = zip(x.shape, x.strides, strict=True), 0
     shape, strides = [], []
@@ -71,7 +73,9 @@ def _key(index: Any) -> Key:
             item = _bound(item.start), _bound(item.stop), _bound(item.step)
         elif not (type(item) is int or item is None or item is ...):
             if isinstance(item, bool | list | tuple) or getattr(item, "shape", ()):
-                raise TypeError(complaint("Subscript", "index", "integers, slices, None or '...'", checks.describe(item)))
+                raise TypeError(
+                    complaint("Subscript", "index", "integers, slices, None or '...'", checks.describe(item))
+                )
             item = _bound(item)
         key.append(item)
     return tuple(key)
@@ -115,11 +119,15 @@ def slice(input_x: Tensor, begin: Ints, size: Ints) -> Tensor:
         raise TypeError(complaint("Slice", "input", "a Tensor", checks.describe(input_x)))
     starts, sizes = arguments.integers("Slice", "begin", begin), arguments.integers("Slice", "size", size)
     if not len(starts) == len(sizes) == input_x.ndim:
-        raise ValueError(complaint("Slice", "begin", f"of {input_x.ndim} numbers, like 'size'", f"{starts} and {sizes}"))
+        raise ValueError(
+            complaint("Slice", "begin", f"of {input_x.ndim} numbers, like 'size'", f"{starts} and {sizes}")
+        )
     key = []
     for start, count, whole in zip(starts, sizes, input_x.shape, strict=True):
         stop = whole if count == -1 else start + count
         if not 0 <= start <= stop <= whole:
-            raise ValueError(complaint("Slice", "begin", f"inside {input_x.shape}, with 'size'", f"{starts} and {sizes}"))
+            raise ValueError(
+                complaint("Slice", "begin", f"inside {input_x.shape}, with 'size'", f"{starts} and {sizes}")
+            )
         key.append(builtins.slice(start, stop))
     return get_item(input_x, tuple(key))

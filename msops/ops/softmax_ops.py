@@ -44,7 +44,9 @@ class Softmax(Primitive):
         greatest = reduce(Reducer("maximum", dtype, dtype), x, axes)  # a NaN that it misses still reaches the sum
         powers = _powers(x, greatest, dtype)
         sums = total(powers, axes, dtype)
-        return seen_as(at.type, cls.normalised(result_type(x.type.dtype, x.type.shape, [x.type]), x, greatest, powers, sums))
+        return seen_as(
+            at.type, cls.normalised(result_type(x.type.dtype, x.type.shape, [x.type]), x, greatest, powers, sums)
+        )
 
     @staticmethod
     def normalised(type: TensorType, x: Term, greatest: Term, powers: Term, sums: Term) -> Term:

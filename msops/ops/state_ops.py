@@ -38,7 +38,12 @@ class Assign(Primitive):
 
     @staticmethod
     def lower(at: Lowering, variable: Term, value: Term) -> Term:
-        return copy(at.type, value if value.type.shape == at.type.shape or not value.type.shape else Alias(tensor_type(value.type.dtype, ()), value))
+        return copy(
+            at.type,
+            value
+            if value.type.shape == at.type.shape or not value.type.shape
+            else Alias(tensor_type(value.type.dtype, ()), value),
+        )
 
 
 def assign(variable: Tensor, value: Any) -> Tensor:

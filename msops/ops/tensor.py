@@ -14,12 +14,13 @@ from msops.context import set_device
 from msops.dtype import Type, pytype_to_dtype
 from msops.errors import complaint
 from msops.graph.types import Array, Shape, TensorType
-from msops.ops import conversion, index_ops, math_ops, sort_ops
+from msops.ops import conversion, math_ops
 from msops.ops.recording import Operand, array_of, flush, wrap
+from msops.ops.tensor_arrays import ArrayMethods
 from msops.ops.tensor_math import ElementwiseMethods
 
 
-class Tensor(ElementwiseMethods):
+class Tensor(ElementwiseMethods, ArrayMethods):
     """An n-dimensional array. `Tensor(data)` copies an array, a Tensor, a scalar or nested lists.
 
     Arrays keep their dtype. Python's integers become int64 and its floats float32, unless `dtype` is given.
@@ -32,6 +33,7 @@ class Tensor(ElementwiseMethods):
 
     __slots__ = ("__dict__", "_names")
     __array_priority__ = 100  # so that `numpy_scalar | tensor` comes to us
+    is_parameter = False
 
     def __init__(self, input_data: Any, dtype: Any = None) -> None:
         self._source, self._array = conversion.copied(input_data, None if dtype is None else pytype_to_dtype(dtype))
@@ -130,6 +132,9 @@ class Tensor(ElementwiseMethods):
             raise TypeError("A 0-d Tensor has no length.")
         return self.shape[0]
 
+    def __format__(self, specification: str) -> str:
+        return format(self.item(), specification) if specification else str(self)
+
     def __str__(self) -> str:
         return str(array_of(self))
 
@@ -138,9 +143,16 @@ class Tensor(ElementwiseMethods):
         return f"Tensor(shape={list(self.shape)}, dtype={self.dtype}, value={gap}{self})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Tensor, (np.asarray(array_of(self)),), (self.__dict__ or None, {"_names": getattr(self, "_names", None)})
+        return (
+            type(self),
+            (np.asarray(array_of(self)),),
+            (self.__dict__ or None, {"_names": getattr(self, "_names", None)}),
+        )
 
     # Conversions
+
+    def copy(self) -> Tensor:
+        return math_ops.cast(self, self.dtype)
 
     def astype(self, dtype: Any, copy: builtins.bool = True) -> Tensor:
         return self if not copy and pytype_to_dtype(dtype) is self.dtype else math_ops.cast(self, dtype)
@@ -170,18 +182,13 @@ class Tensor(ElementwiseMethods):
     def bool(self) -> Tensor:
         return self.astype(dtypes.bool_)
 
-    # Operators
-
-    gather_elements = index_ops.gather_elements
-    index_fill = index_ops.index_fill
-    index_fill_ = index_ops.index_fill_
-    kthvalue = sort_ops.kthvalue
-
 
 Operand.result_class = Tensor
 
 #: An axis: its number, or its name in `Tensor.names`
 Dim: TypeAlias = "int | str | np.integer[Any] | Tensor"
+#: One or more axes or sizes
+Ints: TypeAlias = "Dim | Sequence[Dim] | Array"
 
 
 def tensor(input_data: Any, dtype: Any = None) -> Tensor:

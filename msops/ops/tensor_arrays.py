@@ -21,7 +21,9 @@ def _axis_and_keep(op: str, axis: Any, keep: Any, others: dict[str, Any]) -> tup
     """The two arguments of a reduction, under any of their names."""
     if others:
         axis = either(op, None, axis=axis, dim=others.pop("dim", None))
-        keep = either(op, False, keep_dims=keep, keepdim=others.pop("keepdim", False), keepdims=others.pop("keepdims", False))
+        keep = either(
+            op, False, keep_dims=keep, keepdim=others.pop("keepdim", False), keepdims=others.pop("keepdims", False)
+        )
         if others:
             raise TypeError(f"For '{op}', there is no argument {next(iter(others))!r}.")
     return axis, keep
@@ -74,7 +76,9 @@ class ArrayMethods(Operand):
     def broadcast_to(self: Any, *shape: Any) -> Tensor:
         return shape_ops.broadcast_to(self, spread(shape))
 
-    def sum(self: Any, axis: Any = None, keep_dims: Any = False, keepdims: bool = False, *, dtype: Any = None, **others: Any) -> Tensor:
+    def sum(
+        self: Any, axis: Any = None, keep_dims: Any = False, keepdims: bool = False, *, dtype: Any = None, **others: Any
+    ) -> Tensor:
         """`sum(dim, keepdim, dtype=...)` or `sum(axis, dtype, keepdims)`."""
         if not isinstance(keep_dims, bool):
             dtype, keep_dims = dtype or keep_dims, False
@@ -109,8 +113,16 @@ class ArrayMethods(Operand):
 
 
 def _extreme(
-    op: str, with_index: Any, alone: Any, x: Tensor, dim: Any = None, keepdim: bool = False, *, axis: Any = None,
-    return_indices: bool = False, **others: Any,
+    op: str,
+    with_index: Any,
+    alone: Any,
+    x: Tensor,
+    dim: Any = None,
+    keepdim: bool = False,
+    *,
+    axis: Any = None,
+    return_indices: bool = False,
+    **others: Any,
 ) -> Any:
     like_torch = dim is not None and not isinstance(dim, tuple | list) and not others
     function = with_index if like_torch or return_indices else alone

@@ -43,7 +43,9 @@ def write(name: str, target: Operand, value: Any) -> None:
     apply_into([target], "self", Copy, (name, target._source.type), value, name=name)
 
 
-def apply_into(targets: Sequence[Any], role: str, op: type[Primitive], attrs: Hashable, *operands: Any, name: str = "") -> None:
+def apply_into(
+    targets: Sequence[Any], role: str, op: type[Primitive], attrs: Hashable, *operands: Any, name: str = ""
+) -> None:
     """Write the results into `targets`, now. `role` is their name in messages. If it fails, they stay as they were.
 
     A target of another shape than its result is pointed at new memory instead.
@@ -102,7 +104,5 @@ def _checked_array(name: str, role: str, target: Any, result: TensorType) -> Arr
     if not array.flags.writeable:
         raise ValueError(complaint(name, role, "writable", "a read-only Tensor"))
     if layout.size and layout.strides.count(0) > layout.shape.count(1):
-        raise ValueError(
-            complaint(name, role, "a Tensor whose elements do not overlap", f"strides {layout.strides}")
-        )
+        raise ValueError(complaint(name, role, "a Tensor whose elements do not overlap", f"strides {layout.strides}"))
     return array

@@ -56,7 +56,13 @@ class Plan:
     __slots__ = ("allocators", "faults", "launch", "outputs", "program", "workspace")
 
     def __init__(
-        self, words: list[int], results: Sequence[TensorType], outputs: list[Output] | None, workspace_bytes: int, threads: int, faults: list[Fault]
+        self,
+        words: list[int],
+        results: Sequence[TensorType],
+        outputs: list[Output] | None,
+        workspace_bytes: int,
+        threads: int,
+        faults: list[Fault],
     ) -> None:
         large = words[LARGE_WORKSPACE] = workspace_bytes > SMALL_WORKSPACE_BYTES
         self.program = np.array(words, np.int64)

@@ -80,7 +80,11 @@ class _Scatter(Routine):
     def kernels(self) -> list[Kernel]:
         index = self.operands[1].type.dtype
         copying = copy(self.type, self.operands[0])
-        return [catalog.scatter_value(self.type.dtype, index), catalog.check_indices(index), Generated([copying], [copying]).kernel]
+        return [
+            catalog.scatter_value(self.type.dtype, index),
+            catalog.check_indices(index),
+            Generated([copying], [copying]).kernel,
+        ]
 
     def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
         x, index, value = self.operands

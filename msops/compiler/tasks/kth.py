@@ -104,7 +104,12 @@ class _LongKth(Routine):
         neighbours = {axis: 16 for axis in range(along + 1, len(space.sizes))[-1:]}
         with Loop(assembly, space.sizes, 0.1 * space.size, 1, {along: _CHUNK, **neighbours}, [along]) as loop:
             loop.split = along
-            views = [state, tallies._replace(per_tile=TALLY_WORDS), collected, readable(loop, x, Plane(loop.axes, [along]))]
+            views = [
+                state,
+                tallies._replace(per_tile=TALLY_WORDS),
+                collected,
+                readable(loop, x, Plane(loop.axes, [along])),
+            ]
             keys = loop.scratch(key, count=_CHUNK + KEY_PADDING)
             loop.call(kernels.sift, [*views, keys], loop.axes, [along], constants=[capacity])
         with Loop(assembly, space.sizes, rows * (_COST * capacity + _CHUNK), 1, whole_rows) as loop:

@@ -77,7 +77,9 @@ def _sift_some(
     return *map(counting, (below, up_to_low, above), masks), kept + count_true(masks[3])
 
 
-def sift(rows: int, columns: int, state: Tile, tallies: Tile, collected: Tile, x: Tile, keys: Tile, capacity: int) -> None:
+def sift(
+    rows: int, columns: int, state: Tile, tallies: Tile, collected: Tile, x: Tile, keys: Tile, capacity: int
+) -> None:
     width = key_width(keys.data)
     zeros, whole = zeros_like(keys.data, width), columns & -width
     for row in range(rows):
