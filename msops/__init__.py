@@ -2,6 +2,8 @@
 
 from msops import common, context, dtype, nn, ops
 from msops.context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context, set_device
+from msops.diagnostics.explaining import explain
+from msops.diagnostics.profiling import profile
 from msops.dtype import *  # noqa: F403
 from msops.ops.jit import jit
 from msops.ops.parameter import Parameter
@@ -10,7 +12,7 @@ from msops.ops.tensor import Tensor, tensor
 __version__ = "0.1.0"
 
 __all__ = [
-    "GRAPH_MODE", "PYNATIVE_MODE", "Parameter", "Tensor", "common", "context", "dtype", "get_context", "jit", "nn", "ops",
-    "set_context", "set_device", "tensor",
+    "GRAPH_MODE", "PYNATIVE_MODE", "Parameter", "Tensor", "common", "context", "dtype", "explain", "get_context", "jit",
+    "nn", "ops", "profile", "set_context", "set_device", "tensor",
 ]  # fmt: skip
 __all__ += dtype.__all__

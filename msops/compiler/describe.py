@@ -26,7 +26,7 @@ class _Names:
 
 
 def _title(node: Node) -> str:
-    return f"{node.op.name}" + ("" if node.attrs is None or node.op.hides_attrs else f"[{node.attrs!r}]")
+    return f"{node.op.name}" + ("" if node.attrs is None else f"[{node.attrs!r}]")
 
 
 def _kernels(parts: Sequence[Part]) -> dict[Kernel, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import gc
@@ -9,6 +10,7 @@ import hashlib
 import importlib.util
 import os
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,6 +38,7 @@ class Kernel(NamedTuple):
     tiles: tuple[Type, ...] | None
     source: str = ""
     user_functions: tuple[UserFunction, ...] = ()  # that the source calls
+    address: int = 0  # if Numba itself has already compiled it
 
 
 _addresses: dict[Kernel, int] = {}
@@ -46,9 +49,10 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit a compiler that 
 
 
 def address_of(kernel: Kernel) -> int:
-    if kernel not in _addresses:
+    address = kernel.address or _addresses.get(kernel)
+    if address is None:
         load(kernel)
-    return _addresses[kernel]
+    return address or _addresses[kernel]
 
 
 def load(*kernels: Kernel) -> None:
@@ -60,23 +64,28 @@ def load(*kernels: Kernel) -> None:
             return
         name = hashlib.sha256(_environment() + repr(kernels).encode()).hexdigest()[:40]
         symbols = [f"msops_{name}_{number}" for number in range(len(kernels))]
-        code = cache.read(name)
+        ours = not kernels[0].user_functions
+        code = cache.read(name) if ours else None
         if code is None:
-            code = _compile(dict(zip(symbols, kernels, strict=True)))
-            cache.write(name, code)
+            with compiling():
+                from msops.kernels.jit.build import object_code
+
+                code = object_code(dict(zip(symbols, kernels, strict=True)))
+            if ours:
+                cache.write(name, code)
         _addresses.update(zip(kernels, _link(code, symbols), strict=True))
 
 
-def _compile(kernels: dict[str, Kernel]) -> bytes:
-    collecting = gc.isenabled()
-    gc.disable()  # Numba makes so many objects that collecting among them would add a fifth to the time
-    try:
-        from msops.kernels.jit.build import object_code
-
-        return object_code(kernels)
-    finally:
-        if collecting:
-            gc.enable()
+@contextlib.contextmanager
+def compiling() -> Iterator[None]:
+    with _lock:
+        collecting = gc.isenabled()
+        gc.disable()  # Numba makes so many objects that collecting among them would add a fifth to the time
+        try:
+            yield
+        finally:
+            if collecting:
+                gc.enable()
 
 
 def loaded_count() -> int:

@@ -2,20 +2,84 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
-from collections.abc import Callable
+import types
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 _numbers = itertools.count()
+_LIBRARIES = ("math", "cmath", "operator", "numpy", "numba")  # which Numba knows by identity, and which do not change
+
+
+def plain_function(function: Any) -> Any:
+    """The Python function inside a Numba one."""
+    return getattr(function, "py_func", function)
 
 
 class UserFunction:
-    """A function as it is at one moment. Generated source calls it by a name of ours."""
+    """A function as it is at one moment. Generated source calls it by a name of ours.
 
-    def __init__(self, function: Callable[..., Any], title: str) -> None:
+    Numba builds the globals, closure variables and helpers that a function reads into its code. `reads` has them, so
+    that `is_current` can tell when that code no longer says what the function does.
+    """
+
+    def __init__(self, function: Any) -> None:
         self.function = function
-        self.title = title  # for messages
+        self.title: str = plain_function(function).__name__
         self.name = f"user_function_{next(_numbers)}"
+        self.compiled: dict[Any, Any] = {}  # belongs to `jit/user.py`
+        self._reads: list[tuple[Callable[[], Any], Any]] = []
+        self._arrays: list[tuple[Any, bytes]] = []
+        self._visit(function, (), set())
 
     def __repr__(self) -> str:
-        return self.name
+        return self.title
+
+    def is_current(self) -> bool:
+        for read, value in self._reads:
+            if read() is not value:
+                return False
+        return all(array.tobytes() == contents for array, contents in self._arrays) if self._arrays else True
+
+    def _visit(self, thing: Any, names: tuple[str, ...], seen: set[Any]) -> None:
+        thing = plain_function(thing)
+        if (id(thing), names) in seen or is_from_library(thing):
+            return
+        seen.add((id(thing), names))
+        reads: list[Callable[[], Any]] = []
+        if isinstance(thing, np.ndarray):
+            self._arrays.append((thing, thing.tobytes()))
+        elif isinstance(thing, tuple):
+            for item in thing:
+                self._visit(item, names, seen)
+        elif isinstance(thing, types.ModuleType):
+            reads = [functools.partial(vars(thing).get, name) for name in names]
+        elif isinstance(thing, types.FunctionType):
+            names = tuple(names_in(thing.__code__))
+            reads = [functools.partial(thing.__globals__.get, name) for name in names]
+            reads += [functools.partial(getattr, cell, "cell_contents") for cell in thing.__closure__ or ()]
+            reads += [functools.partial(getattr, thing, name) for name in ("__code__", "__defaults__")]
+        for read in reads:
+            self._reads.append((read, read()))
+            self._visit(read(), names, seen)
+
+
+def names_in(code: types.CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from names_in(constant)
+
+
+def is_from_library(thing: Any) -> bool:
+    module = thing.__name__ if isinstance(thing, types.ModuleType) else getattr(thing, "__module__", None)
+    return isinstance(thing, types.ModuleType | types.FunctionType) and str(module).partition(".")[0] in _LIBRARIES
+
+
+def compiler() -> Any:
+    from msops.kernels.jit import user
+
+    return user

@@ -9,8 +9,8 @@ from types import CodeType
 #: A function's code and the offset of an instruction in it, which is cheaper to get than a line number
 Line = tuple[CodeType, int]
 
-_OPS = os.path.dirname(__file__)
-_OURS = (_OPS + os.sep, os.path.join(os.path.dirname(_OPS), "nn") + os.sep)
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+_OURS = tuple(os.path.join(_PACKAGE, layer, "") for layer in ("runtime", "ops", "nn", "diagnostics"))
 
 
 class Caller:

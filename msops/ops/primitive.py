@@ -25,9 +25,6 @@ class Primitive:
     #: How many of the first operands may be the very memory of the result.
     overwritable: ClassVar[int] = 0
 
-    #: Whether its attributes mean nothing to a reader of the graph
-    hides_attrs: ClassVar[bool] = False
-
     #: `infer(attrs, *types)` checks the operands and gives the type of the result, or a tuple of them.
     infer: ClassVar[Callable[..., TensorType | tuple[TensorType, ...]]]
     #: `lower(at, *terms)` says how to compute the results. `at` is a `Lowering`.

@@ -6,8 +6,8 @@ import math
 from collections.abc import Mapping
 
 from msops.compiler.assembly import Assembly
-from msops.compiler.loop import Loop
 from msops.compiler.generated import Generated
+from msops.compiler.loop import Loop
 from msops.compiler.schedule import schedule_copy
 from msops.compiler.tasks.gather import check_indices
 from msops.compiler.terms import Lowering, Map, Routine, Term, copy

@@ -13,6 +13,7 @@ from numba import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from msops.dtype import int64
+from msops.kernels import user
 from msops.kernels.jit import emit
 from msops.kernels.jit.emit import I64
 from msops.kernels.jit.lanes import Lanes
@@ -35,6 +36,8 @@ def optimised_module(kernels: dict[str, Kernel]) -> Any:
     texts: dict[str, None] = {}
     for symbol, kernel in kernels.items():
         texts.update(_add_entry(entries, symbol, kernel))
+    users = {function for kernel in kernels.values() for function in kernel.user_functions}
+    texts.update({text: None for function in users for text in user.compiler().module_texts(function)})
     module = llvm.parse_assembly(str(entries))
     for text in texts:
         module.link_in(llvm.parse_assembly(text))
@@ -44,12 +47,14 @@ def optimised_module(kernels: dict[str, Kernel]) -> Any:
             value.linkage = "internal"
     module.verify()
     options = llvm.create_pipeline_tuning_options(speed_level=2)
-    options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = False  # the kernels do their own
+    options.slp_vectorization = options.loop_unrolling = False  # our kernels do their own
+    options.loop_vectorization = bool(users)
     passes = llvm.create_pass_builder(target().machine, options)
     passes.getModulePassManager().run(module, passes)
     # LLVM aborts the process when it loads code that needs a symbol which it cannot find.
     needed = {value.name for value in [*module.functions, *module.global_variables] if value.is_declaration}
-    if missing := [name for name in needed - {*PYTHON_SYMBOLS} if not name.startswith("llvm.")]:
+    needed = {name for name in needed - {*PYTHON_SYMBOLS} if not name.startswith("llvm.")}
+    if missing := [name for name in needed if not (users and llvm.address_of_symbol(name))]:
         raise RuntimeError(f"A kernel needs {missing}, which only a process that has imported Numba provides.")
     return module
 
@@ -57,7 +62,7 @@ def optimised_module(kernels: dict[str, Kernel]) -> Any:
 def _python_function(symbol: str, kernel: Kernel) -> Callable[..., Any]:
     scope = vars(importlib.import_module(f"{__package__}.{kernel.module}"))
     if kernel.source:
-        filename, scope = f"<{symbol}>", dict(scope)
+        filename, scope = f"<{symbol}>", scope | {function.name: function for function in kernel.user_functions}
         linecache.cache[filename] = (0, None, kernel.source.splitlines(keepends=True), filename)  # for tracebacks
         exec(compile(kernel.source, filename, "exec"), scope)
     function: Callable[..., Any] = scope[kernel.function]

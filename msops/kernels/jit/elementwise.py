@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from msops import dtype  # noqa: F401
-from msops.kernels.jit import maths, memory, reducers  # noqa: F401
+from numba.core import cgutils
+
+from msops import dtype
+from msops.kernels import user
+from msops.kernels.jit import emit, maths, memory, reducers  # noqa: F401
 from msops.kernels.jit.casts import cast  # noqa: F401
-from msops.kernels.jit.lanes import Lanes, across, choose, splat, where
+from msops.kernels.jit.lanes import Lanes, across, choose, constant, splat, where
 from msops.kernels.jit.memory import (
     CACHE_LINE,
     Part,
@@ -21,6 +24,7 @@ from msops.kernels.jit.memory import (
     store_or_stream,
 )
 from msops.kernels.jit.staging import staged
+from msops.kernels.user import UserFunction
 
 
 class Span:
@@ -47,6 +51,18 @@ class Span:
         return choose(
             tile.step.differs(0), lambda: load(source, self.width, self.part), lambda: splat(start[0], self.width)
         )
+
+    def call(self, function: UserFunction, *operands: Lanes) -> Lanes:
+        """A user's function of numbers, in a loop for LLVM to vectorise. It never sees the empty lanes."""
+        code = user.compiler().scalar_code(function, operands[0].dtype, len(operands))
+        *arguments, results = [on_stack(kind, self.width) for kind in (*[x.dtype for x in operands], code.result)]
+        for buffer, x in zip((*arguments, results), (*operands, constant(0, code.result, self.width)), strict=True):
+            store(buffer, x)
+        count = constant(self.width, dtype.int64) if self.part is None else self.part.count
+        with cgutils.for_range(emit.builder(), count.value) as loop:
+            lane = Lanes(loop.index, dtype.int64)
+            results[lane] = code.call([buffer[lane] for buffer in arguments])
+        return load(results, self.width)
 
     def store(self, tile: Tile, x: Lanes, stream: Lanes | None) -> None:
         to = tile.row(self.row) + self.column

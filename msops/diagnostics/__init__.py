@@ -1,0 +1,1 @@
+"""Seeing what happened: `explain` and `profile`."""
