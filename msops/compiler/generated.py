@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Container, Hashable, Mapping, Sequence
 
 from msops.compiler.loop import Axes, Loop
-from msops.compiler.staging import Plane, flatten, readable, writable
+from msops.compiler.staging import Plane, flatten, readable, varies_by_tile, writable
 from msops.compiler.terms import Cut, Map, Reduce, Task, Term
 from msops.compiler.views import View
 from msops.kernels import source
@@ -55,10 +55,16 @@ class Generated:
         else:
             views = [view for view in inputs + outputs + [tiles[term] for term in self.totals] if any(view.strides)]
             columns = loop.run(views, inner if self.totals else axes)
-            partial = any([term.reduced.block for term in self.totals])  # its layout has a gap at the split axis
-            if not partial and loop.extent(columns) < min(self.shortest_row(views), loop.extent(axes) // _FEW_ROWS):
-                columns = max(columns, flatten(loop, inner), key=len)
             plane = Plane(axes, columns, outer if self.totals else ())
+            if loop.extent(columns) * _FEW_ROWS < loop.extent(axes):
+                flat = plane._replace(columns=flatten(loop, inner))
+                partial = any([term.reduced.block for term in self.totals])  # its layout has a gap at the split axis
+                if (
+                    len(flat.columns) > len(columns) > 0
+                    and not partial
+                    and self._better_flat(loop, views, columns, flat)
+                ):
+                    plane = flat
         inputs = [readable(loop, view, plane, may_repeat=True) for view in inputs]
         totals = [tiles[term] for term in self.totals]
         with writable(loop, outputs, plane) as plain:
@@ -66,12 +72,13 @@ class Generated:
             rows = outer if self.across else None
             loop.call(self.kernel, totals + plain + inputs, axes, plane.columns, rows, [stream])
 
-    def shortest_row(self, views: Iterable[View]) -> int:
-        """Shorter rows waste so much work in empty lanes that it pays to copy them end to end first."""
-        lanes = source.lanes_for(self.itemsize)
-        if not all([target().has_masks(view.dtype.itemsize) for view in views if any(view.strides[-1:])]):
-            return 2 * lanes
-        return lanes // 4 if self.cost < 0.05 else lanes * 3 // 4 if self.cost < 0.3 else 3 * lanes
+    def _better_flat(self, loop: Loop, views: Sequence[View], columns: Axes, flat: Plane) -> bool:
+        """Whether short rows waste more in empty lanes than it costs to copy them end to end. In nanoseconds a row."""
+        lanes, length = source.lanes_for(self.itemsize), loop.extent(columns)
+        masked = all([target().has_masks(view.dtype.itemsize) for view in views if view.strides[columns[-1]]])
+        wasted = -length % lanes * (self.cost + 0.004 * len(views)) + (1.2 if masked else 6 * len(views))
+        copied = [view for view in views if not flat.suits(loop, view, True) and varies_by_tile(loop, view)]
+        return wasted > sum([min(0.15 * length, 1 + 0.012 * length * view.dtype.itemsize) for view in copied])
 
 
 def _shape_class(term: Term) -> Cut | None:

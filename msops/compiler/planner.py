@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import struct
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+from msops.compiler import joins
 from msops.compiler.assembly import Assembly, EncodedLoop
 from msops.compiler.fusion import Region, fuse
 from msops.compiler.pushdown import push_down
 from msops.compiler.schedule import schedule, schedule_copy
 from msops.compiler.tasks.gather import Gather
-from msops.compiler.terms import Alias, Constant, Input, Lowering, Map, Routine, Task, Term, copy, in_order
+from msops.compiler.terms import Alias, Constant, Input, Joined, Lowering, Map, Routine, Task, Term, copy, in_order
 from msops.compiler.views import View
 from msops.graph.nodes import Graph, Node, Value
 from msops.graph.types import TensorType, axis_order, dense_strides
@@ -42,7 +44,7 @@ def plan_graph(
     ]
     stored = [terms[store.value] for store in graph.stores]
     wanted += stored
-    regions = fuse(push_down(wanted, in_order(wanted)))
+    regions = fuse(push_down(wanted, in_order(wanted)), wanted)
     assembly, first_input = Assembly(), 1 + len(owners)
     workspace = _Workspace(assembly, memory, regions, stored, first_input)
     for region in regions:
@@ -68,7 +70,7 @@ def plan_graph(
 
 
 def _results(values: Sequence[Value]) -> tuple[list[Value], list[TensorType], list[Output] | None]:
-    """The values that own the outputs' memory, the types to allocate for them, and how the outputs follow from those."""
+    """The values that own the outputs' memory, the types to allocate for them, and how the outputs follow."""
     if len(values) == 1 and (base := values[0].base) and _covers(values[0].type, base.type) and values[0].writable:
         return [base], [values[0].type], None
     numbers = {owner: number for number, owner in enumerate({value.base or value: None for value in values})}
@@ -89,6 +91,7 @@ def _lower(graph: Graph, overwrites: bool, in_place: bool, describe: bool) -> di
     terms: dict[Value, Term] = {}
     inputs: dict[int, Term] = {}
     lowered: dict[Hashable, Sequence[Term]] = {}
+    uses: Counter[Value] = Counter()
     for node in graph.nodes:
         operands = [
             terms[x] if x.node else inputs.get(x.index) or inputs.setdefault(x.index, Input(x.type, x.index))
@@ -100,6 +103,16 @@ def _lower(graph: Graph, overwrites: bool, in_place: bool, describe: bool) -> di
                 results = Alias(first.type, terms[first.base], first.offset)
             else:
                 results = node.op.lower(Lowering(node, len(graph.nodes) == 1, overwrites, in_place), *operands)
+            if isinstance(results, Map) and Joined in map(type, operands):
+                uses = uses or _count_uses(graph)
+                for value, x in zip(node.operands, operands, strict=True):
+                    if (
+                        isinstance(x, Joined)
+                        and isinstance(results, Map)
+                        and uses[value] == 1
+                        and x in results.operands
+                    ):
+                        results = joins.split(results, x)
             lowered[key] = results if isinstance(results, tuple) else (results,)
         for value, term in zip(node.results, lowered[key], strict=True):
             terms[value] = term if term.type is value.type else copy(value.type, term)  # views count on the layout
@@ -109,6 +122,12 @@ def _lower(graph: Graph, overwrites: bool, in_place: bool, describe: bool) -> di
                 term.node = node
                 unnamed += [x.owner for x in term.operands]
     return terms
+
+
+def _count_uses(graph: Graph) -> Counter[Value]:
+    return Counter(
+        [*graph.outputs, *[store.value for store in graph.stores], *[x for node in graph.nodes for x in node.operands]]
+    )
 
 
 def _claim(memory: dict[Term, View], term: Term, layout: TensorType, slot: int) -> Term:
@@ -163,7 +182,7 @@ class _Workspace:
         if isinstance(term, Input):
             view = View(self.first_input + term.index, 0, dtype, strides)
         elif isinstance(term, Constant):
-            bits = struct.unpack("q", struct.pack("d", term.value))[0] if dtype.kind == "f" else term.value
+            bits = struct.unpack("q", struct.pack("d", term.value))[0] if dtype.kind == "f" else int(term.value)
             view = self.assembly.table([bits])._replace(dtype=dtype)
         elif home := (term.operands[0], term.offset) if isinstance(term, Alias) else term.home:
             whole = self._place(home[0], region)

@@ -6,7 +6,6 @@ which it can fuse.
 
 from __future__ import annotations
 
-import copy
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -68,20 +67,17 @@ def _moved(term: Map, users: list[Term]) -> dict[Term, Map] | None:
     picked = sum([user.type.size * (tensors if isinstance(user, Gather) else 1) for user in users])
     if term.follows_reduction or not 0 < picked <= term.type.size:
         return None
-    moved = {}
+    moved: dict[Term, Map] = {}
     for user in users:
         if isinstance(user, Alias) and user.type.size:
-            operands = [_view_of(operand, user, term.type) for operand in term.operands]
+            operands = [view_of(operand, user.type, user.offset, term.type) for operand in term.operands]
         elif isinstance(user, Gather) and user.index is not term and tensors:
             operands = [_gather_of(operand, user, term.type) for operand in term.operands]
         else:
             return None
         if None in operands:
             return None
-        new = moved[user] = copy.copy(term)
-        new.type = result_type(term.type.dtype, user.type.shape, [user.type])
-        new.space, new.owner, new.results = new.type.shape, new, (new,)
-        new.operands = tuple(filter(None, operands))
+        moved[user] = term.like(result_type(term.type.dtype, user.type.shape, [user.type]), [*filter(None, operands)])
     return moved
 
 
@@ -89,14 +85,15 @@ def _broadcast_strides(operand: Term, rank: int) -> tuple[int, ...]:
     return (0,) * (rank - len(operand.type.shape)) + operand.type.strides
 
 
-def _view_of(operand: Term, view: Alias, whole: TensorType) -> Term | None:
+def view_of(operand: Term, view: TensorType, offset: int, whole: TensorType) -> Term | None:
+    """The part of an operand that a view of a Map of the type `whole` depends on, if that is a view too."""
     if not operand.type.shape:
         return operand
-    carried = carried_over(view.type, view.offset, whole, _broadcast_strides(operand, len(whole.shape)))
+    carried = carried_over(view, offset, whole, _broadcast_strides(operand, len(whole.shape)))
     if carried is None:
         return None
     strides, offset = carried
-    shape = [size if stride else 1 for size, stride in zip(view.type.shape, strides, strict=True)]
+    shape = [size if stride else 1 for size, stride in zip(view.shape, strides, strict=True)]
     return Alias(strided_type(operand.type.dtype, shape, strides), operand, offset)
 
 

@@ -19,6 +19,7 @@ from msops.runtime.device import cache_bytes
 
 _STAGED_TILE_BYTES = 16 << 10  # for each operand, if stages hand data to each other in the first-level cache
 _DIRECT_TILE_BYTES = 256 << 10
+_LONG_ROW = 32  # shorter ones are often copied end to end
 _RESULTS_ACROSS = 256  # how many results a tile should have if lanes run across them
 
 Stage = Generated | Task
@@ -88,11 +89,7 @@ def _is_direct(stages: Sequence[Stage], space: Space, tiles: Mapping[Term, View]
         cut and (isinstance(whole[0], Task) or cut.across or space.reduced != [len(space.sizes) - 1])
     ):
         return False
-    if (
-        isinstance(whole[0], Generated)
-        and len(space.sizes) > 1
-        and space.sizes[-1] < whole[0].shortest_row(tiles.values())
-    ):
+    if isinstance(whole[0], Generated) and len(space.sizes) > 1 and space.sizes[-1] < _LONG_ROW:
         return False
     return all([view.strides[-1:] in ((), (0,), (1,)) for view in tiles.values()])
 

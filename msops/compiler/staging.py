@@ -51,6 +51,12 @@ class Plane(NamedTuple):
         return loop.scratch(view.dtype, self.spanned_by(view), unbroken=[*self.rows[:-1], *self.columns])
 
 
+def varies_by_tile(loop: Loop, view: View) -> bool:
+    """Whether a copy of the view must be made for each tile; or might as well, since there are so few."""
+    moves = any([stride and not loop.is_whole(axis) for axis, stride in enumerate(view.strides)])
+    return moves or view.per_thread != 0 or loop.tiles < _REUSE_FROM
+
+
 def readable(loop: Loop, view: View, plane: Plane, may_repeat: bool = False) -> View:
     """The view, or a copy of its tile, with a step of 1 along the columns; or of 0 if it `may_repeat`."""
     if plane.suits(loop, view, may_repeat):
@@ -60,8 +66,7 @@ def readable(loop: Loop, view: View, plane: Plane, may_repeat: bool = False) -> 
     if earlier is not None and plane.suits(loop, earlier):
         return earlier
     scratch = plane.scratch(loop, view)
-    moves = view.per_thread or any([stride and not loop.is_whole(axis) for axis, stride in enumerate(view.strides)])
-    if moves or loop.tiles < _REUSE_FROM:
+    if varies_by_tile(loop, view):
         copy(loop, scratch, view, spanned)
     else:  # every tile would copy the same, so do it once, beforehand
         scratch = scratch._replace(per_thread=SHARED)

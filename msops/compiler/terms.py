@@ -59,7 +59,7 @@ class Input(Term):
 
 
 class Constant(Term):
-    """A scalar that follows from the shapes. It is in the plan, not in a kernel, so that a new shape compiles nothing."""
+    """A scalar that follows from the shapes. It is in the plan and in no kernel, so a new shape compiles nothing."""
 
     def __init__(self, value: float) -> None:
         super().__init__(FLOAT_SCALAR if isinstance(value, float) else INT_SCALAR)
@@ -71,7 +71,8 @@ class Alias(Term):
 
     def __init__(self, type: TensorType, base: Term, offset: int = 0) -> None:
         if isinstance(base, Alias):
-            base, offset = base.operands[0], base.offset + offset
+            offset += base.offset
+            base = base.operands[0]
         super().__init__(type, base)
         self.offset: int = offset
 
@@ -116,6 +117,12 @@ class Map(Term):
         self.cost = cost
         self.replace_operands(operands)
 
+    def like(self, type: TensorType, operands: Sequence[Term]) -> Map:
+        """The same formula on other operands."""
+        twin = Map(type, self.formula, *operands, itemsize=self.itemsize, cost=self.cost)
+        twin.function, twin.node = self.function, self.node
+        return twin
+
     def replace_operands(self, operands: Sequence[Term]) -> None:
         shape = self.type.shape
         self.operands = tuple([x.unwrapped(len(shape)) if isinstance(x, Alias) else x for x in operands])
@@ -149,7 +156,7 @@ def copy(type: TensorType, x: Term) -> Map:
 
 
 class Reduce(Term):
-    """Combines a formula of `x` along some axes, with a reducer of `kernels/jit/reducers.py`, in the kernel of its Maps.
+    """Combines a formula of `x` along some axes, with one of `kernels/jit/reducers.py`, in the kernel of its Maps.
 
     The formula gives the dtype `working`, in which a few elements are combined before they join the total.
     """
@@ -197,6 +204,7 @@ class Joined(Routine):
     def __init__(self, type: TensorType, parts: Sequence[tuple[Map, int]]) -> None:
         """Each part has the strides of `type`, and comes with the element at which it starts."""
         super().__init__(type, *[part for part, _ in parts])
+        self.parts = parts
         for part, start in parts:
             part.home = self, start
 

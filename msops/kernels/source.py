@@ -152,5 +152,6 @@ def generate(recipe: Recipe) -> Kernel:
     template = _REDUCTION + (_DOWN_COLUMNS if recipe.across else _ALONG_ROWS) if recipe.totals else _MAP
     parts = _reduction_parts(recipe, width)
     text = template.format(tiles=", ".join(names), body="\n    ".join(_body(recipe)), width=width, **parts)
-    dtypes = [entry[1] for entry in (*recipe.totals, *recipe.outputs)] + [dtype for dtype, _ in recipe.inputs]
+    dtypes = [total[1] for total in recipe.totals] + [dtype for _, dtype in recipe.outputs]
+    dtypes += [dtype for dtype, _ in recipe.inputs]
     return Kernel("elementwise", "kernel", tuple(dtypes), text, recipe.functions)

@@ -324,7 +324,8 @@ def apply(op: type[Primitive], attrs: Hashable, x: Any, y: Any = NOTHING) -> Any
             key = op, attrs, first, FLOAT_SCALAR
             recording.inputs.append(y)
         else:
-            key = op, attrs, first, recording.take(op, y)
+            second = y._source if isinstance(y, Operand) and y._recording is recording else recording.take(op, y)
+            key = op, attrs, first, second
         known = recording.last.next.get(key)
         if known is None or not known.is_plain or recording.is_watched:
             return recording.advance(key, (x,) if y is NOTHING else (x, y))

@@ -5,8 +5,10 @@ from __future__ import annotations
 import builtins
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from msops.errors import IndexOutOfRangeError, complaint
-from msops.graph.types import Array, TensorType, type_of_array
+from msops.graph.types import Array, TensorType, type_of_array, type_of_layout
 from msops.ops import arguments, checks
 from msops.ops.primitive import ViewPrimitive
 from msops.ops.recording import Operand, apply_view, flush, wrap
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 #: An index in a form that can be hashed: each slice is a tuple of its start, stop and step.
 Key = tuple[Any, ...]
+_BASIC = frozenset([int, builtins.slice, type(None), type(...)])
 
 
 class Subscript(ViewPrimitive):
@@ -32,7 +35,7 @@ class Subscript(ViewPrimitive):
         return _locate(attrs, x)[1]
 
     @staticmethod
-    def of(array: Array, attrs: Key, result: TensorType | None = None) -> Array:
+    def of(array: Array, attrs: Key, result: TensorType) -> Array:
         items = [builtins.slice(*item) if type(item) is tuple else item for item in attrs]
         return array[(*items,) if ... in attrs else (*items, ...)]  # without the dots, NumPy would copy a 0-d result
 
@@ -66,13 +69,13 @@ def _bound(number: Any) -> int | None:
     return number if number is None or type(number) is int else checks.integer("Subscript", "index", number)
 
 
-def _key(index: Any) -> Key:
+def _key(items: tuple[Any, ...]) -> Key:
     key = []
-    for item in index if type(index) is tuple else (index,):
+    for item in items:
         if type(item) is builtins.slice:
             item = _bound(item.start), _bound(item.stop), _bound(item.step)
         elif not (type(item) is int or item is None or item is ...):
-            if isinstance(item, bool | list | tuple) or getattr(item, "shape", ()):
+            if isinstance(item, bool | list | tuple) or getattr(item, "ndim", 0) > 0:
                 raise TypeError(
                     complaint("Subscript", "index", "integers, slices, None or '...'", checks.describe(item))
                 )
@@ -82,14 +85,17 @@ def _key(index: Any) -> Key:
 
 
 def get_item(x: Tensor, index: Any) -> Tensor:
-    key = _key(index)
-    if x._recording is None:  # straight through NumPy, so that indices that keep changing leave no steps behind
-        try:
-            view = Subscript.of(x._array, key)
+    items = index if type(index) is tuple else (index,)
+    if x._recording is None and _BASIC.issuperset(map(type, items)):
+        try:  # straight through NumPy, so that indices that keep changing leave no steps behind
+            view = x._array[index]
+            if type(view) is np.ndarray:
+                return wrap(type_of_layout(view.dtype, view.shape, view.strides), view)
+            view = x._array[(*items, ...)]  # without the dots, a single element is a copy
             return wrap(type_of_array(view), view)
-        except (IndexError, ValueError, OverflowError):
+        except (IndexError, TypeError, ValueError, OverflowError):
             pass  # the same error follows, in our words
-    return apply_view(Subscript, key, x)
+    return apply_view(Subscript, _key(items), x)
 
 
 def set_item(x: Tensor, index: Any, value: Any) -> None:

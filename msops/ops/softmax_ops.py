@@ -1,4 +1,4 @@
-"""Softmax and its logarithm. Each is a maximum, a sum and two Maps, which share one pass while a row is in the cache."""
+"""Softmax and its logarithm. Each is a maximum, a sum and two Maps, which share a pass while a row is in the cache."""
 
 from __future__ import annotations
 

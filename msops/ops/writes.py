@@ -18,7 +18,7 @@ from msops.runtime.plan import RefusedError
 
 
 class Copy(Primitive):
-    """A value broadcast to the shape, and cast to the dtype, of a type. The attributes are the caller's name and that."""
+    """A value in the shape and dtype of a type. The attributes are the caller's name and that type."""
 
     overwritable = 1
 

@@ -101,8 +101,8 @@ def scalar_code(user: UserFunction, dtype: Type, count: int) -> ScalarCode:
             body = str(compiled.library.get_function(compiled.fndesc.mangled_name))
             if set(re.findall(r"\bret i32 ([^,\s]+)", body)) != {"0"}:
                 raise TypeError(
-                    f"For '{user.title}', a scalar function must not be able to raise an exception, as `raise`, `assert` "
-                    "and indexing by a variable can. Use `kernel_op` for that."
+                    f"For '{user.title}', a scalar function must not be able to raise an exception, as `raise`, "
+                    "`assert` and indexing by a variable can. Use `kernel_op` for that."
                 )
             text = compiled.library.get_llvm_str()
         user.compiled[dtype] = ScalarCode(compiled.fndesc, dtypes.pytype_to_dtype(returned.name), text)
