@@ -34,9 +34,9 @@ class Fit(NamedTuple):
     wide: bool = False
 
 
-def _binade_of_exp(r: Any) -> Any:
-    """An ulp of e^r is half as large below 1, so a fit in ulps must be twice as close there."""
-    return 1 if r > 0 else 0.5
+def _allowance_of_exp(r: Any) -> Any:
+    """What is left of 2 ulp for the fit. An ulp of e^r is half as large below 1, and rounding errors grow with |r|."""
+    return (1 if r > 0 else 0.5) * (1 - abs(r))
 
 
 def _twice_atanh(s: Any) -> Any:
@@ -60,7 +60,7 @@ POLYNOMIALS = {
     "SINH_WIDE_TAIL": Fit("(sinh(x) - x) / x^3 in x^2", mp.sinh, lambda x: x, 3, 2, (0, 1.25), (4, 7)),
     "TANH_TAIL": Fit("(tanh(r) - r) / r^3 in r^2", mp.tanh, lambda r: r, 3, 2, (0, _REDUCED / 2), (2, 6)),
     "EXP_TAIL": Fit("(exp(r) - 1 - r) / r^2", mp.exp, lambda r: 1 + r, 2, 1, _AROUND_ZERO, (5, 10)),
-    "EXP_QUICK": Fit("(exp(r) - 1) / r", mp.exp, lambda r: 1, 1, 1, _AROUND_ZERO, (5, 11), _binade_of_exp),
+    "EXP_QUICK": Fit("(exp(r) - 1) / r", mp.exp, lambda r: 1, 1, 1, _AROUND_ZERO, (5, 11), _allowance_of_exp),
     "EXPM1_TAIL": Fit("(exp(r) - 1 - r) / r^2", mp.expm1, lambda r: r, 2, 1, _AROUND_ZERO, (5, 11)),
     "ATANH_TAIL": _ATANH,
     "ATANH_WIDE_TAIL": _ATANH._replace(terms=(4, 0), wide=True),

@@ -151,7 +151,7 @@ class Tanh(FloatUnary):
 
 
 def tanh(input: Tensor) -> Tensor:
-    """`sinh(input) / cosh(input)`, within 2 ulp.
+    """`sinh(input) / cosh(input)`, within 3 ulp.
 
     >>> ops.tanh(Tensor([0.0, -20.0])).tolist()
     [0.0, -1.0]

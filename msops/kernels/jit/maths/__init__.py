@@ -3,7 +3,6 @@
 Nothing here calls a library, and a value's result does not depend on its lane or its neighbours.
 """
 
-# ruff: noqa: F401
 from msops.kernels.jit.maths.arithmetic import (
     ceil,
     compare,
@@ -24,3 +23,10 @@ from msops.kernels.jit.maths.floats import copysign, isfinite, isinf, isnan, pol
 from msops.kernels.jit.maths.logarithm import half_power, log, log1p, pow
 from msops.kernels.jit.maths.special import erf
 from msops.kernels.jit.maths.trigonometric import cos, sin
+
+__all__ = [
+    "ceil", "compare", "copysign", "cos", "cosh", "divide", "erf", "exp", "exp_of_nonpositive", "expm1", "floor",
+    "floor_divide", "fmod", "half_power", "isfinite", "isinf", "isnan", "log", "log1p", "maximum", "minimum",
+    "polynomial", "pow", "remainder", "rint", "round_decimals", "sigmoid", "sign", "sin", "sinh", "sqrt", "tanh",
+    "trunc",
+]  # fmt: skip

@@ -50,7 +50,7 @@ def half_power(x: Lanes) -> Lanes:
 
 
 def pow(x: Lanes, y: Lanes | float) -> Lanes:
-    """exp(y log|x|), with the special cases of C. The exponential magnifies an error, so its argument needs more bits."""
+    """exp(y log|x|), with C's special cases. The exponential magnifies errors, so its argument needs more bits."""
     x, y = unify(x, y)
     if x.dtype.kind != "f":
         return _integer_power(x, y)
