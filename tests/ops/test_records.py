@@ -11,14 +11,14 @@ from msops.ops import operations as P
 
 from .arrays import ALL_DTYPES, LAYOUTS, MAX_RANK, array_positions, map_arrays, owner, random_array, replaced
 from .checks import Net, as_tuple, assert_same, check, describe, raises, run, tensors
-from .records import RECORDS, for_each, for_each_pair
+from .records import ALL_RECORDS, RECORDS, for_each, for_each_pair
 
 SHAPES = [(), (1,), (7,), (37,), (3, 5), (4, 1, 3), (2, 3, 4, 5), (0,), (0, 3), (2, 0, 3)]
 
 
 @pytest.mark.level0
 def test_every_primitive_has_one_record():
-    recorded = [record.primitive for record in RECORDS]
+    recorded = [record.primitive for record in ALL_RECORDS]
     bases = {base for primitive in recorded for base in primitive.__mro__[1:]}
     exported = {value for name, value in vars(P).items() if isinstance(value, type) and not name.startswith("_")}
     assert exported - bases == set(recorded)
@@ -35,7 +35,7 @@ def test_the_two_references_agree(record, dtype, rng):
 
 @pytest.mark.level0
 @pytest.mark.parametrize("in_cell", [False, True], ids=["direct", "cell"])
-@for_each_pair(RECORDS, "spelling", lambda record: ["primitive", *record.spellings])
+@for_each_pair(ALL_RECORDS, "spelling", lambda record: ["primitive", *record.spellings])
 def test_spelling(record, spelling, in_cell, mode, rng):
     function = record.spellings.get(spelling) or record.primitive()
     function = Net(function) if in_cell else function
@@ -59,7 +59,7 @@ def test_dtype_gives_the_same_bits_in_a_cell(record, dtype, mode, rng):
 
 
 @pytest.mark.level0
-@for_each_pair(RECORDS, "dtype", lambda record: [dtype for dtype in ALL_DTYPES if dtype not in record.dtypes])
+@for_each_pair(ALL_RECORDS, "dtype", lambda record: [dtype for dtype in ALL_DTYPES if dtype not in record.dtypes])
 def test_unsupported_dtype(record, dtype):
     x, *rest = record.example_args()
     with raises(record, TypeError, dtype):
@@ -122,7 +122,7 @@ def test_later_calls_leave_a_result_alone(record, shape, mode, rng):
 
 
 @pytest.mark.level0
-@for_each_pair(RECORDS, "bad", lambda record: record.bad_inputs)
+@for_each_pair(ALL_RECORDS, "bad", lambda record: record.bad_inputs)
 def test_bad_input(record, bad, mode):
     args = map_arrays(np.copy, record.example_args(**bad.changes))
     net = Net(record.primitive())

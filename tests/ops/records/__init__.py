@@ -6,11 +6,12 @@ import pkgutil
 import numpy as np
 import pytest
 
-RECORDS = tuple(
+ALL_RECORDS = tuple(
     record
     for module in pkgutil.iter_modules(__path__)
     for record in getattr(importlib.import_module(f"{__name__}.{module.name}"), "RECORDS", ())
 )
+RECORDS = tuple(record for record in ALL_RECORDS if record.thorough)
 OUT_RECORDS = tuple(record for record in RECORDS if record.out_function)
 
 

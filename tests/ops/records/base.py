@@ -34,6 +34,7 @@ class Record:
     bad_inputs: tuple[Bad, ...]
     out_function: Callable | None = None  # the function that takes `out=`
     max_ulp: int | None = None  # None demands the reference's bits, NaN payloads included
+    thorough: bool = True  # False skips the tests of layouts, sizes and memory, which a similar operator passes for it
 
     @property
     def name(self):

@@ -1,0 +1,98 @@
+"""NumPy references for the elementwise operators, with our promotion in front of them."""
+
+import math
+
+import numpy as np
+
+from .arrays import FLOATS
+
+_RANKS = {"b": 0, "i": 1, "u": 1, "f": 2}
+_DEFAULTS = (np.dtype("bool"), np.dtype("int64"), np.dtype("float32"))
+
+
+def promoted(*args):
+    """Only the highest kind among the arguments counts. Its arrays decide, or else its default does."""
+    ranks = [_RANKS[np.asarray(arg).dtype.kind] for arg in args]
+    deciding = [
+        arg for arg, rank in zip(args, ranks, strict=True) if rank == max(ranks) and isinstance(arg, np.ndarray)
+    ]
+    return np.result_type(*[arg.dtype for arg in deciding]) if deciding else _DEFAULTS[max(ranks)]
+
+
+def reference(function, floating=False):
+    """`function` of the promoted arguments. float16 computes in float32, and bool in uint8."""
+
+    def compute(*args):
+        dtype = promoted(*args)
+        dtype = np.dtype("float32") if floating and dtype.kind != "f" else dtype
+        working = {"float16": "float32", "bool": "uint8"}.get(dtype.name, dtype)
+        with np.errstate(all="ignore"):
+            result = np.asarray(function(*[np.asarray(arg).astype(dtype).astype(working) for arg in args]))
+            return result if result.dtype.kind == "b" else result.astype(dtype)
+
+    return compute
+
+
+def unrounded(function, *args):
+    """`function` in a wider type than its arguments'. For float64 that needs a long double that is wider."""
+    with np.errstate(all="ignore"):
+        return function(*[arg.astype(np.longdouble if arg.itemsize == 8 else np.float64) for arg in args])
+
+
+def rounded(function):
+    return reference(lambda *args: unrounded(function, *args), floating=True)
+
+
+def whole(function):
+    return lambda x: function(x) if x.dtype.name in FLOATS else x
+
+
+def real_div(x, y):
+    return x / y if x.dtype.kind == "f" else (x - np.fmod(x, y)) // y
+
+
+def power(x, y):
+    if x.dtype.kind == "f":
+        # Given one exponent of 0.5, NumPy would take the square root, which differs at -0.0 and -inf.
+        return unrounded(np.power, *[np.array(arg) for arg in np.broadcast_arrays(x, y)])
+    return np.where(y >= 0, x ** np.maximum(y, 0), np.where(np.abs(x) == 1, x ** (y & 1), 0))
+
+
+def maximum(x, y):
+    """NumPy's choice between 0.0 and -0.0 depends on the CPU."""
+    return np.where(x == y, y, np.maximum(x, y))
+
+
+def minimum(x, y):
+    return np.where(x == y, y, np.minimum(x, y))
+
+
+def select(condition, x, y):
+    dtype = promoted(x, y)
+    return np.where(condition, np.asarray(x).astype(dtype), np.asarray(y).astype(dtype))
+
+
+def select_loop(condition, x, y):
+    shape = (condition & np.equal(x, y)).shape  # `np.broadcast` stops at 32 axes
+    places = zip(*[np.broadcast_to(arg, shape).reshape(-1) for arg in (condition, x, y)], strict=True)
+    return np.array([a if chosen else b for chosen, a, b in places], promoted(x, y)).reshape(shape)
+
+
+def rsqrt(x):
+    return 1 / np.sqrt(x)
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def erf(x):
+    """NumPy has none. All terms of this series have one sign, so it keeps the precision of a long double."""
+    x = np.clip(x, -7, 7)
+    wide = x.astype(np.longdouble)
+    term = total = wide
+    for n in range(1, 150):
+        term = term * (2 * wide * wide) / (2 * n + 1)
+        total = total + term
+    root_of_pi = np.sqrt(np.longdouble(math.pi) + math.sin(math.pi))  # the sine is what float64 loses of pi
+    return (2 / root_of_pi * np.exp(-wide * wide) * total).astype(x.dtype)

@@ -1,0 +1,117 @@
+"""The bounds in `docs/accuracy.md`, measured against results in a wider type."""
+
+import re
+
+import numpy as np
+import pytest
+
+from msops import ops
+from msops.ops.math_ops.base import FloatUnary
+
+from ..processes import ROOT
+from . import math_references as refs
+from .arrays import bits, special_values
+from .checks import Net, assert_same, run
+
+pytestmark = pytest.mark.level1
+
+
+class ExpOfNonpositive(FloatUnary):
+    formula = "maths.exp_of_nonpositive(-abs({0}))"
+
+
+class OnScalars(FloatUnary):
+    """Functions with code that depends on the width, on the first lane alone."""
+
+    formula = "splat(maths.sin({0}[0]) + maths.exp(-{0}[0]) + maths.log({0}[0]) + maths.fmod({0}[0], 3), {0}.width)"
+
+
+FUNCTIONS = {
+    **{name: (getattr(ops, name), getattr(np, name)) for name in ("exp", "expm1", "log", "log1p", "sin", "cos")},
+    **{name: (getattr(ops, name), getattr(np, name)) for name in ("sinh", "cosh", "tanh")},
+    **{name: (getattr(ops, name), getattr(refs, name)) for name in ("rsqrt", "sigmoid", "erf")},
+    "exp_of_nonpositive": (ExpOfNonpositive(), lambda x: np.exp(-abs(x))),
+}
+_TABLE = re.findall(r"^\| `(\w+)` \| ([\d.]+) \|", (ROOT / "docs/accuracy.md").read_text("utf-8"), re.MULTILINE)
+BOUNDS = {name: float(bound) for name, bound in _TABLE}
+
+_WIDE_ENOUGH = pytest.mark.skipif(np.finfo(np.longdouble).nmant < 63, reason="long double is too narrow")
+for_each_width = pytest.mark.parametrize("dtype", ["float32", pytest.param("float64", marks=_WIDE_ENOUGH)])
+
+
+def assert_within(bound, result, exact, *args):
+    """Infinities, NaNs and signs must be those of the rounded `exact`."""
+    info = np.finfo(result.dtype)
+    with np.errstate(all="ignore"):
+        nearest = exact.astype(result.dtype)
+        ulp = np.ldexp(exact.dtype.type(1), np.maximum(np.frexp(exact)[1] - 1, info.minexp) - info.nmant)
+        errors = np.where(exact == 0, np.where(result == 0, 0, np.inf), abs(result - exact) / ulp)
+    finite = np.isfinite(nearest)
+    assert_same(result[~finite], nearest[~finite], max_ulp=0)
+    assert (np.signbit(result) == np.signbit(nearest))[finite].all()
+    worst = np.argmax(np.where(finite, errors, 0))
+    assert errors[worst] <= bound, f"{errors[worst]} ulp at {[arg[worst] for arg in args]}"
+
+
+def sweep(dtype, count, rng):
+    """Dense ranges, any bit pattern, and the neighbours of each place where some function changes its ways."""
+    info = np.finfo(dtype)
+    tiny, top = np.log(float(info.smallest_subnormal)), np.log(float(info.max))
+    edges = [top, top + np.log(2), -tiny, np.log(2) - tiny, -np.log(info.tiny), info.tiny, info.eps, 2**17, 2**40]
+    edges += [*np.arange(1, 25) / 4, *np.arange(1, 120) * np.log(2) / 4, *np.arange(1, 400) * np.pi / 2]
+    edges += [*rng.integers(1, 2**17, 300) * np.pi / 2, *rng.integers(1, 2**40, 300) * np.pi / 2]
+    edges += [
+        6381956970095103 * 2.0**797 if dtype == "float64" else 16367173 * 2.0**72
+    ]  # nearest to a multiple of pi/2
+    near = (np.array(edges, dtype).view(f"i{info.bits // 8}")[:, None] + np.arange(-4, 5, dtype=np.int8)).view(dtype)
+    dense = [rng.uniform(-limit, limit, count).astype(dtype) for limit in (0.3, 1, 2, 10, 5 - tiny, 2e5)]
+    patterns = np.frombuffer(rng.bytes(count * info.bits // 8), dtype)
+    subnormals = rng.integers(0, 1 << info.nmant, 1000, bits(patterns).dtype).view(dtype)
+    return np.concatenate([*dense, patterns, subnormals, near.ravel(), -near.ravel(), special_values(dtype)])
+
+
+@for_each_width
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_bound(name, dtype, rng):
+    function, exact = FUNCTIONS[name]
+    x = sweep(dtype, 5_000 if name == "erf" else 100_000 if dtype == "float32" else 20_000, rng)
+    (result,) = run(function, x)
+    assert_within(BOUNDS[name], result, refs.unrounded(exact, x), x)
+    order = rng.permutation(x.size)[:20_001]  # other lanes, and other neighbours to send them down a slow path
+    assert_same(run(function, x[order]), result[order], max_ulp=0)
+
+
+def test_every_float16():
+    x = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    results = run(Net(lambda x: [function(x) for function, _ in FUNCTIONS.values()]), x)
+    for result, (function, exact) in zip(results, FUNCTIONS.values(), strict=True):
+        assert_within(0.501, result, refs.unrounded(exact, x), x)
+        with np.errstate(all="ignore"):
+            assert_same(result, run(function, x.astype(np.float32))[0].astype(np.float16), max_ulp=0)
+
+
+@for_each_width
+def test_pow(dtype, rng):
+    x = sweep(dtype, 20_000, rng)
+    with np.errstate(all="ignore"):
+        across_the_range = rng.uniform(-1.2, 1.05, x.size) * np.log(float(np.finfo(dtype).max)) / np.log(abs(x))
+        exponents = [y.astype(dtype) for y in (across_the_range, np.rint(across_the_range), rng.permutation(x))]
+    for y in exponents:
+        assert_within(BOUNDS["pow"], *run(ops.pow, x, y), refs.unrounded(np.power, x, y), x, y)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_powers_that_a_float_can_hold_are_exact(dtype):
+    limit = 2 ** (np.finfo(dtype).nmant + 1)
+    cases = [(x, y, x**y) for x in range(-300, 300) for y in range(54) if abs(x**y) <= limit]
+    cases += [(2, y, 2.0**y) for y in range(-149, 128)] + [(x * x, 0.5, x) for x in range(4000)]
+    x, y, expected = np.array(cases, dtype).T.copy()
+    assert_same(run(ops.pow, x, y), expected)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_scalars_give_the_bits_of_vectors(dtype):
+    vectors = Net(lambda x: x.sin() + (-x).exp() + x.log() + x.fmod(3))
+    for value in (1e-40, 0.7, 1.0, 95.0, 1e30, np.inf):
+        x = np.full(1, value, dtype)
+        assert_same(run(OnScalars(), x), run(vectors, x), max_ulp=0)
