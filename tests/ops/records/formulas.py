@@ -63,7 +63,7 @@ def _select_samples(rng, condition):
     yield condition, x, y
     yield condition, 2.5, y
     yield condition, x, random_array(rng, condition.shape[-1:], "float32")
-    yield random_array(rng, condition.shape[-1:], "bool"), x, y
+    yield random_array(rng, [n if rng.integers(2) else 1 for n in condition.shape], "bool"), x, y
 
 
 SELECT = Record(
