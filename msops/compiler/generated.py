@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Container, Hashable, Mapping, Sequence
 
 from msops.compiler.loop import Axes, Loop
-from msops.compiler.staging import Plane, flatten, readable, varies_by_tile, writable
+from msops.compiler.staging import Plane, flatten, readable, varies_by_tile, writable, write_back
 from msops.compiler.terms import Cut, Map, Reduce, Task, Term
 from msops.compiler.views import View
 from msops.kernels import source
@@ -49,11 +49,11 @@ class Generated:
     def emit(self, loop: Loop, outer: Axes, inner: Axes, tiles: Mapping[Term, View], is_last: bool) -> None:
         """Lanes run along some of the `inner` axes. A reduction is over all of either those or the `outer` ones."""
         inputs, outputs = [tiles[term] for term in self.operands], [tiles[term] for term in self.outputs]
-        axes = [*outer, *inner]
+        axes, totals = [*outer, *inner], [tiles[term] for term in self.totals]
         if self.totals and not self.across:
             plane = Plane(axes, inner)
         else:
-            views = [view for view in inputs + outputs + [tiles[term] for term in self.totals] if any(view.strides)]
+            views = [view for view in inputs + outputs + totals if any(view.strides)]
             columns = loop.run(views, inner if self.totals else axes)
             plane = Plane(axes, columns, outer if self.totals else ())
             if loop.extent(columns) * _FEW_ROWS < loop.extent(axes):
@@ -65,12 +65,12 @@ class Generated:
                     and self._better_flat(loop, views, columns, flat)
                 ):
                     plane = flat
-        inputs = [readable(loop, view, plane, may_repeat=True) for view in inputs]
-        totals = [tiles[term] for term in self.totals]
-        with writable(loop, outputs, plane) as plain:
-            stream = is_last and loop.stream and all([loop.streams(view, plane.columns) for view in plain])
-            rows = outer if self.across else None
-            loop.call(self.kernel, totals + plain + inputs, axes, plane.columns, rows, [stream])
+        inputs = [readable(loop, view, plane, True) if any(view.strides) else view for view in inputs]
+        plain = [writable(loop, view, plane) for view in outputs]
+        stream = is_last and loop.stream and all([loop.streams(view, plane.columns) for view in plain])
+        loop.call(self.kernel, totals + plain + inputs, axes, plane.columns, outer if self.across else None, [stream])
+        for view, written in zip(outputs, plain, strict=True):
+            write_back(loop, view, written, plane)
 
     def _better_flat(self, loop: Loop, views: Sequence[View], columns: Axes, flat: Plane) -> bool:
         """Whether short rows waste more in empty lanes than it costs to copy them end to end. In nanoseconds a row."""

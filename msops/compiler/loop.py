@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Mapping, Sequence
 
 from msops.compiler.assembly import Assembly
 from msops.compiler.views import View
 from msops.dtype import Type
+from msops.graph.types import Shape
 from msops.kernels.loader import Kernel, address_of
 from msops.kernels.program import COLUMNS, PLANES, ROWS, UNUSED
 from msops.runtime.device import thread_count
@@ -89,7 +89,7 @@ class Loop:
             self.assembly.free(*self._scratch)
 
     def extent(self, axes: Axes) -> int:
-        return math.prod([self.blocks[axis] for axis in axes])
+        return math.prod(map(self.blocks.__getitem__, axes))
 
     def is_whole(self, axis: int) -> bool:
         return self.blocks[axis] == self.sizes[axis]
@@ -112,7 +112,9 @@ class Loop:
         return axes[start:]
 
     def longest_run(self, views: Sequence[View], axes: Axes) -> Axes:
-        return max([self.run(views, axes[:end]) for end in range(len(axes), 0, -1)], key=self.extent, default=[])
+        if len(axes) < 2:
+            return axes
+        return max([self.run(views, axes[:end]) for end in range(len(axes), 0, -1)], key=self.extent)
 
     def streams(self, view: View, columns: Axes) -> bool:
         """Whether to write a view past the caches. That is very slow for cache lines that are written in part."""
@@ -163,6 +165,7 @@ class Loop:
         rank = len(self.sizes)
         counts = [-(-size // block) for size, block in zip(self.sizes, self.blocks, strict=True)]
         words = [0, rank, self.tiles, self.threads, *self.sizes, *self.blocks, *counts]
+        known: dict[tuple[Shape, int, bool, int], tuple[Shape, list[int]]] = {}
         for kernel, views, axes, columns, rows, constants, fault in self._stages:
             start = len(words)
             words += 0, address_of(kernel), len(views)
@@ -172,15 +175,22 @@ class Loop:
                 for axis in range(rank)
             ]
             steps: list[int] = []
+            row, column = rows[-1] if rows else None, columns[-1] if columns else None
             for slot, offset, dtype, strides, per_thread, per_tile in views:
-                strides += (0,) * (rank - len(strides))
-                in_bytes = [stride * dtype.itemsize for stride in strides]
-                words += slot, offset, max(per_thread, 0), *in_bytes
-                words += [0] * rank if per_thread else map(operator.mul, in_bytes, self.blocks)
-                if per_tile:
-                    words[self.split - rank] = per_tile * dtype.itemsize
-                steps += strides[rows[-1]] if rows else 0, strides[columns[-1]] if columns else 1
+                key = strides, dtype.itemsize, not per_thread, per_tile
+                padded, encoded = known.get(key) or known.setdefault(key, self._encode_strides(*key))
+                words += slot, offset, per_thread if per_thread > 0 else 0
+                words += encoded
+                steps += 0 if row is None else padded[row], 1 if column is None else padded[column]
             words += *steps, *constants
             words[start] = len(words) - start
         words[0] = len(words)
         return words
+
+    def _encode_strides(self, strides: Shape, itemsize: int, moves: bool, per_tile: int) -> tuple[Shape, list[int]]:
+        """A stride for every axis; and in bytes, those inside a tile and those from tile to tile."""
+        strides += (0,) * (len(self.sizes) - len(strides))
+        between = [stride * block * moves for stride, block in zip(strides, self.blocks, strict=True)]
+        if per_tile:
+            between[self.split] = per_tile
+        return strides, [stride * itemsize for stride in (*strides, *between)]

@@ -45,7 +45,7 @@ def schedule(assembly: Assembly, terms: Sequence[Term], memory: Mapping[Term, Vi
         return
     if cut and cut.block:
         walked.update({term: _partial(walked[term], cut) for term in made if isinstance(term, Reduce)})
-    all_strides = [view.broadcast(len(shape)) for view in walked.values()]
+    all_strides = list({view.broadcast(len(shape)): None for view in walked.values()})
     all_strides += [strides for task in tasks for strides in task.other_strides(memory)]
     order = next((term.order for term in terms if isinstance(term, Reduce)), None)
     space = Space(shape, all_strides, cut.axes if cut else (), order)
@@ -61,7 +61,7 @@ def schedule(assembly: Assembly, terms: Sequence[Term], memory: Mapping[Term, Vi
         loop.stream = traffic - written // 2 > cache_bytes()  # writing to the cache pays even if only half stays there
         loop.split = space.axis_of[cut.axes[0]] if cut and cut.block else 0
         fixed = (0,) * len(space.sizes)
-        tiles.update({x: memory[x].with_strides(fixed) for x in read if x.type.scalar_kind})
+        tiles.update({x: View(*memory[x][:3], fixed) for x in read if x.type.scalar_kind})
         _emit(loop, space, stages, tiles, memory, cut)
 
 

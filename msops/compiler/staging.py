@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -39,7 +38,9 @@ class Plane(NamedTuple):
         if not columns:
             return True
         step = view.strides[columns[-1]]
-        return (step == 1 or (may_repeat and step == 0)) and len(loop.run([view], columns)) == len(columns)
+        if step != 1 and not (may_repeat and step == 0):
+            return False
+        return len(columns) == 1 or len(loop.run([view], columns)) == len(columns)
 
     def spanned_by(self, view: View) -> tuple[int, ...]:
         """The axes of a copy of the view, the slowest first."""
@@ -76,13 +77,14 @@ def readable(loop: Loop, view: View, plane: Plane, may_repeat: bool = False) -> 
     return scratch
 
 
-@contextlib.contextmanager
-def writable(loop: Loop, views: Sequence[View], plane: Plane) -> Iterator[list[View]]:
-    """Views with a step of 1 along the columns. What stages write to them inside the block ends up in `views`."""
-    staged = {view: plane.scratch(loop, view) for view in views if not plane.suits(loop, view)}
-    yield [staged.get(view, view) for view in views]
-    for view, scratch in staged.items():
-        copy(loop, view, scratch, plane.spanned_by(view))
+def writable(loop: Loop, view: View, plane: Plane) -> View:
+    """The view, or scratch memory in its place, with a step of 1 along the columns. `write_back` must follow."""
+    return view if plane.suits(loop, view) else plane.scratch(loop, view)
+
+
+def write_back(loop: Loop, view: View, written: View, plane: Plane) -> None:
+    if written is not view:
+        copy(loop, view, written, plane.spanned_by(view))
 
 
 def transposing_wishes(view: View, fastest: int, roomy: bool) -> dict[int, int]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from msops.dtype import Type
@@ -23,7 +23,7 @@ class View(NamedTuple):
     #: For partial results: the elements from one tile's to the next along the loop's split axis
     per_tile: int = 0
 
-    def with_strides(self, strides: Sequence[int]) -> View:
+    def with_strides(self, strides: Iterable[int]) -> View:
         return View(self.slot, self.offset, self.dtype, tuple(strides), self.per_thread, self.per_tile)
 
     def broadcast(self, rank: int) -> Shape:
@@ -73,7 +73,7 @@ class Space:
     def project(self, view: View, strides: Shape | None = None) -> View:
         """The view in this space. `strides` replace its own."""
         strides = view.broadcast(self.rank) if strides is None else strides
-        return view.with_strides([strides[axis] for axis in self._members])
+        return view.with_strides(map(strides.__getitem__, self._members))
 
     def kept(self) -> list[int]:
         return [axis for axis in range(len(self.sizes)) if axis not in self.reduced]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -76,7 +76,8 @@ def strided_type(dtype: Type, shape: Sequence[int], strides: Sequence[int]) -> T
     )
 
 
-def dense_strides(shape: Sequence[int], order: Sequence[int] | None = None) -> Shape:
+@functools.lru_cache(maxsize=1024)
+def dense_strides(shape: Shape, order: Shape | None = None) -> Shape:
     """Strides without gaps. `order` lists the axes from the slowest to the fastest, and defaults to C order."""
     strides, step = [0] * len(shape), 1
     for axis in reversed(range(len(shape)) if order is None else order):
@@ -86,23 +87,27 @@ def dense_strides(shape: Sequence[int], order: Sequence[int] | None = None) -> S
     return tuple(strides) if step else (0,) * len(shape)
 
 
-def axis_order(strides: Sequence[int]) -> list[int]:
+@functools.lru_cache(maxsize=1024)
+def axis_order(strides: Shape) -> Shape:
     """The axes from the slowest in memory to the fastest. An axis without a stride keeps its place."""
     moving = iter(sorted([axis for axis, stride in enumerate(strides) if stride], key=lambda a: -abs(strides[a])))
-    return [next(moving) if stride else axis for axis, stride in enumerate(strides)]
+    return tuple([next(moving) if stride else axis for axis, stride in enumerate(strides)])
 
 
 def result_type(dtype: Type, shape: Shape, operands: Iterable[TensorType] = ()) -> TensorType:
     """A dense type in the axis order of the first operand that has this shape, so that one linear pass fills it."""
     for operand in operands:
         if operand.shape == shape and operand.strides.count(0) == shape.count(1):
-            return tensor_type(dtype, shape, dense_strides(shape, axis_order(operand.strides)))
+            strides = dense_strides(shape, axis_order(operand.strides))
+            same = operand.dtype is dtype and operand.strides == strides and not operand.scalar_kind
+            return operand if same else tensor_type(dtype, shape, strides)
     return tensor_type(dtype, shape)
 
 
-def reduced_type(dtype: Type, x: TensorType, axes: Collection[int], keep: bool) -> TensorType:
+@functools.lru_cache(maxsize=1024)
+def reduced_type(dtype: Type, x: TensorType, axes: Shape, keep: bool) -> TensorType:
     """A dense type in the axis order of `x`, without `axes`; or, to `keep` them, with one element along each."""
-    shape = [1 if axis in axes else size for axis, size in enumerate(x.shape)]
+    shape = tuple([1 if axis in axes else size for axis, size in enumerate(x.shape)])
     strides = dense_strides(shape, axis_order(x.strides))
     left = [axis for axis in range(len(shape)) if keep or axis not in axes]
     return tensor_type(dtype, tuple([shape[axis] for axis in left]), tuple([strides[axis] for axis in left]))

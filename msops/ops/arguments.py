@@ -38,13 +38,13 @@ def dimensions(op: str, dims: Any, x: Any) -> tuple[int, ...]:
     return () if dims is None else integers(op, "axis", dims)
 
 
-def axes(op: str, dims: Sequence[int], rank: int) -> list[int]:
+def axes(op: str, dims: Sequence[int], rank: int) -> tuple[int, ...]:
     """Different axes, counted from the start. A 0-d tensor counts as having one."""
     rank = max(rank, 1)
     for dim in dims:
         if not -rank <= dim < rank:
             raise AxisError(complaint(op, "axis", f"in [{-rank}, {rank})", dim))
-    found = [dim % rank for dim in dims]
+    found = tuple([dim % rank for dim in dims])
     if len(set(found)) < len(found):
         raise ValueError(complaint(op, "axis", "different axes", tuple(dims)))
     return found

@@ -29,7 +29,7 @@ def float_for(dtype: Type) -> Type:
     return float64 if dtype is float64 else float32
 
 
-def total(x: Term, axes: list[int], dtype: Type) -> Term:
+def total(x: Term, axes: Shape, dtype: Type) -> Term:
     """The sum of `x` as `dtype`; for floats, in float64."""
     if dtype.kind == "f":
         return reduce(Reducer("add", float_for(dtype), float64), x, axes)
@@ -37,7 +37,7 @@ def total(x: Term, axes: list[int], dtype: Type) -> Term:
     return reduce(Reducer("add", int32 if narrow and dtype.itemsize == 8 else dtype, dtype), x, axes)
 
 
-def extreme(name: str, x: Term, axes: list[int], type: TensorType) -> Term:
+def extreme(name: str, x: Term, axes: Shape, type: TensorType) -> Term:
     """The "maximum" or the "minimum", as `type`. NaN wins both."""
     if x.type.dtype.kind != "f":
         working = uint8 if x.type.dtype is bool_ else x.type.dtype
@@ -48,7 +48,7 @@ def extreme(name: str, x: Term, axes: list[int], type: TensorType) -> Term:
     return compute(type, f"reducers.from_key({{0}}, dtype.{floating.name})", [keys], key, floating)
 
 
-def _truth(name: str, x: Term, axes: list[int]) -> Term:
+def _truth(name: str, x: Term, axes: Shape) -> Term:
     return reduce(Reducer(name, uint8, uint8, source.cast("{0}", bool_, uint8), bool_), x, axes)
 
 
@@ -65,7 +65,7 @@ class Reduction(Primitive):
         return _reduce(type(self), x, axis, self.keep_dims)
 
     @classmethod
-    def axes(cls, attrs: Attrs, x: TensorType) -> list[int]:
+    def axes(cls, attrs: Attrs, x: TensorType) -> Shape:
         return arguments.axes(cls.name, attrs[0] or range(len(x.shape) or 1), len(x.shape))
 
     @classmethod
@@ -86,7 +86,7 @@ class Reduction(Primitive):
         return seen_as(at.type, cls.reduced(x, axes, reduced_type(at.type.dtype, x.type, axes, True)))
 
     @staticmethod
-    def reduced(x: Term, axes: list[int], type: TensorType) -> Term:
+    def reduced(x: Term, axes: Shape, type: TensorType) -> Term:
         raise NotImplementedError
 
 
@@ -116,7 +116,7 @@ class ReduceSum(Reduction):
         return _reduce(ReduceSum, x, axis, self.keep_dims)
 
     @staticmethod
-    def reduced(x: Term, axes: list[int], type: TensorType) -> Term:
+    def reduced(x: Term, axes: Shape, type: TensorType) -> Term:
         return copy(type, _truth("maximum", x, axes) if type.dtype is bool_ else total(x, axes, type.dtype))
 
 
@@ -140,7 +140,7 @@ class ReduceMean(Reduction):
     of_nothing = math.nan
 
     @staticmethod
-    def reduced(x: Term, axes: list[int], type: TensorType) -> Term:
+    def reduced(x: Term, axes: Shape, type: TensorType) -> Term:
         count = Constant(float(x.type.size // type.size))
         sums = total(x, axes, type.dtype if type.dtype.kind == "f" else float64)
         return compute(type, "{0} / {1}", [sums, count], float64)
@@ -164,7 +164,7 @@ class ReduceProd(Reduction):
     of_nothing = 1
 
     @staticmethod
-    def reduced(x: Term, axes: list[int], type: TensorType) -> Term:
+    def reduced(x: Term, axes: Shape, type: TensorType) -> Term:
         if type.dtype is bool_:
             return copy(type, _truth("minimum", x, axes))
         working = float64 if type.dtype.kind == "f" else type.dtype
@@ -180,7 +180,7 @@ class ReduceMax(Reduction):
     """See `amax`."""
 
     @staticmethod
-    def reduced(x: Term, axes: list[int], type: TensorType) -> Term:
+    def reduced(x: Term, axes: Shape, type: TensorType) -> Term:
         return extreme("maximum", x, axes, type)
 
 
@@ -200,7 +200,7 @@ class ReduceMin(Reduction):
     """See `amin`."""
 
     @staticmethod
-    def reduced(x: Term, axes: list[int], type: TensorType) -> Term:
+    def reduced(x: Term, axes: Shape, type: TensorType) -> Term:
         return extreme("minimum", x, axes, type)
 
 
@@ -218,7 +218,7 @@ class ReduceAny(Reduction):
         return any(x, axis, self.keep_dims)
 
     @staticmethod
-    def reduced(x: Term, axes: list[int], type: TensorType) -> Term:
+    def reduced(x: Term, axes: Shape, type: TensorType) -> Term:
         return copy(type, _truth("maximum", x, axes))
 
 
@@ -236,7 +236,7 @@ class ReduceAll(Reduction):
         return all(x, axis, self.keep_dims)
 
     @staticmethod
-    def reduced(x: Term, axes: list[int], type: TensorType) -> Term:
+    def reduced(x: Term, axes: Shape, type: TensorType) -> Term:
         return copy(type, _truth("minimum", x, axes))
 
 
@@ -266,13 +266,15 @@ class ArgReduction(Reduction):
         return result
 
     @classmethod
-    def reduced(cls, x: Term, axes: list[int], type: TensorType) -> Term:
+    def reduced(cls, x: Term, axes: Shape, type: TensorType) -> Term:
         dtype, shape = x.type.dtype, x.type.shape
         index = int32 if x.type.size // type.size < 2**31 else int64
         compared = float_for(dtype) if dtype.kind == "f" else dtype
         best = extreme(cls.extreme, x, axes, reduced_type(compared, x.type, axes, True))
         whole = result_type(index, shape, [x.type])
-        positions = Positions(whole, dense_strides([size if axis in axes else 1 for axis, size in enumerate(shape)]))
+        positions = Positions(
+            whole, dense_strides(tuple([size if axis in axes else 1 for axis, size in enumerate(shape)]))
+        )
         element = source.cast("{0}", dtype, compared)
         found = f"{element}.equals({{1}})" + (f" | {element}.differs({element})" if dtype.kind == "f" else "")
         formula = f"where({found}, {{2}}, {dtypes.integer_range(index)[1]})"

@@ -34,7 +34,7 @@ class KthValue(Primitive):
         dim, keepdim = attrs
         checks.tensor(cls.name, "x", x)
         checks.kind(cls.name, "x", x, "iuf")
-        values = reduced_type(x.dtype, x, [checks.axis(cls.name, dim, x)], keepdim)
+        values = reduced_type(x.dtype, x, (checks.axis(cls.name, dim, x),), keepdim)
         return values, tensor_type(int64, values.shape, values.strides)
 
     @classmethod
@@ -50,7 +50,7 @@ class KthValue(Primitive):
     @classmethod
     def lower(cls, at: Lowering, x: Term, k: Term) -> tuple[Term, ...]:
         axis, x = checks.axis(cls.name, at.attrs[0], x.type), at_least_1d(x)
-        found = kth(reduced_type(x.type.dtype, x.type, [axis], True), x, axis, k)
+        found = kth(reduced_type(x.type.dtype, x.type, (axis,), True), x, axis, k)
         return tuple([seen_as(value.type, term) for value, term in zip(at.node.results, found, strict=True)])
 
 

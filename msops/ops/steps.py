@@ -6,6 +6,7 @@ made, so recording a known one is a single lookup.
 
 from __future__ import annotations
 
+import functools
 import itertools
 import os
 from collections.abc import Hashable, Sequence
@@ -34,6 +35,17 @@ Wanted = tuple[Value | Store, ...]
 Shortcut = tuple[TensorType, Any, Any, Any]
 
 
+@functools.lru_cache(maxsize=4096)
+def _rules(
+    op: type[Primitive], attrs: Hashable, *types: TensorType
+) -> tuple[tuple[TensorType, ...], bool, Guard | None, int | None]:
+    """The results' types, whether they come as a list, the guard, and for a view its offset."""
+    inferred = op.infer(attrs, *types)
+    results = inferred if isinstance(inferred, tuple) else (inferred,)
+    offset = op.offset(attrs, types[0]) if issubclass(op, ViewPrimitive) else None
+    return results, results is inferred, op.guard(attrs, results[0], *types), offset
+
+
 class Step(Node):
     __slots__ = (
         "caller", "can_fail", "depth", "guard", "input_count", "is_last", "is_plain", "next", "only_result", "plans",
@@ -41,7 +53,7 @@ class Step(Node):
     )  # fmt: skip
 
     def __init__(self, previous: Step, key: Key) -> None:
-        op: type[Primitive] = key[0]
+        op = key[0]
         attrs, operands, count = key[1], [], previous.input_count
         for part in key[2:]:
             if type(part) is TensorType:
@@ -49,18 +61,15 @@ class Step(Node):
                 count += 1
             elif part is not None:
                 operands.append(Value(part[1], part[0]) if type(part) is tuple else part)
-        types = [value.type for value in operands]
-        inferred = op.infer(attrs, *types)
-        self.result_types = inferred if isinstance(inferred, tuple) else (inferred,)
+        self.result_types, several, self.guard, offset = _rules(op, attrs, *[value.type for value in operands])
         super().__init__(previous if previous.depth else None, op, attrs, operands, self.result_types)
-        if issubclass(op, ViewPrimitive) and (offset := op.offset(attrs, types[0])) is not None:
+        if offset is not None:
             view, x = self.results[0], operands[0]
             view.base, view.writable = x.base or x, x.writable and op.writable
             view.offset = x.offset + offset if view.type.size else 0
         self.input_count: int = count
         self.depth: int = previous.depth + 1
-        self.only_result = None if isinstance(inferred, tuple) else self.results[0]
-        self.guard: Guard | None = op.guard(attrs, self.result_types[0], *types)
+        self.only_result = None if several else self.results[0]
         self.can_fail = op.can_fail
         self.is_last = self.depth == MAX_PENDING
         #: Whether recording it takes nothing but making its result

@@ -99,15 +99,16 @@ class Gather(Task):
         plane = staging.Plane(loop.axes, columns)
         places, period, period_step = _places(loop, x, columns)
         index = staging.readable(loop, index, plane)
-        with staging.writable(loop, [out], plane) as (plain,):
-            rows = loop.longest_run([plain, index, x], loop.axes[: len(loop.axes) - len(columns)])
-            # The part of `x` that is picked from next is worth fetching early, unless it has just been copied.
-            farther = [step for step in x.strides if abs(step) > abs(stride) and self.strip is None]
-            x_ahead = min(farther, key=abs, default=0)
-            x_ahead *= 1 if abs(x_ahead) >= 256 or not x_ahead else 1024 // abs(x_ahead)
-            hints = [loop.streams(plain, columns), loop.ahead(index, rows, columns), x_ahead]
-            views, constants = [plain, index, x, loop.assembly.table(places)], [self.size, stride, period, period_step]
-            loop.call(of_elements, views, loop.axes, columns, rows, constants + hints, self.fault)
+        plain = staging.writable(loop, out, plane)
+        rows = loop.longest_run([plain, index, x], loop.axes[: len(loop.axes) - len(columns)])
+        # The part of `x` that is picked from next is worth fetching early, unless it has just been copied.
+        farther = [step for step in x.strides if abs(step) > abs(stride) and self.strip is None]
+        x_ahead = min(farther, key=abs, default=0)
+        x_ahead *= 1 if abs(x_ahead) >= 256 or not x_ahead else 1024 // abs(x_ahead)
+        hints = [loop.streams(plain, columns), loop.ahead(index, rows, columns), x_ahead]
+        views, constants = [plain, index, x, loop.assembly.table(places)], [self.size, stride, period, period_step]
+        loop.call(of_elements, views, loop.axes, columns, rows, constants + hints, self.fault)
+        staging.write_back(loop, out, plain, plane)
 
 
 def _places(loop: Loop, x: View, columns: Axes) -> tuple[list[int], int, int]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from msops.compiler.assembly import Assembly
 from msops.compiler.loop import Loop, threads_for
-from msops.compiler.staging import Plane, flatten, readable, writable
+from msops.compiler.staging import Plane, flatten, readable, writable, write_back
 from msops.compiler.terms import Cut, Routine, Sibling, Task, Term
 from msops.compiler.views import Space, View
 from msops.dtype import int64
@@ -64,8 +64,10 @@ class _Kth(Task):
                 columns = loop.run(results, kept)
             x = readable(loop, x, Plane(loop.axes, columns))
             keys = loop.scratch(key, count=self.n * columns_at_once(self.type.dtype))
-            with writable(loop, results, Plane(kept, columns)) as plain:
-                loop.call(kernels.columns, [*plain, x, k, keys], loop.axes, columns, along)
+            plain = [writable(loop, view, Plane(kept, columns)) for view in results]
+            loop.call(kernels.columns, [*plain, x, k, keys], loop.axes, columns, along)
+            for view, written in zip(results, plain, strict=True):
+                write_back(loop, view, written, Plane(kept, columns))
         else:
             x = readable(loop, x, Plane(loop.axes, along))
             buffers = [loop.scratch(key, count=self.n + KEY_PADDING) for _ in range(3)]
@@ -92,7 +94,7 @@ class _LongKth(Routine):
         samples = int(n ** (2 / 3) / 4)
         margin = 2 * math.isqrt(samples) + 1  # four standard deviations of the rank of the k-th key in the sample
         capacity = 3 * margin * n // samples  # one and a half times the keys that the bracket should hold
-        row_strides = dense_strides([1 if axis == along else size for axis, size in enumerate(space.sizes)])
+        row_strides = dense_strides(tuple([1 if axis == along else size for axis, size in enumerate(space.sizes)]))
         state, tallies, collected = per_row = [
             assembly.allocate(dtype, rows * count, tuple([stride * count for stride in row_strides]))
             for dtype, count in [(int64, 8), (int64, -(-n // _CHUNK) * TALLY_WORDS), (key, capacity + KEY_PADDING)]

@@ -6,6 +6,7 @@ each block of them. The blocks depend on the shape alone, so the result is the s
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Collection, Mapping
@@ -37,17 +38,17 @@ class Reducer(NamedTuple):
     reads: Type | None = None  # by default, `working`
 
 
-def reduce(reducer: Reducer, x: Term, axes: Collection[int]) -> Term:
+def reduce(reducer: Reducer, x: Term, axes: Shape) -> Term:
     """The totals, of `reducer.total`, with one element along each of the axes. `x` has some elements along each."""
     formula = reducer.formula.format(source.cast("{0}", x.type.dtype, reducer.reads or reducer.working))
-    working, left = reducer.working, set(axes)
+    working, left = reducer.working, axes
     while True:
         cut = _choose_cut(x.type, left)
         shape = [1 if axis in cut.axes else size for axis, size in enumerate(x.type.shape)]
         if cut.block:
             shape[cut.axes[0]] = -(-x.type.shape[cut.axes[0]] // cut.block)
         x = Reduce(_dense(reducer.total, tuple(shape), x.type), reducer.name, formula, working, x, cut)
-        formula, working, left = "{0}", reducer.total, {axis for axis in left if shape[axis] > 1}
+        formula, working, left = "{0}", reducer.total, tuple([axis for axis in left if shape[axis] > 1])
         if not left:
             break
     if 0 in axes:  # a larger batch will need another level, and must compile nothing
@@ -60,7 +61,8 @@ def _dense(dtype: Type, shape: Shape, like: TensorType) -> TensorType:
     return tensor_type(dtype, shape, dense_strides(shape, axis_order(like.strides)))
 
 
-def _choose_cut(x: TensorType, axes: set[int]) -> Cut:
+@functools.lru_cache(maxsize=256)
+def _choose_cut(x: TensorType, axes: Shape) -> Cut:
     def size(some: Collection[int]) -> int:
         return math.prod([x.shape[axis] for axis in some])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -64,13 +65,17 @@ class Elementwise(Primitive):
     def mapped(cls, at: Lowering, formula: str, operands: Sequence[Term], cost: float) -> Map:
         """The formula between its casts. A scalar rounds to float16 before it widens, as a tensor's element has."""
         dtype = cls.operand_dtype(*[x.type for x in operands]) if cls.is_predicate else at.type.dtype
-        working = dtype if cls.is_predicate and dtype is bool_ else _WIDENED.get(dtype, dtype)
-        places = [
-            source.cast(source.cast(f"{{{i}}}", x.type.dtype, dtype), dtype, working) for i, x in enumerate(operands)
-        ]
-        whole = source.cast(formula.format(*places), bool_ if cls.is_predicate else working, at.type.dtype)
-        cost *= 3 if working.itemsize == 8 else 1  # half the lanes, and longer polynomials
-        return Map(at.type, whole, *operands, itemsize=working.itemsize, cost=cost)
+        whole, itemsize = _with_casts(formula, cls.is_predicate, dtype, *[x.type.dtype for x in operands])
+        cost *= 3 if itemsize == 8 else 1  # half the lanes, and longer polynomials
+        return Map(at.type, whole, *operands, itemsize=itemsize, cost=cost)
+
+
+@functools.cache
+def _with_casts(formula: str, is_predicate: bool, dtype: Type, *operands: Type) -> tuple[str, int]:
+    """The whole formula, and the size of the dtype that it works in."""
+    working = dtype if is_predicate and dtype is bool_ else _WIDENED.get(dtype, dtype)
+    places = [source.cast(source.cast(f"{{{i}}}", own, dtype), dtype, working) for i, own in enumerate(operands)]
+    return source.cast(formula.format(*places), working, working if is_predicate else dtype), working.itemsize
 
 
 class Unary(Elementwise):
