@@ -8,7 +8,7 @@ from collections.abc import Container, Hashable, Mapping, Sequence
 from msops.compiler.loop import Axes, Loop
 from msops.compiler.staging import Plane, flatten, readable, varies_by_tile, writable, write_back
 from msops.compiler.terms import Cut, Map, Reduce, Task, Term
-from msops.compiler.views import View
+from msops.compiler.views import WORKSPACE, View
 from msops.kernels import source
 from msops.kernels.program import MAX_OPERANDS
 from msops.kernels.target import target
@@ -16,14 +16,17 @@ from msops.kernels.target import target
 # A kernel's time to compile grows with its code, which the cost stands for.
 _MAX_TERMS = 64
 _MAX_COST = 1.0
+_SHORTEST_ROW = 12  # that is not better copied end to end
+_MAX_UPCOMING = 4
 _FEW_ROWS = 8  # that are not worth copying end to end
 
 
 class Generated:
     """One generated kernel."""
 
-    def __init__(self, terms: Sequence[Map | Reduce], needed: Container[Term]) -> None:
-        """`needed` has the Maps that something outside the kernel reads."""
+    def __init__(self, terms: Sequence[Map | Reduce], needed: Container[Term], upcoming: Sequence[Term] = ()) -> None:
+        """`needed` has the Maps that something outside the kernel reads. It prefetches the `upcoming` terms."""
+        self.upcoming = upcoming
         self.reduced = _shape_class(terms[0])
         self.totals = [term for term in terms if isinstance(term, Reduce)]
         self.outputs = [term for term in terms if term in needed and isinstance(term, Map)]
@@ -32,7 +35,11 @@ class Generated:
         self.operands = list({x: None for term in terms for x in term.operands if x not in inside})
         self.cost = sum([term.cost for term in terms])
         inputs = tuple([(x.type.dtype, x.type.scalar_kind != "") for x in self.operands])
-        self.itemsize = max([dtype.itemsize for dtype, scalar in inputs if not scalar] + [t.itemsize for t in terms])
+        itemsize = max([dtype.itemsize for dtype, scalar in inputs if not scalar] + [t.itemsize for t in terms])
+        self.lanes = source.lanes_for(itemsize)
+        row = _fixed_row_length(terms, self.operands)
+        while _SHORTEST_ROW <= row <= self.lanes // 2 and self.lanes * itemsize > target().register_bytes:
+            self.lanes //= 2
         self.across = any([term.reduced.across for term in self.totals])
         number = {term: i for i, term in enumerate([*self.operands, *terms])}
         recipe = source.Recipe(
@@ -41,7 +48,8 @@ class Generated:
             tuple([(number[term], term.type.dtype) for term in self.outputs]),
             tuple([(number[term], term.type.dtype, term.reducer, term.working) for term in self.totals]),
             self.across,
-            self.itemsize,
+            self.lanes,
+            tuple([term.type.dtype for term in upcoming]),
             tuple([term.function for term in terms if isinstance(term, Map) and term.function]),
         )
         self.kernel = source.generate(recipe)
@@ -68,17 +76,37 @@ class Generated:
         inputs = [readable(loop, view, plane, True) if any(view.strides) else view for view in inputs]
         plain = [writable(loop, view, plane) for view in outputs]
         stream = is_last and loop.stream and all([loop.streams(view, plane.columns) for view in plain])
-        loop.call(self.kernel, totals + plain + inputs, axes, plane.columns, outer if self.across else None, [stream])
+        views = totals + plain + inputs
+        views += [self._next_tile(loop, plane, term, tiles[term]) for term in self.upcoming]
+        loop.call(self.kernel, views, axes, plane.columns, outer if self.across else None, [stream])
         for view, written in zip(outputs, plain, strict=True):
             write_back(loop, view, written, plane)
 
+    def _next_tile(self, loop: Loop, plane: Plane, term: Term, view: View) -> View:
+        """What to prefetch of a term: this thread's next tile of it, or nothing new if that would not help."""
+        split = [axis for axis in range(len(view.strides)) if not loop.is_whole(axis)]
+        if not split or not plane.suits(loop, view) or (loop.stream and term is self.upcoming[-1] and isinstance(term, Map)):
+            return View(WORKSPACE, 0, view.dtype, (0,) * len(view.strides))
+        return view._replace(offset=view.offset + view.strides[split[-1]] * loop.blocks[split[-1]] * view.dtype.itemsize)
+
     def _better_flat(self, loop: Loop, views: Sequence[View], columns: Axes, flat: Plane) -> bool:
         """Whether short rows waste more in empty lanes than it costs to copy them end to end. In nanoseconds a row."""
-        lanes, length = source.lanes_for(self.itemsize), loop.extent(columns)
+        lanes, length = self.lanes, loop.extent(columns)
         masked = all([target().has_masks(view.dtype.itemsize) for view in views if view.strides[columns[-1]]])
         wasted = -length % lanes * (self.cost + 0.004 * len(views)) + (1.2 if masked else 6 * len(views))
         copied = [view for view in views if not flat.suits(loop, view, True) and varies_by_tile(loop, view)]
         return wasted > sum([min(0.15 * length, 1 + 0.012 * length * view.dtype.itemsize) for view in copied])
+
+
+def _fixed_row_length(terms: Sequence[Map | Reduce], operands: Sequence[Term]) -> int:
+    """The length of the rows that a fused kernel will see whatever the batch size, or 0 if they can be long."""
+    last = terms[-1]
+    if isinstance(last, Reduce):
+        return last.space[-1] if last.reduced.across and last.reduced.axes[-1] == len(last.space) - 2 else 0
+    if len(terms) == 1 or last.reduced or len(last.space) < 2:
+        return 0
+    ends = [x.type.strides[-2:] for x in [*operands, last] if x.type.shape]
+    return last.space[-1] if any([len(end) == 2 and end[1] == 1 and end[0] > last.space[-1] for end in ends]) else 0
 
 
 def _shape_class(term: Term) -> Cut | None:
@@ -102,8 +130,24 @@ def stages_of(terms: Sequence[Term], stored: Container[Term]) -> list[Generated 
                 earliest[x.owner] = later
     needed = {x for term in terms for x in term.operands if group_of.get(x) is not group_of[term]}
     needed.update([term for term in terms if term in stored])
-    in_turn = [groups[key].terms for key in sorted(groups, key=lambda key: -key[0])]
-    return [group[0] if isinstance(group[0], Task) else Generated(group[::-1], needed) for group in in_turn]  # type: ignore[arg-type]
+    in_turn = [groups[key] for key in sorted(groups, key=lambda key: -key[0])]
+    # Stages take turns, so memory would idle while one computes. The one that computes most fetches for them all.
+    whole = [group for group in in_turn if not _shape_class(group.terms[0])]
+    busiest = max(whole, key=lambda group: group.cost) if len(whole) > 1 else None
+    upcoming = _streams(terms, stored, group_of) if busiest else ()
+    return [
+        group.terms[0]
+        if isinstance(group.terms[0], Task)
+        else Generated(group.terms[::-1], needed, upcoming if group is busiest else ())  # type: ignore[arg-type]
+        for group in in_turn
+    ]
+
+
+def _streams(terms: Sequence[Term], stored: Container[Term], inside: Container[Term]) -> list[Term]:
+    """The terms in memory that have an element for each of the region's: what it reads, and then what it writes."""
+    read = [x for term in terms for x in term.operands[: term.tiled] if x not in inside]
+    candidates = dict.fromkeys([*read, *[term for term in terms if term in stored]])
+    return [x for x in candidates if x.type.shape == terms[0].space and x.type.shape][:_MAX_UPCOMING]
 
 
 class _Group:

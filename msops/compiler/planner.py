@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msops.compiler import joins
 from msops.compiler.assembly import Assembly, EncodedLoop
@@ -100,7 +100,7 @@ def _lower(graph: Graph, overwrites: bool, in_place: bool, describe: bool) -> di
         key, first = (node.op, node.attrs, *operands), node.results[0]
         if key not in lowered:
             if first.base:
-                results = Alias(first.type, terms[first.base], first.offset)
+                results: Any = Alias(first.type, terms[first.base], first.offset)
             else:
                 results = node.op.lower(Lowering(node, len(graph.nodes) == 1, overwrites, in_place), *operands)
             if isinstance(results, Map) and Joined in map(type, operands):

@@ -21,7 +21,8 @@ class Recipe(NamedTuple):
     outputs: tuple[tuple[int, Type], ...]  # the values to store
     totals: tuple[tuple[int, Type, str, Type], ...]  # the values to reduce: the total's dtype, the reducer, their own
     across: bool  # whether it reduces each column, rather than each row
-    itemsize: int  # of the widest dtype that it computes in
+    lanes: int
+    upcoming: tuple[Type, ...]  # tiles that it only prefetches, for the stages around it
     functions: tuple[UserFunction, ...]
 
 
@@ -112,6 +113,7 @@ def _body(recipe: Recipe) -> list[str]:
     count = len(recipe.inputs)
     uses = [operand for _, operands in recipe.formulas for operand in operands]
     lines = [f"v{i} = span.scalar(in{i})" for i, (_, scalar) in enumerate(recipe.inputs) if scalar]
+    lines += [f"span.fetch(next{i})" for i in range(len(recipe.upcoming))]
     unread = {i for i, (_, scalar) in enumerate(recipe.inputs) if not scalar}
     for number, (formula, operands) in enumerate(recipe.formulas, count):
         for place, operand in enumerate(operands):
@@ -146,12 +148,13 @@ def _reduction_parts(recipe: Recipe, width: int) -> dict[str, str]:
 
 @functools.lru_cache(maxsize=4096)
 def generate(recipe: Recipe) -> Kernel:
-    """The kernel's tiles are the totals, the outputs and the inputs. An input's step may be 0; all others must be 1."""
+    """The kernel's tiles are the totals, outputs, inputs and upcoming ones. Steps are 1, or 0 for an input."""
     names = [f"out{i}" for i in range(len(recipe.outputs))] + [f"in{i}" for i in range(len(recipe.inputs))]
-    width = lanes_for(recipe.itemsize)
+    names += [f"next{i}" for i in range(len(recipe.upcoming))]
+    width = recipe.lanes
     template = _REDUCTION + (_DOWN_COLUMNS if recipe.across else _ALONG_ROWS) if recipe.totals else _MAP
     parts = _reduction_parts(recipe, width)
     text = template.format(tiles=", ".join(names), body="\n    ".join(_body(recipe)), width=width, **parts)
     dtypes = [total[1] for total in recipe.totals] + [dtype for _, dtype in recipe.outputs]
-    dtypes += [dtype for dtype, _ in recipe.inputs]
+    dtypes += [dtype for dtype, _ in recipe.inputs] + [*recipe.upcoming]
     return Kernel("elementwise", "kernel", tuple(dtypes), text, recipe.functions)

@@ -23,7 +23,7 @@ from msops.kernels.loader import address_of
 from msops.kernels.program import NO_SLOT
 
 _SHORT = 64  # rows up to this length are transposed, so that lanes can run across them
-_WIDE = 28  # so many neighbouring results are enough for lanes to run across them as they lie
+_WIDE = 12  # so many neighbouring results are enough for lanes to run across them as they lie
 # How many elements a tile reduces: at most, and in a block if there are more. Across results, float32 adds up in
 # float32, so these also bound the rounding error.
 _ALONG = 1 << 15, 1 << 13

@@ -52,6 +52,11 @@ class Span:
             tile.step.differs(0), lambda: load(source, self.width, self.part), lambda: splat(start[0], self.width)
         )
 
+    def fetch(self, tile: Tile) -> None:
+        """Bring this span of a tile into the second-level cache."""
+        for line in range(0, self.width, CACHE_LINE // tile.data.dtype.itemsize):
+            memory.prefetch(tile.row(self.row) + self.column + line, 2)
+
     def call(self, function: UserFunction, *operands: Lanes) -> Lanes:
         """A user's function of numbers, in a loop for LLVM to vectorise. It never sees the empty lanes."""
         code = user.compiler().scalar_code(function, operands[0].dtype, len(operands))
