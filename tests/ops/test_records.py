@@ -1,5 +1,7 @@
 """What every operator must do on small inputs, driven by its record."""
 
+import inspect
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -18,7 +20,7 @@ SHAPES = [(), (1,), (7,), (37,), (3, 5), (4, 1, 3), (2, 3, 4, 5), (0,), (0, 3), 
 
 @pytest.mark.level0
 def test_every_primitive_has_one_record():
-    recorded = [record.primitive for record in RECORDS]
+    recorded = [inspect.unwrap(record.primitive) for record in RECORDS]
     bases = {base for primitive in recorded for base in primitive.__mro__[1:]}
     exported = {value for name, value in vars(P).items() if isinstance(value, type) and not name.startswith("_")}
     assert exported - bases == set(recorded)
@@ -96,7 +98,7 @@ def test_many_axes_that_cannot_be_merged(record, rng):
 
 
 @pytest.mark.level0
-@for_each(RECORDS)
+@for_each([record for record in RECORDS if not record.view])
 def test_inputs_stay_untouched_and_results_own_their_memory(record, mode, rng):
     net = Net(record.primitive())
     for args in record.calls(rng, [(), (1,), (1, 1), (9,), (4, 5)]):

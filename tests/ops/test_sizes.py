@@ -50,7 +50,7 @@ def test_thread_count_changes_no_bit(record, shape, rng):
             assert_same(result, results[0], note=describe(args))
 
 
-@for_each(RECORDS)
+@for_each([record for record in RECORDS if record.large_results])
 def test_results_over_32_mb_at_unaligned_starts(record, rng):
     args = next(record.calls(rng, [(4_300_003, 2)]))
     expected = as_tuple(record.numpy_reference(*args))

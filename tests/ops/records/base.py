@@ -1,5 +1,6 @@
 """What a record is."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -24,7 +25,7 @@ class Bad:
 class Record:
     """What the generic tests know of an operator. All its callables take the Primitive's positional arguments."""
 
-    primitive: type
+    primitive: Callable  # the class, or `configured(...)`
     spellings: dict[str, Callable]  # every way to call it but the Primitive
     dtypes: tuple[str, ...]  # of the first input; all others must be refused
     loop_reference: Callable
@@ -33,6 +34,8 @@ class Record:
     example: dict  # one valid call, by argument name, with results of rank 1 or more
     bad_inputs: tuple[Bad, ...]
     out_function: Callable | None = None  # the function that takes `out=`
+    view: bool = False  # whether the result may share the first input's memory
+    large_results: bool = True  # whether a large input gives a new result of about its size
     max_ulp: int | None = None  # None demands the reference's bits, NaN payloads included
 
     @property
@@ -51,6 +54,11 @@ class Record:
         """Yields the sample argument tuples for a random first input of each shape."""
         for shape in shapes:
             yield from self.samples(rng, random_array(rng, shape, dtype or self.main_dtype))
+
+
+def configured(primitive, call):
+    """Stands for a Primitive whose constructor takes some of the arguments. `call` gets the class, then all of them."""
+    return functools.wraps(primitive, updated=())(lambda: functools.partial(call, primitive))
 
 
 def method(name):
