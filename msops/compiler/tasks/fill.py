@@ -6,8 +6,8 @@ import math
 from collections.abc import Mapping
 
 from msops.compiler.assembly import Assembly
-from msops.compiler.loop import Loop
 from msops.compiler.generated import Generated
+from msops.compiler.loop import Loop
 from msops.compiler.schedule import schedule_copy
 from msops.compiler.tasks.gather import check_indices
 from msops.compiler.terms import Lowering, Map, Routine, Term, copy
@@ -80,7 +80,11 @@ class _Scatter(Routine):
     def kernels(self) -> list[Kernel]:
         index = self.operands[1].type.dtype
         copying = copy(self.type, self.operands[0])
-        return [catalog.scatter_value(self.type.dtype, index), catalog.check_indices(index), Generated([copying], [copying]).kernel]
+        return [
+            catalog.scatter_value(self.type.dtype, index),
+            catalog.check_indices(index),
+            Generated([copying], [copying]).kernel,
+        ]
 
     def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
         x, index, value = self.operands
