@@ -73,7 +73,7 @@ class Config:
 PLACES = {
     "attribute": (lambda: types.SimpleNamespace(a=2.0), lambda s: s.a, lambda s, v: setattr(s, "a", v)),
     "slot": (lambda: Config(2.0), lambda s: s.scale, lambda s, v: setattr(s, "scale", v)),
-    "nested_config": (lambda: {"a": [Config(2.0)]}, lambda s: s["a"][0].scale, lambda s, v: s["a"].insert(0, Config(v))),
+    "nested": (lambda: {"a": [Config(2.0)]}, lambda s: s["a"][0].scale, lambda s, v: s["a"].insert(0, Config(v))),
     "list_element": (lambda: [0.0, 2.0], lambda s: s[1], lambda s, v: s.__setitem__(1, v)),
     "list_length": (lambda: [2.0], lambda s: s[-1], list.append),
     "dict_value": (lambda: {"a": 2.0}, lambda s: s["a"], lambda s, v: s.update(a=v)),
@@ -122,10 +122,9 @@ def test_state_passed_as_an_argument(place, compiled):
     settles_on(X * 3, net, Tensor(X), state)
 
 
-@pytest.mark.parametrize("place", PLACES)
+# Memory shared with NumPy is the exception: it is read when the graph runs.
+@pytest.mark.parametrize("place", [place for place in PLACES if place not in ("numpy_operand", "from_numpy_inside")])
 def test_state_changed_half_way_through_a_call(place, compiled):
-    if place in ("numpy_operand", "from_numpy_inside"):
-        pytest.skip("memory shared with NumPy is read when the graph runs")
     make, read, write = PLACES[place]
 
     def construct(x):

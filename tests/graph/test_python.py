@@ -164,7 +164,7 @@ def test_an_uncaught_exception_comes_from_the_users_line_and_the_next_call_works
     for _ in range(3):
         with pytest.raises(ValueError, match="For 'Mul'") as caught:
             net(Tensor([1, 2]), Tensor([1, 2, 3]))
-        assert "(x + 1) * y" in str(next(entry for entry in caught.traceback if entry.name == "construct").statement)
+        assert "(x + 1) * y" in str([entry for entry in caught.traceback if entry.name == "construct"][-1].statement)
         assert net(Tensor([1, 2]), Tensor([3, 4])).tolist() == [6, 12]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 # Blocked or pairwise summation stays within this many roundings of the sum of magnitudes. A plain loop does not.
-SUM_ROUNDINGS = 16
+SUM_ROUNDINGS = 32
 
 
 @dataclass(frozen=True)

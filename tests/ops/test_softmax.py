@@ -41,7 +41,7 @@ def test_long_rows_give_the_same_bits_on_any_number_of_threads(log, length, rng)
 def test_extreme_values(log, dtype):
     top, inf = float(np.finfo(dtype).max), np.inf
     rows = [[1000, 1001, 999], [-1000, -1001, -999], [top, top, 0], [top, -top, 0], [0, -90, -104], [0, -710, -746],
-            [-inf, 0, 1], [-inf, -inf, 5], [-inf, -inf, -inf], [inf, 0, 1], [np.nan, 0, 1], [0.0, -0.0, 0.0]]  # fmt: skip
+            [-inf, 0, 1], [-inf, -inf, 5], [-inf, -inf, -inf], [inf, 0, 1], [np.nan, 0, 1], [0, -0.0, 0]]  # fmt: skip
     for copies in (1, 45):
         x = np.array(rows, dtype).repeat(copies, 1)
         check(log, x, 1)

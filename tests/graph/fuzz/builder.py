@@ -18,7 +18,7 @@ from ...ops.rounding import Near
 from . import model
 from .data import OWNED
 
-INSTANCES = 8
+INSTANCES = 20
 MAX_SIZE = 400_000
 
 _SOURCE = """\

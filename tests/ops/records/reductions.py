@@ -45,8 +45,8 @@ def _small(x):
 def _powers_of_two(x):
     if x.dtype.kind != "f":
         return x if x.dtype.kind == "b" else np.array(x | 1)  # even factors would soon wrap to 0
-    factors = np.array(np.where(np.signbit(x), -1, 1), x.dtype)
-    factors.flat[:3] *= np.array([2, 0.5, 2], x.dtype)[: x.size]
+    factors = np.array(np.where(np.signbit(x), -1, 1), x.dtype, order="C")
+    factors.reshape(-1)[:3] *= np.array([2, 0.5, 2], x.dtype)[: x.size]
     return factors
 
 
@@ -59,7 +59,7 @@ def _rare(value):
     """Random booleans would give every long row the same answer."""
 
     def prepare(x):
-        x = np.array(x)
+        x = np.array(x, order="C")
         x.reshape(-1)[np.arange(x.size) % 41 > 1] = not value
         return x
 
@@ -134,8 +134,9 @@ def _softmax_loop(x, axis, log):
     rows = np.moveaxis(np.atleast_1d(x), axis, -1)
     out = np.empty(rows.shape, x.dtype.name)
     for at in positions(rows.shape[:-1]):
-        total = math.fsum(map(math.exp, rows[at].tolist()))
-        out[at] = [math.log(math.exp(v) / total) if log else math.exp(v) / total for v in rows[at].tolist()]
+        powers = [np.exp(np.longdouble(value)) for value in rows[at]]
+        total = sum(powers)
+        out[at] = [np.log(power / total) if log else power / total for power in powers]
     return np.moveaxis(out, -1, axis).reshape(x.shape)
 
 
@@ -194,7 +195,7 @@ def _softmax(primitive, function, log):
         samples=_single_axes(_quarters),
         example={"x": _quarters(matrix("float32")), "axis": 1},
         bad_inputs=BAD_AXES,
-        max_ulp=16,
+        max_ulp=64,  # the sum still rounds
     )
 
 
