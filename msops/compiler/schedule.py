@@ -19,6 +19,7 @@ from msops.runtime.device import cache_bytes
 
 _STAGED_TILE_BYTES = 16 << 10  # for each operand, if stages hand data to each other in the first-level cache
 _DIRECT_TILE_BYTES = 256 << 10
+_LONG_ROW = 32  # shorter ones are often copied end to end
 _RESULTS_ACROSS = 256  # how many results a tile should have if lanes run across them
 
 Stage = Generated | Task
@@ -44,7 +45,7 @@ def schedule(assembly: Assembly, terms: Sequence[Term], memory: Mapping[Term, Vi
         return
     if cut and cut.block:
         walked.update({term: _partial(walked[term], cut) for term in made if isinstance(term, Reduce)})
-    all_strides = [view.broadcast(len(shape)) for view in walked.values()]
+    all_strides = list({view.broadcast(len(shape)): None for view in walked.values()})
     all_strides += [strides for task in tasks for strides in task.other_strides(memory)]
     order = next((term.order for term in terms if isinstance(term, Reduce)), None)
     space = Space(shape, all_strides, cut.axes if cut else (), order)
@@ -60,7 +61,7 @@ def schedule(assembly: Assembly, terms: Sequence[Term], memory: Mapping[Term, Vi
         loop.stream = traffic - written // 2 > cache_bytes()  # writing to the cache pays even if only half stays there
         loop.split = space.axis_of[cut.axes[0]] if cut and cut.block else 0
         fixed = (0,) * len(space.sizes)
-        tiles.update({x: memory[x].with_strides(fixed) for x in read if x.type.scalar_kind})
+        tiles.update({x: View(*memory[x][:3], fixed) for x in read if x.type.scalar_kind})
         _emit(loop, space, stages, tiles, memory, cut)
 
 
@@ -88,11 +89,7 @@ def _is_direct(stages: Sequence[Stage], space: Space, tiles: Mapping[Term, View]
         cut and (isinstance(whole[0], Task) or cut.across or space.reduced != [len(space.sizes) - 1])
     ):
         return False
-    if (
-        isinstance(whole[0], Generated)
-        and len(space.sizes) > 1
-        and space.sizes[-1] < whole[0].shortest_row(tiles.values())
-    ):
+    if isinstance(whole[0], Generated) and len(space.sizes) > 1 and space.sizes[-1] < _LONG_ROW:
         return False
     return all([view.strides[-1:] in ((), (0,), (1,)) for view in tiles.values()])
 

@@ -37,6 +37,7 @@ class Record:
     view: bool = False  # whether the result may share the first input's memory
     large_results: bool = True  # whether a large input gives a new result of about its size
     max_ulp: int | None = None  # None demands the reference's bits, NaN payloads included
+    thorough: bool = True  # False skips the tests of layouts, sizes and memory, which a similar operator passes for it
 
     @property
     def name(self):

@@ -163,6 +163,7 @@ def _reduction(primitive, name, dtypes, prepare, loop, numpy, allow_empty=True, 
             *([_EMPTY_AXIS] if name in ("amax", "amin") else []),
         ),
         max_ulp=max_ulp,
+        thorough=name not in ("mean", "amin", "all"),
         large_results=False,
     )
 
@@ -181,6 +182,7 @@ def _position(primitive, pick):
         samples=_single_axes(np.asarray),
         example={"x": matrix("float32"), "axis": 1},
         bad_inputs=(*BAD_AXES, _EMPTY_AXIS),
+        thorough=pick is max,
         large_results=False,
     )
 
@@ -196,6 +198,7 @@ def _softmax(primitive, function, log):
         example={"x": _quarters(matrix("float32")), "axis": 1},
         bad_inputs=BAD_AXES,
         max_ulp=64,  # the sum still rounds
+        thorough=not log,
     )
 
 
