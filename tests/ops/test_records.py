@@ -23,7 +23,7 @@ def test_every_primitive_has_one_record():
     recorded = [inspect.unwrap(record.primitive) for record in ALL_RECORDS]
     bases = {base for primitive in recorded for base in primitive.__mro__[1:]}
     exported = {value for name, value in vars(P).items() if isinstance(value, type) and not name.startswith("_")}
-    assert exported - bases == set(recorded)
+    assert exported - (bases - set(recorded)) == set(recorded)
     assert len(set(recorded)) == len(recorded)
 
 

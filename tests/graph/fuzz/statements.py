@@ -330,7 +330,7 @@ VIEWS = {subscript: 4, transpose: 3, reshape: 3, broadcast: 1, concat: 2}
 ALONG_AXES = {reduction: 5, normalisation: 3, position: 2, softmax: 2, gather: 2, kth_value: 2, index_fill: 2}
 WRITES = {set_item: 5, fill_in_place: 2, out: 2}
 STATE = {parameter: 5, assign: 12}
-PYTHON = {branch: 2, conditional_write: 1, loop: 1, read: 2}
+PYTHON = {branch: 3, conditional_write: 3, loop: 2, read: 4}
 
 
 def generate(seed):
