@@ -85,9 +85,15 @@ class Generated:
     def _next_tile(self, loop: Loop, plane: Plane, term: Term, view: View) -> View:
         """What to prefetch of a term: this thread's next tile of it, or nothing new if that would not help."""
         split = [axis for axis in range(len(view.strides)) if not loop.is_whole(axis)]
-        if not split or not plane.suits(loop, view) or (loop.stream and term is self.upcoming[-1] and isinstance(term, Map)):
+        if (
+            not split
+            or not plane.suits(loop, view)
+            or (loop.stream and term is self.upcoming[-1] and isinstance(term, Map))
+        ):
             return View(WORKSPACE, 0, view.dtype, (0,) * len(view.strides))
-        return view._replace(offset=view.offset + view.strides[split[-1]] * loop.blocks[split[-1]] * view.dtype.itemsize)
+        return view._replace(
+            offset=view.offset + view.strides[split[-1]] * loop.blocks[split[-1]] * view.dtype.itemsize
+        )
 
     def _better_flat(self, loop: Loop, views: Sequence[View], columns: Axes, flat: Plane) -> bool:
         """Whether short rows waste more in empty lanes than it costs to copy them end to end. In nanoseconds a row."""

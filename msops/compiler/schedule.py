@@ -17,7 +17,7 @@ from msops.graph.types import Shape, TensorType, dense_strides
 from msops.kernels import catalog
 from msops.runtime.device import cache_bytes
 
-_STAGED_TILE_BYTES = 16 << 10  # for each operand, if stages hand data to each other in the first-level cache
+_STAGED_TILE_BYTES = 64 << 10  # for each operand, if stages hand data to each other
 _DIRECT_TILE_BYTES = 256 << 10
 _LONG_ROW = 32  # shorter ones are often copied end to end
 _RESULTS_ACROSS = 256  # how many results a tile should have if lanes run across them

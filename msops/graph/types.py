@@ -60,12 +60,12 @@ def tensor_type(dtype: Type, shape: Shape, strides: Shape | None = None) -> Tens
 
 def type_of_array(array: Array) -> TensorType:
     """The type of an aligned array in native byte order."""
-    return type_of_layout(array.dtype, array.shape, array.strides)
+    return type_of_layout(dtypes.of(array.dtype.kind, array.itemsize), array.shape, array.strides)
 
 
 @functools.lru_cache(maxsize=4096)
-def type_of_layout(dtype: np.dtype[Any], shape: Shape, byte_strides: Shape) -> TensorType:
-    return strided_type(dtypes.of(dtype.kind, dtype.itemsize), shape, [s // dtype.itemsize for s in byte_strides])
+def type_of_layout(dtype: Type, shape: Shape, byte_strides: Shape) -> TensorType:
+    return strided_type(dtype, shape, [s // dtype.itemsize for s in byte_strides])
 
 
 def strided_type(dtype: Type, shape: Sequence[int], strides: Sequence[int]) -> TensorType:

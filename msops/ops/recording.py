@@ -10,8 +10,9 @@ import contextlib
 import copy
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from operator import call
+from sys import getrefcount
 from typing import Any, TypeVar
-from weakref import ref
 
 from msops.graph.nodes import Node, Store, Value
 from msops.graph.types import FLOAT_SCALAR, Array, TensorType
@@ -23,6 +24,9 @@ from msops.runtime.buffers import owner_of
 from msops.runtime.plan import Plan, RefusedError
 
 Result = TypeVar("Result")
+
+_UNREACHED = max(map(getrefcount, [object()]))  # the count of references to what only a list holds
+_MAX_ENDINGS = 8
 
 
 class Operand:
@@ -76,7 +80,7 @@ class Recording:
         self.last: Step = trie.root
         self.inputs: list[Any] = []  # arrays and scalars
         self.seen: dict[int, Any] = {}  # by id: the number and type of each array in `inputs`, or its assigned Value
-        self.results: list[ref[Operand]] = []
+        self.results: list[Operand] = []
         self.lines: tuple[Any, ...] = ()  # a linked list of the steps that can fail: (step, line, earlier ones)
         self.failure: Exception | None = None
         self.stores: dict[int, Store] | None = None  # by the id of the array that owns the memory
@@ -96,12 +100,13 @@ class Recording:
             return x._source
         else:
             value = x._array if x._recording is None else array_of(x)
-            if self.stores and type(self.seen.get(id(value))) is not Value and self.will_change(value):
+            identity, seen = id(value), self.seen
+            if self.stores and type(seen.get(identity)) is not Value and self.will_change(value):
                 raise _StaleInputError
-            if id(value) in self.seen:
-                return self.seen[id(value)]
+            if identity in seen:
+                return seen[identity]
             source = x._source.type
-            self.seen[id(value)] = len(self.inputs), source
+            seen[identity] = len(self.inputs), source
         self.inputs.append(value)
         return source
 
@@ -131,7 +136,7 @@ class Recording:
         for value in step.results:
             tensor = _new(Operand.result_class)
             tensor._source, tensor._recording = value, self
-            self.results.append(ref(tensor))
+            self.results.append(tensor)
             tensors.append(tensor)
         if step.is_last:
             flush(f"it had reached {step.depth} operators")
@@ -155,31 +160,34 @@ class Recording:
         return describe_line(line)
 
     def finish(self) -> None:
-        """Compute the results that Python can still reach, and do the stores."""
-        live = []
-        for result in self.results:
-            tensor = result()
-            if tensor is not None:
-                live.append(tensor)
-        if not live and not self.stores:
-            return
+        """Compute the results that Python can still reach, and do the stores.
+
+        Those are the ones with a reference beside ours. Counting references costs much less than making weak ones.
+        """
+        results, last, usual = self.results, self.last, not (self.stores or self.is_watched)
+        del self.results  # they refer to us
+        counts = tuple(map(getrefcount, results))
         try:
-            last = self.last
-            alone = len(live) == 1 and not (self.stores or self.is_watched)
-            if alone and last.shortcut is not None and (tensor := live[0])._source is last.only_result:
-                source, allocate, launch, program = last.shortcut
-                array = allocate()
-                if not launch(program, array, *self.inputs):  # a fault is reported by running it again below
-                    tensor._array, tensor._source, tensor._recording = array, source, None
+            if usual and (ending := last.endings.get(counts)):
+                positions, allocators, launch, program = ending
+                arrays = [allocators[0]()] if len(positions) == 1 else [*map(call, allocators)]
+                if not launch(program, *arrays, *self.inputs):  # a fault is reported by running it again below
+                    for position in positions:
+                        tensor = results[position]
+                        tensor._array, tensor._source, tensor._recording = arrays.pop(), tensor._source.type, None
                     return
-            stores = self.stores.values() if self.stores else ()
-            arrays = self.compute(last, (*[tensor._source for tensor in live], *stores))
+            positions = [position for position, count in enumerate(counts) if count > _UNREACHED]
+            wanted = (*[results[position]._source for position in positions], *(self.stores or {}).values())
+            arrays = self.compute(last, wanted) if wanted else []
         except BaseException as error:
             # A copy has no traceback, which would keep every frame alive for as long as the results.
             self.failure = copy.copy(error) if isinstance(error, Exception) else RuntimeError("It was interrupted.")
             raise
-        for tensor in reversed(live):
-            tensor._array, tensor._source, tensor._recording = arrays.pop(), tensor._source.type, None
+        for position, array in zip(positions, arrays, strict=True):
+            tensor = results[position]
+            tensor._array, tensor._source, tensor._recording = array, tensor._source.type, None
+        if usual and wanted and len(last.endings) < _MAX_ENDINGS and (plan := last.plans[wanted]).is_bare:
+            last.endings[counts] = positions[::-1], plan.allocators, plan.launch, plan.program
 
 
 def flush(reason: str) -> None:
@@ -216,7 +224,7 @@ def record(function: Callable[..., Result], args: tuple[Any, ...], kwargs: dict[
         return function(*args, **kwargs) if kwargs else function(*args)
     finally:  # after an exception too, since eager mode would have computed whatever escaped before it
         recording, thread.recording = thread.recording, outer
-        if recording is not None:
+        if recording is not None and recording.results:
             recording.finish()
 
 
@@ -334,7 +342,7 @@ def apply(op: type[Primitive], attrs: Hashable, x: Any, y: Any = NOTHING) -> Any
         return apply(op, attrs, x, y)
     result = _new(Operand.result_class)
     result._source, result._recording, recording.last = known.only_result, recording, known
-    recording.results.append(ref(result))
+    recording.results.append(result)
     return result
 
 

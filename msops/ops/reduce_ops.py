@@ -91,7 +91,7 @@ class Reduction(Primitive):
 
 
 def _reduce(op: type[Reduction], x: Tensor, axis: Any, keep: Any, dtype: Any = None) -> Tensor:
-    dims = (axis,) if type(axis) is int else arguments.dimensions(op.name, axis, x)
+    dims = (axis,) if type(axis) is int else () if axis is None else arguments.dimensions(op.name, axis, x)
     keep = keep if type(keep) is bool else checks.flag(op.name, "keep_dims", keep)
     return apply(op, (dims, keep, dtype if dtype is None or type(dtype) is Type else pytype_to_dtype(dtype)), x)
 
@@ -139,6 +139,12 @@ class ReduceMean(Reduction):
 
     of_nothing = math.nan
 
+    @classmethod
+    def infer(cls, attrs: Attrs, x: TensorType) -> TensorType:
+        result = super().infer(attrs, x)
+        checks.kind(cls.name, "x", result, "iuf")
+        return result
+
     @staticmethod
     def reduced(x: Term, axes: Shape, type: TensorType) -> Term:
         count = Constant(float(x.type.size // type.size))
@@ -185,7 +191,7 @@ class ReduceMax(Reduction):
 
 
 def amax(input: Tensor, axis: Ints | None = None, keepdims: bool = False) -> Tensor:
-    """The greatest element along some axes, or NaN if there is one.
+    """The greatest element along some axes, or NaN if there is one. 0.0 counts as greater than -0.0.
 
     >>> ops.amax(Tensor([[1, 7], [3, 4]]), 1).tolist()
     [7, 4]

@@ -90,7 +90,7 @@ def get_item(x: Tensor, index: Any) -> Tensor:
         try:  # straight through NumPy, so that indices that keep changing leave no steps behind
             view = x._array[index]
             if type(view) is np.ndarray:
-                return wrap(type_of_layout(view.dtype, view.shape, view.strides), view)
+                return wrap(type_of_layout(x._source.dtype, view.shape, view.strides), view)
             view = x._array[(*items, ...)]  # without the dots, a single element is a copy
             return wrap(type_of_array(view), view)
         except (IndexError, TypeError, ValueError, OverflowError):
@@ -103,8 +103,8 @@ def set_item(x: Tensor, index: Any, value: Any) -> None:
     view = get_item(x, index)
     if isinstance(value, list | tuple):
         value = Operand.result_class(value, x.dtype)
-    while isinstance(value, Operand) and len(value._source.type.shape) > view.ndim and value._source.type.shape[0] == 1:
-        value = get_item(value, 0)  # type: ignore[arg-type]
+    while getattr(value, "ndim", 0) > view.ndim and value.shape[0] == 1:
+        value = value[0, ...]
     write("Subscript", view, value)
 
 

@@ -48,8 +48,8 @@ def _rules(
 
 class Step(Node):
     __slots__ = (
-        "caller", "can_fail", "depth", "guard", "input_count", "is_last", "is_plain", "next", "only_result", "plans",
-        "result_types", "shortcut",
+        "caller", "can_fail", "depth", "endings", "guard", "input_count", "is_last", "is_plain", "next", "only_result",
+        "plans", "result_types", "shortcut",
     )  # fmt: skip
 
     def __init__(self, previous: Step, key: Key) -> None:
@@ -77,7 +77,9 @@ class Step(Node):
         self.caller = Caller(skip=2)
         self.next: dict[Key, Step] = {}
         self.plans: dict[Hashable, Plan] = {}
-        #: Once there is a plan for `only_result` alone, the quickest way to run it
+        #: The quickest ways to run a recording that ends here, by the counts of references to its results
+        self.endings: dict[tuple[int, ...], tuple[list[int], Any, Any, Any]] = {}
+        #: Once there is a plan for `only_result` alone, the quickest way to run it eagerly
         self.shortcut: Shortcut | None = None
 
 
@@ -109,7 +111,7 @@ class Trie:
             plan = last.plans[key] = plan_graph(graph, targets, in_place, parts)
             if parts is not None:
                 self._save(graph, parts)
-            if key == (last.only_result,) and plan.workspace is None and plan.outputs is None:
+            if key == (last.only_result,) and plan.is_bare:
                 last.shortcut = last.result_types[0], plan.allocators[0], plan.launch, plan.program
             self._plans += 1
             if self._plans > MAX_PLANS:

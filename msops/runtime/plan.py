@@ -53,7 +53,7 @@ class RefusedError(Exception):
 class Plan:
     """The launch's arguments are the program, the results, the inputs, and the workspace if it is large."""
 
-    __slots__ = ("allocators", "faults", "launch", "outputs", "program", "workspace")
+    __slots__ = ("allocators", "faults", "is_bare", "launch", "outputs", "program", "workspace")
 
     def __init__(
         self,
@@ -69,6 +69,8 @@ class Plan:
         self.allocators = [allocator(result) for result in results]
         self.workspace = allocator(tensor_type(uint8, (workspace_bytes,)), aligned=True) if large else None
         self.outputs = outputs  # None if they are just the results
+        #: Whether running it takes nothing but its allocators and a launch
+        self.is_bare = outputs is None and not large
         self.faults = faults
         self.launch = launcher().launch
         if threads > 1:

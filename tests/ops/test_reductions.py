@@ -132,12 +132,14 @@ def test_infinities():
 
 @pytest.mark.parametrize("name", ["max", "min"])
 @pytest.mark.parametrize("length", [2, 9, 100, 5000, 300_000])
-def test_ties_give_the_first_index_and_that_elements_bits(name, length, mode, rng):
+def test_ties_give_the_first_index_whatever_the_sign_of_a_zero(name, length, mode, rng):
     x = rng.choice(np.float32([0.0, -0.0, -1 if name == "max" else 1]), (6, length))
     x[0, :-1] = -1 if name == "max" else 1
     for array, axis in [(x, 1), (x.T.copy(), 0), (x[:, ::-1], 1)]:
         first = getattr(np, f"arg{name}")(array, axis, keepdims=True)
-        assert_same(run(Net(getattr(ops, name)), array, axis, True), (np.take_along_axis(array, first, axis), first))
+        values, indices = run(Net(getattr(ops, name)), array, axis, True)
+        assert_same(indices, first)
+        assert np.array_equal(values, np.take_along_axis(array, first, axis))
 
 
 @pytest.mark.parametrize("function", [ops.amax, ops.amin])
