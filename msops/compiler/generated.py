@@ -66,7 +66,7 @@ class Generated:
             plane = Plane(axes, columns, outer if self.totals else ())
             if loop.extent(columns) * _FEW_ROWS < loop.extent(axes):
                 flat = plane._replace(columns=flatten(loop, inner))
-                partial = any([term.reduced.block for term in self.totals])  # its layout has a gap at the split axis
+                partial = any([view.per_tile for view in totals])  # its layout has a gap at the split axis
                 if (
                     len(flat.columns) > len(columns) > 0
                     and not partial

@@ -59,7 +59,7 @@ def schedule(assembly: Assembly, terms: Sequence[Term], memory: Mapping[Term, Vi
     wishes = _wishes(space, shape, cut, tiles, [task.wishes(space, memory) for task in tasks])
     with Loop(assembly, space.sizes, traffic * NANOSECONDS_PER_BYTE + work, elements, wishes, space.reduced) as loop:
         loop.stream = traffic - written // 2 > cache_bytes()  # writing to the cache pays even if only half stays there
-        loop.split = space.axis_of[cut.axes[0]] if cut and cut.block else 0
+        loop.split = space.axis_of.get(cut.axes[0], 0) if cut else 0
         fixed = (0,) * len(space.sizes)
         tiles.update({x: View(*memory[x][:3], fixed) for x in read if x.type.scalar_kind})
         _emit(loop, space, stages, tiles, memory, cut)
@@ -103,7 +103,7 @@ def _wishes(
         wished.append({kept[-1]: _RESULTS_ACROSS if cut.across else 16})
     wishes = {axis: max([wish.get(axis, 1) for wish in wished], default=1) for axis in range(len(space.sizes))}
     wishes.update({axis: space.sizes[axis] for axis in space.reduced})
-    if cut and cut.block:
+    if cut and 0 < cut.block < shape[cut.axes[0]]:
         split = space.axis_of[cut.axes[0]]
         wishes[split] = space.sizes[split] // shape[cut.axes[0]] * cut.block
     if cut:  # a tile with long rows can only have a few

@@ -22,7 +22,7 @@ class Cut(NamedTuple):
     """How a loop goes over the axes that a term reduces. Terms share a loop only if they agree on this."""
 
     axes: tuple[int, ...]  # the slowest first
-    block: int = 0  # if not 0, a tile takes only so much of the first axis, and leaves a partial result
+    block: int = 0  # if not 0, a tile takes at most so much of the first axis, and its result is for a later loop
     across: bool = False  # whether lanes run across the results, rather than along the reduced axes
 
 

@@ -51,7 +51,7 @@ class Softmax(Primitive):
     @staticmethod
     def normalised(type: TensorType, x: Term, greatest: Term, powers: Term, sums: Term) -> Term:
         dtype = powers.type.dtype
-        if sums.space != x.type.shape:  # the rows are too long for the cache: computing again beats storing
+        if sums.space != x.type.shape or (sums.reduced and sums.reduced.block):  # another pass: computing beats storing
             powers = _powers(x, greatest, dtype)
         scale = compute(result_type(dtype, sums.type.shape, [sums.type]), "1 / {0}", [sums], float64)
         return compute(type, "{0} * {1}", [powers, scale], dtype)

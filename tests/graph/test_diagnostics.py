@@ -57,7 +57,7 @@ def test_explain_says_when_other_results_are_kept():
 def test_the_picture_declares_every_node_that_an_edge_names():
     weight = ms.Parameter(ones(2, 3))
     dot = ms.explain(lambda x: ops.assign(weight, Net()(x).T.T), ones(2, 3)).dot
-    declared = set(re.findall(r"^(\w+) \[", dot, re.MULTILINE))
+    declared = set(re.findall(r"^(\w+_\w+) \[", dot, re.MULTILINE))
     assert {name for edge in re.findall(r"^(\w+) -> (\w+)", dot, re.MULTILINE) for name in edge} == declared
     assert dot.count("{") == dot.count("}")
     assert "style=filled" in dot

@@ -69,7 +69,9 @@ def test_a_fused_graph_is_right_and_allocates_only_its_results(name, rng):
 
 @pytest.mark.parametrize("name", [*ONE_LOOP, "batch_statistics"])
 def test_a_new_batch_size_compiles_nothing(name, rng):
-    function = ms.jit(ONE_LOOP.get(name, lambda x, y: ((x - x.mean(0, True)) * y, (x * y).mean())))
+    function = ms.jit(
+        ONE_LOOP.get(name, lambda x, y: ((x - x.mean(0, True)) * y, (x * y).mean(), x.reshape(-1, 8, 64).amax((0, 2))))
+    )
     function(*inputs(rng, 4))
     before = loaded_count()
     for rows in (2, 3, 9, 64, 65, 300, 512, 5000):

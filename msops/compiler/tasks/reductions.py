@@ -23,6 +23,7 @@ from msops.kernels.loader import address_of
 from msops.kernels.program import NO_SLOT
 
 _SHORT = 64  # rows up to this length are transposed, so that lanes can run across them
+_WORTH_A_LEVEL = 8  # elements; fewer would leave too many partial results
 _WIDE = 12  # so many neighbouring results are enough for lanes to run across them as they lie
 # How many elements a tile reduces: at most, and in a block if there are more. Across results, float32 adds up in
 # float32, so these also bound the rounding error.
@@ -69,17 +70,16 @@ def _choose_cut(x: TensorType, axes: Shape) -> Cut:
     order = axis_order(x.strides)
     moving = [axis for axis in order if axis in axes or x.shape[axis] > 1]
     runs = [[*run] for is_reduced, run in itertools.groupby(moving, axes.__contains__) if is_reduced]
-    run = max(reversed(runs), key=size)
+    # Little here may depend on the size of axis 0. That is the batch, and a new one must find the same kernels.
+    run = runs[-1] if size(runs[-1]) >= _WORTH_A_LEVEL else max(reversed(runs), key=size)
     inner = size(order[order.index(run[-1]) + 1 :])
-    # Not by the sizes of the axes before the run: those are batches, and a new one must find the same kernel.
     across = inner >= _WIDE or (size(run) <= _SHORT and run[0] != order[0])
     most, block = _ACROSS if across else (_ALONG[0] // inner, _ALONG[1] // inner)
-    if size(run) <= most:
-        return Cut(tuple(run), 0, across)
+    if size(run) <= most:  # then a batch is one block, so that it fuses no more than a larger one would
+        return Cut(tuple(run), x.shape[run[0]] if 0 in run else 0, across)
     while size(run[1:]) > block:
         run = run[1:]
-    block //= size(run[1:])
-    return Cut(tuple(run), block if block < x.shape[run[0]] else 0, across)
+    return Cut(tuple(run), min(block // size(run[1:]), x.shape[run[0]]), across)
 
 
 class Positions(Task):
