@@ -9,6 +9,7 @@ import gc
 import hashlib
 import importlib.util
 import os
+import signal
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -78,14 +79,18 @@ def load(*kernels: Kernel) -> None:
 
 @contextlib.contextmanager
 def compiling() -> Iterator[None]:
-    with _lock:
-        collecting = gc.isenabled()
-        gc.disable()  # Numba makes so many objects that collecting among them would add a fifth to the time
-        try:
-            yield
-        finally:
-            if collecting:
-                gc.enable()
+    """Compile alone and undisturbed. Ctrl-C waits, since it could leave Numba half imported for good."""
+    with _lock, contextlib.ExitStack() as afterwards:
+        handler = signal.getsignal(signal.SIGINT)
+        if callable(handler) and threading.current_thread() is threading.main_thread():
+            caught: list[Any] = []
+            afterwards.callback(lambda: caught and handler(*caught[0]))
+            afterwards.callback(signal.signal, signal.SIGINT, handler)
+            signal.signal(signal.SIGINT, lambda *arguments: caught.append(arguments))
+        if gc.isenabled():
+            afterwards.callback(gc.enable)
+            gc.disable()  # Numba makes so many objects that collecting among them would add a fifth to the time
+        yield
 
 
 def loaded_count() -> int:

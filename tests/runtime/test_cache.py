@@ -1,4 +1,6 @@
+import gc
 import os
+import signal
 
 import numpy as np
 import pytest
@@ -83,3 +85,17 @@ def test_a_kernel_that_needs_numbas_own_symbols_is_refused():
     source = "from msops.kernels.jit.system import _python_api\ncall = _python_api('NRT_x')\ndef f(a):\n return call(a)"
     with pytest.raises(RuntimeError, match="NRT_x"):
         loader.load(loader.Kernel("basics", "f", None, source))
+
+
+def test_ctrl_c_waits_for_the_compiler():
+    steps = []
+
+    def compile_while_interrupted():
+        with loader.compiling():
+            signal.raise_signal(signal.SIGINT)
+            steps.append("finished")
+
+    with pytest.raises(KeyboardInterrupt):
+        compile_while_interrupted()
+    assert steps == ["finished"]
+    assert gc.isenabled()
