@@ -16,8 +16,8 @@ from msops.kernels import user
 from msops.kernels.program import MAX_OPERANDS
 from msops.kernels.user import UserFunction
 from msops.ops import arguments, checks
+from msops.ops.applying import apply_many
 from msops.ops.primitive import Guard, Primitive
-from msops.ops.recording import apply_many
 from msops.runtime.plan import Fault
 
 if TYPE_CHECKING:

@@ -16,8 +16,9 @@ from msops.errors import IndexOutOfRangeError, complaint
 from msops.graph.types import TensorType, result_type, tensor_type
 from msops.kernels.limits import fitting_range
 from msops.ops import checks
+from msops.ops.applying import apply, apply_many
 from msops.ops.primitive import Guard, Primitive
-from msops.ops.recording import apply, apply_many, wrap
+from msops.ops.recording import wrap
 from msops.ops.writes import apply_into
 
 if TYPE_CHECKING:

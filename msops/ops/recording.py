@@ -1,7 +1,7 @@
-"""Applying an operator: at once, or by adding it to the recording that a Cell has opened on this thread.
+"""The recording that a Cell opens on its thread, and running what is pending in it.
 
-`construct` runs on every call, so a graph can never be stale. That makes this the hot path of the library, where each
-attribute and each call counts.
+`construct` runs on every call, so a graph can never be stale. That makes this and `applying.py` the hot path of the
+library, where each attribute and each call counts.
 """
 
 from __future__ import annotations
@@ -15,9 +15,9 @@ from sys import getrefcount
 from typing import Any, TypeVar
 
 from msops.graph.nodes import Node, Store, Value
-from msops.graph.types import FLOAT_SCALAR, Array, TensorType
+from msops.graph.types import Array, TensorType
 from msops.ops.callers import Line, describe_line
-from msops.ops.primitive import Primitive, ViewPrimitive
+from msops.ops.primitive import Primitive
 from msops.ops.scalars import scalar_operand
 from msops.ops.steps import Key, Step, Wanted, trie
 from msops.runtime.buffers import owner_of
@@ -43,7 +43,7 @@ class Operand:
     result_class: Any = None
 
 
-class _StaleInputError(Exception):
+class StaleInputError(Exception):
     """An operand may share memory with a Parameter whose store is pending."""
 
 
@@ -51,13 +51,8 @@ class _Thread(threading.local):
     recording: Recording | None = None
 
 
-_thread = _Thread()
+this_thread = _Thread()
 _new = object.__new__
-_first_steps = trie.root.next
-
-#: Stands for the second operand of an operator that has one
-NOTHING: Any = _new(Operand)
-NOTHING._source, NOTHING._array = None, 0.0
 
 
 def wrap(type: TensorType, array: Array) -> Any:
@@ -102,7 +97,7 @@ class Recording:
             value = x._array if x._recording is None else array_of(x)
             identity, seen = id(value), self.seen
             if self.stores and type(seen.get(identity)) is not Value and self.will_change(value):
-                raise _StaleInputError
+                raise StaleInputError
             if identity in seen:
                 return seen[identity]
             source = x._source.type
@@ -192,15 +187,15 @@ class Recording:
 
 def flush(reason: str) -> None:
     """Run what is pending on this thread. `explain` shows the reason."""
-    recording = _thread.recording
+    recording = this_thread.recording
     if recording is not None and recording.results:
-        _thread.recording = recording.successor(reason)
+        this_thread.recording = recording.successor(reason)
         recording.finish()
 
 
 def array_of(tensor: Operand) -> Array:
     """The tensor's data, brought up to date."""
-    source, recording, ours = tensor._source, tensor._recording, _thread.recording
+    source, recording, ours = tensor._source, tensor._recording, this_thread.recording
     if recording is None or type(source) is not Value:
         if ours is not None and ours.will_change(tensor._array):
             flush("Python read a Parameter after an Assign")
@@ -215,7 +210,7 @@ def array_of(tensor: Operand) -> Array:
 
 def record(function: Callable[..., Result], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Result:
     """Call a function, and run the operators that it applies as a graph."""
-    thread = _thread
+    thread = this_thread
     outer = thread.recording
     if outer is not None and not outer.runs_at_once:
         return function(*args, **kwargs)
@@ -229,139 +224,18 @@ def record(function: Callable[..., Result], args: tuple[Any, ...], kwargs: dict[
 
 
 def current() -> Recording | None:
-    return _thread.recording
+    return this_thread.recording
 
 
 @contextlib.contextmanager
 def recording_into(recording: Recording) -> Iterator[None]:
     """Put a recording in place of this thread's own for a while."""
     flush("`explain` or `profile` began")
-    outer, _thread.recording = _thread.recording, recording
+    outer, this_thread.recording = this_thread.recording, recording
     try:
         yield
     finally:
         try:
             flush("")
         finally:
-            _thread.recording = outer
-
-
-def eager_step(op: type[Primitive], attrs: Hashable, operands: Sequence[Any]) -> tuple[Step, list[Any]]:
-    """The checked step for one operator alone, and its inputs."""
-    key, inputs = [op, attrs], []
-    value: Any
-    for x in operands:
-        if isinstance(x, Operand):
-            source, value = (x._source, x._array) if x._recording is None else (x._source.type, array_of(x))
-        else:
-            source, value = (FLOAT_SCALAR, x) if type(x) is float else scalar_operand(op.name, x)
-        key.append(source)
-        inputs.append(value)
-    whole_key = (*key, None) if len(inputs) == 1 else tuple(key)
-    step = _first_steps.get(whole_key) or trie.add(trie.root, whole_key)
-    if step.guard is not None:
-        step.guard(*operands)
-    return step, inputs
-
-
-def _recover(recording: Recording, error: BaseException) -> None:
-    """After an operator could not be recorded: raise the error, or else make ready for another try."""
-    recording.drop_new_inputs()
-    if not isinstance(error, _StaleInputError):
-        raise error
-    flush("an operator read memory that an Assign may change")
-
-
-def apply_many(op: type[Primitive], attrs: Hashable, *operands: Any) -> Any:
-    """Apply an operator. Returns a Tensor, or a list of them if it has several results."""
-    recording = _thread.recording
-    if recording is not None:
-        try:
-            key = [op, attrs]
-            for x in operands:
-                key.append(recording.take(op, x))
-            return recording.advance((*key, None) if len(operands) == 1 else tuple(key), operands)
-        except BaseException as error:
-            _recover(recording, error)
-        return apply_many(op, attrs, *operands)
-    step, inputs = eager_step(op, attrs, operands)
-    if step.shortcut is not None:
-        result = _new(Operand.result_class)
-        result._source, allocate, launch, program = step.shortcut
-        result._array, result._recording = allocate(), None
-        if not launch(program, result._array, *inputs):
-            return result
-    try:
-        arrays = (step.plans.get(step.results) or trie.plan(step, step.results)).run(inputs)
-    except RefusedError as refusal:
-        raise refusal.error from None
-    return (
-        [*map(wrap, step.result_types, arrays)] if step.only_result is None else wrap(step.result_types[0], arrays[0])
-    )
-
-
-def apply(op: type[Primitive], attrs: Hashable, x: Any, y: Any = NOTHING) -> Any:
-    """`apply_many` for one or two operands. Without its loops, the usual cases cost half as much."""
-    recording = _thread.recording
-    if recording is None:
-        value: Any
-        try:
-            if isinstance(y, Operand):
-                step, value = _first_steps[op, attrs, x._source, y._source], y._array
-            else:
-                source, value = (FLOAT_SCALAR, y) if type(y) is float else scalar_operand(op.name, y)
-                step = _first_steps[op, attrs, x._source, source]
-                if step.guard is not None:
-                    step.guard(x, y)
-        except (KeyError, AttributeError):  # new types, or an `x` that is no computed tensor
-            pass
-        else:
-            if step.shortcut is not None:
-                result = _new(Operand.result_class)
-                result._source, allocate, launch, program = step.shortcut
-                result._array = array = allocate()
-                result._recording = None
-                if not launch(program, array, x._array, value):
-                    return result
-        return apply_many(op, attrs, x) if y is NOTHING else apply_many(op, attrs, x, y)
-    try:
-        first = x._source if isinstance(x, Operand) and x._recording is recording else recording.take(op, x)
-        if y is NOTHING:
-            key: Key = op, attrs, first, None
-        elif type(y) is float:
-            key = op, attrs, first, FLOAT_SCALAR
-            recording.inputs.append(y)
-        else:
-            second = y._source if isinstance(y, Operand) and y._recording is recording else recording.take(op, y)
-            key = op, attrs, first, second
-        known = recording.last.next.get(key)
-        if known is None or not known.is_plain or recording.is_watched:
-            return recording.advance(key, (x,) if y is NOTHING else (x, y))
-    except BaseException as error:
-        _recover(recording, error)
-        return apply(op, attrs, x, y)
-    result = _new(Operand.result_class)
-    result._source, result._recording, recording.last = known.only_result, recording, known
-    recording.results.append(result)
-    return result
-
-
-def apply_view(op: type[ViewPrimitive], attrs: Hashable, x: Any) -> Any:
-    """A view of a pending tensor is recorded. That of a computed one is made at once, and runs no kernel."""
-    if isinstance(x, Operand) and x._recording is None:
-        key = op, attrs, x._source, None
-        step = _first_steps.get(key) or trie.add(trie.root, key)
-        if step.results[0].base is not None:
-            return wrap(step.result_types[0], op.of(x._array, attrs, step.result_types[0]))
-    elif not isinstance(x, Operand) or x._recording is not _thread.recording:
-        return apply_view(op, attrs, wrap(*_as_array(op, x)))
-    return apply(op, attrs, x)
-
-
-def _as_array(op: type[Primitive], x: Any) -> tuple[TensorType, Array]:
-    if isinstance(x, Operand):
-        return x._source.type, array_of(x)
-    source, value = scalar_operand(op.name, x)
-    if source.scalar_kind:
-        raise TypeError(f"For '{op.name}', the input must be a Tensor, but got a scalar {source}.")
-    return source, value
+            this_thread.recording = outer

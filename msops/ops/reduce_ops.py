@@ -13,8 +13,8 @@ from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, dense_strides, reduced_type, result_type
 from msops.kernels import source
 from msops.ops import arguments, checks
+from msops.ops.applying import apply
 from msops.ops.primitive import Primitive
-from msops.ops.recording import apply
 from msops.ops.sort_ops import ValuesAndIndices
 
 if TYPE_CHECKING:

@@ -14,8 +14,8 @@ from msops.errors import complaint
 from msops.graph.types import Array, Shape, TensorType, strided_type, tensor_type
 from msops.graph.views import reshaped_strides
 from msops.ops import arguments, checks
+from msops.ops.applying import apply_many, apply_view
 from msops.ops.primitive import Primitive, ViewPrimitive
-from msops.ops.recording import apply_many, apply_view
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Dim, Ints, Tensor

@@ -10,8 +10,9 @@ import numpy as np
 from msops.errors import IndexOutOfRangeError, complaint
 from msops.graph.types import Array, TensorType, type_of_array, type_of_layout
 from msops.ops import arguments, checks
+from msops.ops.applying import apply_view
 from msops.ops.primitive import ViewPrimitive
-from msops.ops.recording import Operand, apply_view, flush, wrap
+from msops.ops.recording import Operand, flush, wrap
 from msops.ops.shape_ops import view_type
 from msops.ops.writes import write
 

@@ -10,8 +10,8 @@ from msops.dtype import Type, float64
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, result_type
 from msops.ops import arguments, checks
+from msops.ops.applying import apply
 from msops.ops.primitive import Primitive
-from msops.ops.recording import apply
 from msops.ops.reduce_ops import float_for, total
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from msops.dtype import int64
 from msops.errors import complaint
 from msops.graph.types import TensorType, reduced_type, tensor_type
 from msops.ops import checks
+from msops.ops.applying import apply_many
 from msops.ops.primitive import Guard, Primitive
-from msops.ops.recording import apply_many
 from msops.ops.writes import apply_into
 
 if TYPE_CHECKING:

@@ -9,8 +9,9 @@ from msops.compiler.terms import Alias, Lowering, Term, copy
 from msops.errors import complaint
 from msops.graph.types import TensorType, result_type, tensor_type
 from msops.ops import checks
+from msops.ops.applying import apply
 from msops.ops.primitive import Guard, Primitive
-from msops.ops.recording import apply, current
+from msops.ops.recording import current
 from msops.ops.writes import write
 
 if TYPE_CHECKING:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from msops.ops import checks, math_ops
+from msops.ops.applying import apply
 from msops.ops.math_ops import Add, Div, Equal, FloorDiv, FloorMod, NotEqual, Pow, Sub
-from msops.ops.recording import Operand, apply
+from msops.ops.recording import Operand
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor

@@ -11,8 +11,9 @@ from msops.compiler import terms
 from msops.errors import complaint
 from msops.graph.types import Array, TensorType, result_type
 from msops.ops import checks
+from msops.ops.applying import eager_step
 from msops.ops.primitive import Guard, Primitive
-from msops.ops.recording import Operand, array_of, current, eager_step, flush, wrap
+from msops.ops.recording import Operand, array_of, current, flush, wrap
 from msops.ops.steps import Step, trie
 from msops.runtime.plan import RefusedError
 

@@ -8,9 +8,9 @@ from msops.compiler.terms import Lowering, Term
 from msops.dtype import Type
 from msops.errors import complaint
 from msops.graph.types import TensorType
+from msops.ops.applying import apply
 from msops.ops.math_ops.base import Binary, FloatUnary, Unary, floating
 from msops.ops.math_ops.rounding import trunc
-from msops.ops.recording import apply
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor

@@ -11,8 +11,8 @@ from msops.dtype import Type, bool_, float16, float32, uint8
 from msops.graph.types import TensorType, result_type
 from msops.kernels import source
 from msops.ops import checks
+from msops.ops.applying import apply
 from msops.ops.primitive import Guard, Primitive
-from msops.ops.recording import apply
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 from msops.compiler.terms import Lowering, Map, Term
 from msops.dtype import promote
+from msops.ops.applying import apply
 from msops.ops.math_ops.base import Binary, FloatUnary
-from msops.ops.recording import apply
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from msops.dtype import Type, bool_
 from msops.graph.types import TensorType
+from msops.ops.applying import apply
 from msops.ops.math_ops.base import Binary, Elementwise, Unary
 from msops.ops.math_ops.rounding import cast
-from msops.ops.recording import apply
 from msops.ops.writes import apply_into
 
 if TYPE_CHECKING:

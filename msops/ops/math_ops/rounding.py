@@ -9,9 +9,9 @@ from msops.dtype import Type, float32, float64, pytype_to_dtype
 from msops.errors import complaint
 from msops.graph.types import TensorType, result_type
 from msops.ops import checks
+from msops.ops.applying import apply
 from msops.ops.math_ops.base import Unary
 from msops.ops.primitive import Guard, Primitive
-from msops.ops.recording import apply
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor

@@ -8,9 +8,9 @@ from msops.compiler.terms import Lowering, Map, Term
 from msops.graph.types import TensorType, result_type
 from msops.kernels import source
 from msops.ops import checks
+from msops.ops.applying import apply, apply_many
 from msops.ops.math_ops.base import Binary, Unary
 from msops.ops.primitive import Guard, Primitive
-from msops.ops.recording import apply, apply_many
 from msops.ops.writes import apply_into
 
 if TYPE_CHECKING:

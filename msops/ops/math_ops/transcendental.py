@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from msops.ops.applying import apply
 from msops.ops.math_ops.base import FloatUnary
-from msops.ops.recording import apply
 from msops.ops.writes import apply_into
 
 if TYPE_CHECKING:
