@@ -24,7 +24,9 @@ _FEW_ROWS = 8  # that are not worth copying end to end
 class Generated:
     """One generated kernel."""
 
-    def __init__(self, terms: Sequence[Map | Reduce], needed: Container[Term], upcoming: Sequence[Term] = ()) -> None:
+    def __init__(
+        self, terms: Sequence[Map | Reduce], needed: Container[Term], upcoming: Sequence[tuple[Term, bool]] = ()
+    ) -> None:
         """`needed` has the Maps that something outside the kernel reads. It prefetches the `upcoming` terms."""
         self.upcoming = upcoming
         self.reduced = _shape_class(terms[0])
@@ -49,7 +51,7 @@ class Generated:
             tuple([(number[term], term.type.dtype, term.reducer, term.working) for term in self.totals]),
             self.across,
             self.lanes,
-            tuple([term.type.dtype for term in upcoming]),
+            tuple([term.type.dtype for term, _ in upcoming]),
             tuple([term.function for term in terms if isinstance(term, Map) and term.function]),
         )
         self.kernel = source.generate(recipe)
@@ -77,19 +79,15 @@ class Generated:
         plain = [writable(loop, view, plane) for view in outputs]
         stream = is_last and loop.stream and all([loop.streams(view, plane.columns) for view in plain])
         views = totals + plain + inputs
-        views += [self._next_tile(loop, plane, term, tiles[term]) for term in self.upcoming]
+        views += [self._next_tile(loop, plane, tiles[term], written) for term, written in self.upcoming]
         loop.call(self.kernel, views, axes, plane.columns, outer if self.across else None, [stream])
-        for view, written in zip(outputs, plain, strict=True):
-            write_back(loop, view, written, plane)
+        for view, stand_in in zip(outputs, plain, strict=True):
+            write_back(loop, view, stand_in, plane)
 
-    def _next_tile(self, loop: Loop, plane: Plane, term: Term, view: View) -> View:
+    def _next_tile(self, loop: Loop, plane: Plane, view: View, written: bool) -> View:
         """What to prefetch of a term: this thread's next tile of it, or nothing new if that would not help."""
         split = [axis for axis in range(len(view.strides)) if not loop.is_whole(axis)]
-        if (
-            not split
-            or not plane.suits(loop, view)
-            or (loop.stream and term is self.upcoming[-1] and isinstance(term, Map))
-        ):
+        if not split or not plane.suits(loop, view) or (written and loop.stream):
             return View(WORKSPACE, 0, view.dtype, (0,) * len(view.strides))
         return view._replace(
             offset=view.offset + view.strides[split[-1]] * loop.blocks[split[-1]] * view.dtype.itemsize
@@ -149,11 +147,11 @@ def stages_of(terms: Sequence[Term], stored: Container[Term]) -> list[Generated 
     ]
 
 
-def _streams(terms: Sequence[Term], stored: Container[Term], inside: Container[Term]) -> list[Term]:
-    """The terms in memory that have an element for each of the region's: what it reads, and then what it writes."""
-    read = [x for term in terms for x in term.operands[: term.tiled] if x not in inside]
-    candidates = dict.fromkeys([*read, *[term for term in terms if term in stored]])
-    return [x for x in candidates if x.type.shape == terms[0].space and x.type.shape][:_MAX_UPCOMING]
+def _streams(terms: Sequence[Term], stored: Container[Term], inside: Container[Term]) -> list[tuple[Term, bool]]:
+    """The terms in memory that have an element for each of the region's, and whether the region writes them."""
+    streams = {x: False for term in terms for x in term.operands[: term.tiled] if x.owner not in inside}
+    streams.update({term: True for term in terms if term in stored})
+    return [(x, written) for x, written in streams.items() if x.type.shape == terms[0].space != ()][:_MAX_UPCOMING]
 
 
 class _Group:
@@ -165,7 +163,7 @@ class _Group:
         self.touched: set[Term] = set()  # a bound on the kernel's tiles
 
     def take(self, term: Term) -> bool:
-        full = len(self.terms) == _MAX_TERMS or len(self.touched) + len(term.operands) >= MAX_OPERANDS
+        full = len(self.terms) == _MAX_TERMS or len(self.touched) + len(term.operands) >= MAX_OPERANDS - _MAX_UPCOMING
         if self.terms and (full or self.cost + term.cost > _MAX_COST):
             return False
         self.terms.append(term)

@@ -10,7 +10,7 @@ from msops.compiler.views import View
 from msops.dtype import Type
 from msops.graph.types import Shape
 from msops.kernels.loader import Kernel, address_of
-from msops.kernels.program import COLUMNS, PLANES, ROWS, UNUSED
+from msops.kernels.program import COLUMNS, MAX_OPERANDS, PLANES, ROWS, UNUSED
 from msops.runtime.device import thread_count
 from msops.runtime.plan import Fault
 
@@ -157,6 +157,8 @@ class Loop:
         fault: Fault | None = None,
     ) -> None:
         """Add a stage over `axes`. Those in neither `columns` nor `rows` are walked by the driver."""
+        if len(views) > MAX_OPERANDS:
+            raise RuntimeError(f"A kernel has {len(views)} operands, but the driver has room for {MAX_OPERANDS}.")
         if rows is None:
             rows = self.longest_run(views, [axis for axis in axes if axis not in columns])
         self._stages.append((kernel, views, axes, columns, rows, constants, fault))

@@ -98,7 +98,7 @@ def _lower(graph: Graph, overwrites: bool, in_place: bool, describe: bool) -> di
             for x in node.operands
         ]
         key, first = (node.op, node.attrs, *operands), node.results[0]
-        if key not in lowered:
+        if key not in lowered or not node.op.is_pure:
             if first.base:
                 results: Any = Alias(first.type, terms[first.base], first.offset)
             else:

@@ -14,6 +14,8 @@ from msops.compiler.terms import Alias, Map, Term, in_order
 from msops.graph.types import TensorType, result_type, strided_type, tensor_type
 from msops.graph.views import carried_over
 
+_MAX_COPIES = 4  # of one Map. Without a bound, a tree of slices would double them at every level.
+
 
 def push_down(outputs: Sequence[Term], terms: list[Term]) -> list[Term]:
     """`terms` are those of the outputs, in order. Returns that list as it is afterwards."""
@@ -65,7 +67,7 @@ def _moved(term: Map, users: list[Term]) -> dict[Term, Map] | None:
     """A Map to stand for each user, if they all only pick elements, and no more in all than the term has."""
     tensors = sum([operand.type.shape != () for operand in term.operands])
     picked = sum([user.type.size * (tensors if isinstance(user, Gather) else 1) for user in users])
-    if term.follows_reduction or not 0 < picked <= term.type.size:
+    if term.follows_reduction or len(users) > _MAX_COPIES or not 0 < picked <= term.type.size:
         return None
     moved: dict[Term, Map] = {}
     for user in users:

@@ -34,11 +34,27 @@ class UserFunction:
         self._reads: list[tuple[Callable[[], Any], Any]] = []
         self._arrays: list[tuple[Any, bytes]] = []
         self._visit(function, (), set())
+        latest = _latest(plain_function(function).__code__)
+        #: An earlier equal of this, or else this. So a function that is defined anew on each call compiles once.
+        self.original: UserFunction = self
+        if latest and latest[0].is_current() and self._equals(latest[0]):
+            self.original = latest[0]
+        latest[:] = [self.original]
+
+    def _equals(self, other: UserFunction) -> bool:
+        alike = self.function is other.function or type(self.function) is type(other.function) is types.FunctionType
+        pairs = itertools.zip_longest(self._reads, other._reads, fillvalue=(None, self))
+        return alike and all(
+            a is b or (type(a) in (int, float) and repr(a) == repr(b) and type(a) is type(b))
+            for (_, a), (_, b) in pairs
+        )
 
     def __repr__(self) -> str:
         return self.title
 
     def is_current(self) -> bool:
+        if self.original is not self and not self.original.is_current():
+            return False
         for read, value in self._reads:
             if read() is not value:
                 return False
@@ -65,6 +81,11 @@ class UserFunction:
         for read in reads:
             self._reads.append((read, read()))
             self._visit(read(), names, seen)
+
+
+@functools.lru_cache(maxsize=256)
+def _latest(code: types.CodeType) -> list[UserFunction]:
+    return []
 
 
 def names_in(code: types.CodeType) -> Iterator[str]:

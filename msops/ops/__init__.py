@@ -3,7 +3,8 @@
 from msops.ops import functional, operations
 from msops.ops.custom import kernel_op, scalar_op
 from msops.ops.functional import *  # noqa: F403
-from msops.ops.operations import *  # noqa: F403
+from msops.ops.operations.array_ops import *  # noqa: F403
+from msops.ops.operations.math_ops import *  # noqa: F403
 from msops.ops.primitive import Primitive
 
 __all__ = ["Primitive", "functional", "kernel_op", "operations", "scalar_op"]

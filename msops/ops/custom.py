@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +32,7 @@ class _UserOp(Primitive):
             raise TypeError(
                 complaint(self.name, "function", "a function with a fixed number of arguments", repr(function))
             )
-        self.function, self.__doc__ = function, plain.__doc__
+        self.function, self.__doc__, self.__module__ = function, plain.__doc__, plain.__module__
         self._snapshot: UserFunction | None = None
 
     def snapshot(self, count: int) -> UserFunction:
@@ -43,7 +44,14 @@ class _UserOp(Primitive):
             raise TypeError(
                 f"For '{self._snapshot.title}', the function takes {wanted} arguments, but would get {count}."
             )
-        return self._snapshot
+        return self._snapshot.original
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """As a decorator it has taken its function's name, and is pickled by that name as a function is."""
+        plain = user.plain_function(self.function)
+        if getattr(sys.modules.get(plain.__module__), plain.__name__, None) is self:
+            return plain.__name__
+        return super().__reduce_ex__(protocol)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_snapshot": None}
@@ -114,6 +122,7 @@ class KernelOp(_UserOp):
     """See `kernel_op`."""
 
     can_fail = True
+    is_pure = False
 
     def __init__(self, function: Callable[..., Any], shape_rule: Callable[..., Any]) -> None:
         super().__init__(function)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from msops.errors import complaint
 from msops.ops.state_ops import assign
 from msops.ops.tensor import Tensor
@@ -40,8 +42,12 @@ class Parameter(Tensor):
 
     def set_data(self, data: Any) -> Parameter:
         """Replace the contents with a Tensor or array of the same shape, or with one number everywhere."""
-        value = data if isinstance(data, Tensor) else Tensor(data, self.dtype)
-        assign(self, value.broadcast_to(self.shape) if isinstance(data, int | float) else value)
+        value = (
+            data
+            if isinstance(data, Tensor)
+            else Tensor(data.item() if isinstance(data, np.generic) else data, self.dtype)
+        )
+        assign(self, value.broadcast_to(self.shape) if np.isscalar(data) else value)
         return self
 
     def __repr__(self) -> str:

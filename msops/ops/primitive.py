@@ -22,6 +22,8 @@ class Primitive:
     name: ClassVar[str] = "Primitive"
     #: Whether data can make it fail, as a bad index does. The user's line is then kept for the message.
     can_fail: ClassVar[bool] = False
+    #: Whether equal operands always give equal results, so that a repeat can be left out
+    is_pure: ClassVar[bool] = True
     #: How many of the first operands may be the very memory of the result.
     overwritable: ClassVar[int] = 0
 

@@ -14,6 +14,8 @@ from operator import call
 from sys import getrefcount
 from typing import Any, TypeVar
 
+import numpy as np
+
 from msops.graph.nodes import Node, Store, Value
 from msops.graph.types import Array, TensorType
 from msops.ops.callers import Line, describe_line
@@ -90,6 +92,8 @@ class Recording:
     def take(self, op: type[Primitive], x: Any) -> Hashable:
         """An operand's part of the key. Unless it is pending here or was seen before, it becomes the next input."""
         if not isinstance(x, Operand):
+            if self.stores and isinstance(x, np.ndarray) and self.will_change(x):
+                raise StaleInputError
             source, value = scalar_operand(op.name, x)
         elif x._recording is self:
             return x._source

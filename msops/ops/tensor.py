@@ -143,11 +143,8 @@ class Tensor(ElementwiseMethods, ArrayMethods):
         return f"Tensor(shape={list(self.shape)}, dtype={self.dtype}, value={gap}{self})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return (
-            type(self),
-            (np.asarray(array_of(self)),),
-            (self.__dict__ or None, {"_names": getattr(self, "_names", None)}),
-        )
+        state = self.__dict__ or None, {"_names": getattr(self, "_names", None)}
+        return _restore, (type(self), np.asarray(array_of(self))), state
 
     # Conversions
 
@@ -189,6 +186,13 @@ Operand.result_class = Tensor
 Dim: TypeAlias = "int | str | np.integer[Any] | Tensor"
 #: One or more axes or sizes
 Ints: TypeAlias = "Dim | Sequence[Dim] | Array"
+
+
+def _restore(cls: type[Tensor], array: Array) -> Tensor:
+    """For pickles, which name this function. A subclass may have a constructor that takes other things."""
+    restored = cls.__new__(cls)
+    Tensor.__init__(restored, array)
+    return restored
 
 
 def tensor(input_data: Any, dtype: Any = None) -> Tensor:

@@ -100,3 +100,25 @@ def test_an_impossible_size_is_an_error():
     for width in (2**20, 2**40):
         with pytest.raises((MemoryError, ValueError)):
             column | Tensor.from_numpy(np.broadcast_to(np.int8(1), (width,)))
+
+
+def test_python_integers_stay_exact_or_are_refused():
+    assert Tensor([2**63 + 1, 1]).tolist() == [2**63 + 1, 1]
+    assert Tensor([255, -1], ms.uint8).tolist() == [255, 255]
+    assert Tensor([2**70, 0.5]).dtype is ms.float32
+    weight = ms.Parameter(Tensor([1, 2], ms.int8))
+    for write in (weight.set_data, lambda value: weight.__setitem__(..., [value, 1]), lambda v: Tensor(v, ms.int8)):
+        with pytest.raises(OverflowError, match="300"):
+            write(300)
+    assert weight.tolist() == [1, 2]
+    assert weight.set_data(np.int64(3)).tolist() == [3, 3]
+
+
+class Weight(ms.Parameter):
+    def __init__(self, rows, columns):
+        super().__init__(np.ones((rows, columns)), name="weight")
+
+
+def test_a_subclass_with_its_own_constructor_can_be_copied():
+    twin = copy.deepcopy(Weight(1, 2))
+    assert (type(twin), twin.name, twin.tolist()) == (Weight, "weight", [[1, 1]])

@@ -156,3 +156,43 @@ def test_a_bad_shape_rule(rule, error):
 
 def test_a_used_operator_pickles():
     assert elu(Tensor(1.0), 1.0) == pickle.loads(pickle.dumps(elu))(Tensor(1.0), 1.0) == 1
+
+
+@ops.scalar_op
+def doubled(x):
+    return 2 * x
+
+
+def test_a_decorated_function_pickles_by_name():
+    assert pickle.loads(pickle.dumps(doubled)) is doubled
+
+
+def test_numba_signatures_still_convert():
+    bin_of = numba.njit("int64(float64)")(lambda x: x * 10)
+    assert ops.scalar_op(lambda x: bin_of(x) + 0.0)(Tensor([0.25])) == ops.scalar_op(bin_of)(Tensor([0.25])) == 2
+
+
+def test_repeated_calls_of_a_kernel_all_run():
+    noise = ops.kernel_op(lambda x: ((1,), ms.float64))(lambda x, out: out.fill(np.random.random()))
+    assert ms.jit(lambda x: noise(x) - noise(x))(Tensor(0)) != 0
+
+
+def test_an_operator_made_on_each_call_compiles_once_for_each_closure_value():
+    def scaled(x, factor):
+        return ops.scalar_op(lambda element: element * factor)(x)
+
+    runs = [ms.explain(scaled, Tensor([1.0]), float(factor)) for factor in (2, 2, 3)]
+    assert [(each.result.item(), each.runs[0].new_kernels > 0) for each in runs] == [(2, True), (2, False), (3, True)]
+
+
+class BadRowError(ValueError):
+    pass
+
+
+def test_a_kernels_own_exception_keeps_its_built_in_class():
+    @ops.kernel_op(lambda x: ((), x.dtype))
+    def refusing(x, out):
+        raise BadRowError("row 3")
+
+    with pytest.raises(ValueError, match=r"BadRowError.*row 3"):
+        refusing(Tensor(0))

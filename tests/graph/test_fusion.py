@@ -126,3 +126,32 @@ def test_a_chain_of_20000_operators():
     for _ in range(2):
         assert function(Tensor([1], ms.uint64)).tolist() == [expected]
     trie.forget()
+
+
+def test_a_tree_of_slices_does_not_multiply_its_maps():
+    def tree(x):
+        while len(x) > 1:
+            x = x[::2] + x[1::2]
+        return x
+
+    explanation = ms.explain(tree, Tensor(np.ones(1 << 20, np.float32)))
+    assert explanation.result.item() == 1 << 20
+    kernels = [kernel for part in explanation.runs[0].parts for loop in part.loops for kernel in loop.kernels]
+    assert sum(kernel.source.count(" + v") for kernel in kernels) < 100
+
+
+def test_more_operands_than_one_kernel_has_room_for():
+    x, pairs = Tensor([1.0, 2.0]), [(Tensor([True, False]), Tensor([float(i)] * 2)) for i in range(120)]
+    *chosen, last = ms.jit(lambda: [*[ops.select(mask, a, x) for mask, a in pairs], x + 1])()
+    assert ([y.tolist() for y in chosen], last.tolist()) == ([[i, 2] for i in range(120)], [2, 3])
+
+
+def test_an_array_that_shares_a_parameters_memory_is_read_after_the_assign(mode):
+    weight = ms.Parameter(Tensor([1.0]))
+    shared = weight.asnumpy()
+    assert ms.jit(lambda x: (ops.assign(weight, weight + 1), x + shared)[1])(Tensor([10.0])) == 12
+
+
+def test_a_second_result_with_the_shape_of_its_input():
+    x = Tensor(np.ones((4, 1), np.float32))
+    assert ms.jit(lambda: ((x * 2).kthvalue(1, 1, True).indices.double() + 1).mean(1, True))().tolist() == [[1]] * 4

@@ -107,7 +107,7 @@ class _Scatter(Routine):
         ]
         contiguous = views[0].strides[-1:] == (1,) and space.sizes[-1] >= 4
         with Loop(
-            assembly, space.sizes, math.prod(shape) * (0.05 if contiguous else 1), 1 << 12 + 3 * contiguous, {}
+            assembly, space.sizes, math.prod(shape) * (0.05 if contiguous else 1), 1 << (15 if contiguous else 12), {}
         ) as loop:
             columns = (loop.run if contiguous or space.sizes[-1:] >= [8] else loop.longest_run)(views, loop.axes)
             kernel = catalog.scatter_value(self.type.dtype, index.type.dtype)

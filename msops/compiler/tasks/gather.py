@@ -62,6 +62,7 @@ class Gather(Task):
         """If `x` runs along another axis, each read uses one element of a cache line, and its neighbours use the rest.
 
         A tile then takes a narrow strip of that axis and all of the indexed one, so that each line is fetched once.
+        The choice is kept in `strip`, for `emit`.
         """
         x, itemsize = memory[self.x], self.type.dtype.itemsize
         strides = space.project(x, self.other_strides(memory)[0]).strides

@@ -48,21 +48,33 @@ def _frozen(thing: Any, names: Sequence[str], options: dict[str, Any], done: dic
     }
     scope, cells = {"__name__": function.__module__}, tuple(types.CellType() for _ in function.__closure__ or ())
     twin = types.FunctionType(function.__code__, scope, function.__name__, function.__defaults__, cells)
-    compiled = done[id(thing)] = numba.njit(twin, **{**options, **own})
+    compiled = done[id(thing)] = numba.njit(twin, locals=getattr(thing, "locals", {}), **{**options, **own})
     names = [*names_in(function.__code__)]
     scope.update(
         {n: _frozen(function.__globals__[n], names, options, done) for n in names if n in function.__globals__}
     )
     for cell, original in zip(cells, function.__closure__ or (), strict=True):
         cell.cell_contents = _frozen(original.cell_contents, names, options, done)
+    if _has_fixed_signatures(thing):  # they convert the arguments and the result
+        for signature in thing.nopython_signatures:
+            compiled.compile(signature)
+        compiled.disable_compile()
     return compiled
+
+
+def _has_fixed_signatures(function: Any) -> bool:
+    return not getattr(function, "_can_compile", True)
 
 
 @contextlib.contextmanager
 def _compiling(user: UserFunction, argument_types: tuple[Any, ...], **options: Any) -> Iterator[Any]:
     with compiling():
-        dispatcher = _frozen(user.function, (), {"boundscheck": True, **options}, {})
+        options = {"boundscheck": True, **options}
         try:
+            dispatcher = _frozen(user.function, (), options, {})
+            if _has_fixed_signatures(dispatcher):
+                names = ", ".join(f"a{i}" for i in range(len(argument_types)))
+                dispatcher = numba.njit(eval(f"lambda {names}: function({names})", {"function": dispatcher}), **options)
             dispatcher.compile(argument_types)
         except (NumbaError, NotImplementedError) as error:
             raise TypeError(
@@ -156,7 +168,7 @@ def _keep_error(kernel: Any, *arguments: Any) -> None:
     try:
         kernel(*arguments)
     except Exception as error:
-        failure.error = type(error) if type(error).__module__ == "builtins" else RuntimeError, f"{error!r}"
+        failure.error = next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins"), repr(error)
 
 
 @numba.extending.intrinsic
@@ -176,7 +188,7 @@ def whole_kernel(user: UserFunction, operands: tuple[tuple[Type, int | None], ..
                 numba.from_dtype(dtype.numpy),
                 "".join(f"numbers[{at + axis}], " for axis in range(rank or 0)),
             )
-            is_input = i < len(operands) - results
+            is_input = i < len(operands) - results and not _has_fixed_signatures(user.function)
             argument_types.append(element if rank is None else numba.types.Array(element, rank, "C", readonly=is_input))
             lines.append(
                 f"a{i} = carray(addresses[{i}], ({sizes}), numba.{element.name})" + ("[()]" if rank is None else "")
