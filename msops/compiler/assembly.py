@@ -15,6 +15,11 @@ _LINE = 64
 _RELEASE_GIL_FROM = 20_000  # nanoseconds. Shorter work would lose more by waiting to get the GIL back.
 
 
+def whole_lines(size: int) -> int:
+    """Room for so many bytes, in one or more whole cache lines."""
+    return (size // _LINE + 1) * _LINE
+
+
 class EncodedLoop(NamedTuple):
     start: int  # its first word in the program
     kernels: list[Kernel]
@@ -31,17 +36,16 @@ class Assembly:
         self._peak = 0
         self._tables: list[int] = []
 
-    def allocate(self, dtype: Type, count: int, strides: Shape, threads: int = 0) -> View:
-        """Room for `count` elements in the workspace: once, or for each of `threads`. Takes the first gap that fits."""
-        size = (count * dtype.itemsize // _LINE + 1) * _LINE
-        total, start = size * max(threads, 1), 0
+    def allocate(self, dtype: Type, count: int, strides: Shape) -> View:
+        """Room for `count` elements in the workspace, in the first gap that fits."""
+        size, start = whole_lines(count * dtype.itemsize), 0
         for used in sorted(self._used):
-            if used - start >= total:
+            if used - start >= size:
                 break
             start = self._used[used]
-        self._used[start] = start + total
-        self._peak = max(self._peak, start + total)
-        return View(WORKSPACE, start, dtype, strides, size if threads else 0)
+        self._used[start] = start + size
+        self._peak = max(self._peak, start + size)
+        return View(WORKSPACE, start, dtype, strides)
 
     def free(self, *views: View) -> None:
         for view in views:

@@ -8,9 +8,9 @@ from collections.abc import Container, Hashable, Mapping, Sequence
 from msops.compiler.loop import Axes, Loop
 from msops.compiler.staging import Plane, flatten, readable, varies_by_tile, writable, write_back
 from msops.compiler.terms import Cut, Map, Reduce, Task, Term
-from msops.compiler.views import WORKSPACE, View
+from msops.compiler.views import View
 from msops.kernels import source
-from msops.kernels.program import MAX_OPERANDS
+from msops.kernels.program import MAX_OPERANDS, TABLES
 from msops.kernels.target import target
 
 # A kernel's time to compile grows with its code, which the cost stands for.
@@ -18,6 +18,7 @@ _MAX_TERMS = 64
 _MAX_COST = 1.0
 _SHORTEST_ROW = 12  # that is not better copied end to end
 _MAX_UPCOMING = 4
+_FREE_COPY = 1 << 13  # elements
 _FEW_ROWS = 8  # that are not worth copying end to end
 
 
@@ -88,7 +89,7 @@ class Generated:
         """What to prefetch of a term: this thread's next tile of it, or nothing new if that would not help."""
         split = [axis for axis in range(len(view.strides)) if not loop.is_whole(axis)]
         if not split or not plane.suits(loop, view) or (written and loop.stream):
-            return View(WORKSPACE, 0, view.dtype, (0,) * len(view.strides))
+            return View(TABLES, 0, view.dtype, (0,) * len(view.strides))  # lines that no thread writes
         return view._replace(
             offset=view.offset + view.strides[split[-1]] * loop.blocks[split[-1]] * view.dtype.itemsize
         )
@@ -98,7 +99,8 @@ class Generated:
         lanes, length = self.lanes, loop.extent(columns)
         masked = all([target().has_masks(view.dtype.itemsize) for view in views if view.strides[columns[-1]]])
         wasted = -length % lanes * (self.cost + 0.004 * len(views)) + (1.2 if masked else 6 * len(views))
-        copied = [view for view in views if not flat.suits(loop, view, True) and varies_by_tile(loop, view)]
+        small = loop.extent(flat.columns) <= _FREE_COPY  # then a copy that all tiles share stays in the nearest cache
+        copied = [v for v in views if not flat.suits(loop, v, True) and (varies_by_tile(loop, v) or not small)]
         return wasted > sum([min(0.15 * length, 1 + 0.012 * length * view.dtype.itemsize) for view in copied])
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 
-from msops.compiler.assembly import Assembly
-from msops.compiler.views import View
-from msops.dtype import Type
+from msops.compiler.assembly import Assembly, whole_lines
+from msops.compiler.views import WORKSPACE, View
+from msops.dtype import Type, uint8
 from msops.graph.types import Shape
 from msops.kernels.loader import Kernel, address_of
 from msops.kernels.program import COLUMNS, MAX_OPERANDS, PLANES, ROWS, UNUSED
@@ -20,6 +20,9 @@ NANOSECONDS_PER_BYTE = 0.008  # to move data that is in a core's own cache
 _NANOSECONDS_PER_THREAD = 1200  # less work than this is not worth a thread
 _TILES_PER_THREAD = 4
 _PREFETCH_BYTES = 4096
+# A CPU that sees a walk down the rows of a tile prefetches rows past the last. If those were another thread's scratch
+# memory, both threads would run at half speed.
+_BETWEEN_THREADS = (128 << 10) + 5 * 64
 
 
 def threads_for(nanoseconds: float) -> int:
@@ -75,7 +78,10 @@ class Loop:
         #: The axes along which a tile has more than one element, the slowest first
         self.axes = [axis for axis, block in enumerate(self.blocks) if block > 1]
         self._stages: list[tuple[Kernel, Sequence[View], Axes, Axes, Axes, Sequence[int], Fault | None]] = []
-        self._scratch: list[View] = []
+        self._scratch_bytes = 0
+        self._allocated: list[View] = []
+        self._once: set[int] = set()  # stages, by number
+        self.written: list[View] = []  # what its stages compute, which therefore cannot be copied beforehand
         #: The copies that stages have asked for so far, by the original view and the axes of the copy
         self.staged: dict[tuple[View, tuple[int, ...]], View] = {}
         assembly.nanoseconds += nanoseconds
@@ -85,8 +91,11 @@ class Loop:
 
     def __exit__(self, error_type: object, *_: object) -> None:
         if error_type is None:
-            self.assembly.add_loop(self._encode(), [stage[0] for stage in self._stages], self.threads)
-            self.assembly.free(*self._scratch)
+            apart = self._scratch_bytes and self._scratch_bytes + _BETWEEN_THREADS
+            scratch = self.shared(uint8, (self.threads - 1) * apart + self._scratch_bytes, ())
+            words = self._encode(scratch.offset, apart)
+            self.assembly.add_loop(words, [stage[0] for stage in self._stages], self.threads)
+            self.assembly.free(*self._allocated)
 
     def extent(self, axes: Axes) -> int:
         return math.prod(map(self.blocks.__getitem__, axes))
@@ -124,7 +133,7 @@ class Loop:
 
     def ahead(self, view: View, rows: Axes, columns: Axes) -> int:
         """The offset of what a stage will read in about the time that memory takes to answer."""
-        if not columns:
+        if not columns or view.per_thread:
             return 0
         step, row_step = view.strides[columns[-1]], view.strides[rows[-1]] if rows else 0
         elements = _PREFETCH_BYTES // max(min(abs(step) * view.dtype.itemsize, 64), 1)
@@ -143,8 +152,13 @@ class Loop:
                 count += 64 // dtype.itemsize  # or a walk down the rows would keep hitting one set of the cache
             strides[axis] = count
             count *= self.blocks[axis]
-        self._scratch.append(self.assembly.allocate(dtype, count, tuple(strides), self.threads))
-        return self._scratch[-1]
+        start, self._scratch_bytes = self._scratch_bytes, self._scratch_bytes + whole_lines(count * dtype.itemsize)
+        return View(WORKSPACE, start, dtype, tuple(strides), True)
+
+    def shared(self, dtype: Type, count: int, strides: Shape) -> View:
+        """Memory for all threads that lasts as long as the loop."""
+        self._allocated.append(self.assembly.allocate(dtype, count, strides))
+        return self._allocated[-1]
 
     def call(
         self,
@@ -163,14 +177,18 @@ class Loop:
             rows = self.longest_run(views, [axis for axis in axes if axis not in columns])
         self._stages.append((kernel, views, axes, columns, rows, constants, fault))
 
-    def _encode(self) -> list[int]:
+    def only_once(self) -> None:
+        """The last stage does the same for every tile. So each thread need only run it first, on a whole one."""
+        self._once.add(len(self._stages) - 1)
+
+    def _encode(self, scratch_start: int, threads_apart: int) -> list[int]:
         rank = len(self.sizes)
         counts = [-(-size // block) for size, block in zip(self.sizes, self.blocks, strict=True)]
         words = [0, rank, self.tiles, self.threads, *self.sizes, *self.blocks, *counts]
         known: dict[tuple[Shape, int, bool, int], tuple[Shape, list[int]]] = {}
-        for kernel, views, axes, columns, rows, constants, fault in self._stages:
+        for number, (kernel, views, axes, columns, rows, constants, fault) in enumerate(self._stages):
             start = len(words)
-            words += 0, address_of(kernel), len(views)
+            words += 0, address_of(kernel), len(views), number in self._once
             words += (self.assembly.site_of(fault), fault.dtype.itemsize) if fault else (0, 0)
             words += [
                 COLUMNS if axis in columns else ROWS if axis in rows else PLANES if axis in axes else UNUSED
@@ -181,7 +199,7 @@ class Loop:
             for slot, offset, dtype, strides, per_thread, per_tile in views:
                 key = strides, dtype.itemsize, not per_thread, per_tile
                 padded, encoded = known.get(key) or known.setdefault(key, self._encode_strides(*key))
-                words += slot, offset, per_thread if per_thread > 0 else 0
+                words += (slot, scratch_start + offset, threads_apart) if per_thread else (slot, offset, 0)
                 words += encoded
                 steps += 0 if row is None else padded[row], 1 if column is None else padded[column]
             words += *steps, *constants

@@ -12,12 +12,14 @@ from msops.compiler.loop import NANOSECONDS_PER_BYTE, Axes, Loop
 from msops.compiler.staging import transposing_wishes
 from msops.compiler.terms import Cut, Input, Map, Reduce, Task, Term, copy
 from msops.compiler.views import Space, View, without
-from msops.dtype import Type
+from msops.dtype import Type, int8
 from msops.graph.types import Shape, TensorType, dense_strides
 from msops.kernels import catalog
 from msops.runtime.device import cache_bytes
 
-_STAGED_TILE_BYTES = 64 << 10  # for each operand, if stages hand data to each other
+# The size of a tile of each operand: if one kernel reads copies, if several hand data on, and if nothing is in scratch
+_COPIED_TILE_BYTES = 16 << 10
+_STAGED_TILE_BYTES = 64 << 10
 _DIRECT_TILE_BYTES = 256 << 10
 _LONG_ROW = 32  # shorter ones are often copied end to end
 _RESULTS_ACROSS = 256  # how many results a tile should have if lanes run across them
@@ -26,8 +28,15 @@ Stage = Generated | Task
 
 
 def schedule_copy(assembly: Assembly, type: TensorType, to: View, source: View) -> None:
-    copying = copy(type, Input(type, 0))
-    schedule(assembly, [copying], {copying: to, copying.operands[0]: source})
+    """Copy an array of the dense `type`. Within the cache, `memcpy` is a little faster than a vector loop."""
+    size = type.size * type.dtype.itemsize
+    if to.strides == source.strides == type.strides and 0 < size < cache_bytes() // 2:
+        with Loop(assembly, [size], 2 * size * NANOSECONDS_PER_BYTE, _DIRECT_TILE_BYTES, {}) as loop:
+            views = [View(view.slot, view.offset, int8, (1,)) for view in (to, source)]
+            loop.call(catalog.copy_bytes(), views, loop.axes, loop.axes)
+    else:
+        copying = copy(type, Input(type, 0))
+        schedule(assembly, [copying], {copying: to, copying.operands[0]: source})
 
 
 def schedule(assembly: Assembly, terms: Sequence[Term], memory: Mapping[Term, View]) -> None:
@@ -52,7 +61,8 @@ def schedule(assembly: Assembly, terms: Sequence[Term], memory: Mapping[Term, Vi
     tiles = {term: space.project(view) for term, view in walked.items()}
 
     itemsize = max([term.type.dtype.itemsize for term in [*made, *walked] if term.type.shape == shape], default=8)
-    elements = (_DIRECT_TILE_BYTES if _is_direct(stages, space, tiles, cut) else _STAGED_TILE_BYTES) // itemsize
+    staged = _STAGED_TILE_BYTES if cut or len(stages) > 1 else _COPIED_TILE_BYTES
+    elements = (_DIRECT_TILE_BYTES if _is_direct(stages, space, tiles, cut) else staged) // itemsize
     traffic = sum([term.type.size * term.type.dtype.itemsize for term in walked])
     written = sum([term.type.size * term.type.dtype.itemsize for term in made if term in memory])
     work = sum([stage.cost * (stage.results[0].type.size if _is_on_results(stage) else space.size) for stage in stages])
@@ -140,10 +150,15 @@ def _emit(
         for term in stage.results:
             if term not in tiles:
                 tiles[term] = scratch(term.type.dtype, term.reduced is not None)
+        loop.written += [tiles[term] for term in stage.results if term in memory]
         if isinstance(stage, Task):
             stage.emit(loop, space, tiles, memory)
+        elif stage.reduced:
+            stage.emit(loop, [], kept, tiles, stage is stages[-1])
+        elif not stage.totals and all([x in memory or x.reduced for x in (*stage.operands, *stage.results)]):
+            stage.emit(loop, [], loop.axes, tiles, stage is stages[-1])  # no transposed tile comes in or goes out
         else:
-            stage.emit(loop, *(([], kept) if stage.reduced else (outer, inner)), tiles, stage is stages[-1])
+            stage.emit(loop, outer, inner, tiles, stage is stages[-1])
         for x in stage.operands:
             if x not in memory and last_reader[x] is stage:
                 free[x.type.dtype.itemsize, x.reduced is not None].append(tiles[x])

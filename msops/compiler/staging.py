@@ -7,12 +7,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msops.compiler.loop import Axes, Loop
-from msops.compiler.views import SHARED, View
+from msops.compiler.views import View
+from msops.graph.types import dense_strides
 from msops.kernels import catalog
 from msops.kernels.loader import Kernel
 from msops.kernels.target import target
 
 _FLAT_ENOUGH = 256  # columns
+_SMALL_OPERAND = 512 << 10  # bytes
+_SHARE_FROM = 32  # uses, to pay for handing a copy from one core to the others
 _REUSE_FROM = 4  # tiles
 
 
@@ -55,7 +58,7 @@ class Plane(NamedTuple):
 def varies_by_tile(loop: Loop, view: View) -> bool:
     """Whether a copy of the view must be made for each tile; or might as well, since there are so few."""
     moves = any([stride and not loop.is_whole(axis) for axis, stride in enumerate(view.strides)])
-    return moves or view.per_thread != 0 or loop.tiles < _REUSE_FROM
+    return moves or view.per_thread or view in loop.written or loop.tiles < _REUSE_FROM
 
 
 def readable(loop: Loop, view: View, plane: Plane, may_repeat: bool = False) -> View:
@@ -66,15 +69,32 @@ def readable(loop: Loop, view: View, plane: Plane, may_repeat: bool = False) -> 
     earlier = None if view.per_thread else loop.staged.get((view, spanned))  # scratch may hold something else by now
     if earlier is not None and plane.suits(loop, earlier):
         return earlier
+    if _worth_copying_whole(loop, view, spanned):
+        loop.staged[view, spanned] = _copy_whole(loop, view, spanned)
+        return loop.staged[view, spanned]
     scratch = plane.scratch(loop, view)
-    if varies_by_tile(loop, view):
-        copy(loop, scratch, view, spanned)
-    else:  # every tile would copy the same, so do it once, beforehand
-        scratch = scratch._replace(per_thread=SHARED)
-        with Loop(loop.assembly, loop.blocks, 0, math.prod(loop.blocks), {}) as before:
-            copy(before, scratch, view, spanned)
+    copy(loop, scratch, view, spanned)
+    if not varies_by_tile(loop, view):
+        loop.only_once()
     loop.staged[view, spanned] = scratch
     return scratch
+
+
+def _worth_copying_whole(loop: Loop, view: View, spanned: Axes) -> bool:
+    """Whether it is a small operand that many tiles read the same parts of."""
+    if view.per_thread or view in loop.written or not all([view.strides[axis] for axis in spanned]):
+        return False
+    size = math.prod([size for size, stride in zip(loop.sizes, view.strides, strict=False) if stride])
+    return size * view.dtype.itemsize <= _SMALL_OPERAND and size * _SHARE_FROM <= loop.tiles * loop.extent(spanned)
+
+
+def _copy_whole(loop: Loop, view: View, spanned: Axes) -> View:
+    axes = [*[axis for axis, stride in enumerate(view.strides) if stride and axis not in spanned], *spanned]
+    sizes = [size if axis in axes else 1 for axis, size in enumerate(loop.sizes)]
+    whole = loop.shared(view.dtype, math.prod(sizes), dense_strides(tuple(sizes), tuple(axes)))
+    with Loop(loop.assembly, sizes, 0, math.prod(sizes), {}) as before:
+        copy(before, whole, view, axes)
+    return whole
 
 
 def writable(loop: Loop, view: View, plane: Plane) -> View:

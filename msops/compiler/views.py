@@ -10,7 +10,6 @@ from msops.dtype import Type
 from msops.graph.types import Shape, axis_order
 
 WORKSPACE = 0  # the slot
-SHARED = -1
 
 
 class View(NamedTuple):
@@ -18,8 +17,8 @@ class View(NamedTuple):
     offset: int  # bytes
     dtype: Type
     strides: Shape  # elements
-    #: Not 0 for scratch memory, which holds one tile: the bytes from one thread's to the next, or SHARED
-    per_thread: int = 0
+    #: Whether it is scratch memory, which holds one tile. `offset` then counts from the start of the thread's own.
+    per_thread: bool = False
     #: For partial results: the elements from one tile's to the next along the loop's split axis
     per_tile: int = 0
 

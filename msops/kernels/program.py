@@ -5,13 +5,15 @@ is one kernel, which sees the tile as planes of rows and columns. Every record s
 
     program:  length, releases_gil, large_workspace, loop...
     loop:     length, rank, tiles, threads, sizes[rank], blocks[rank], block_counts[rank], stage...
-    stage:    length, kernel, operands, fault_site, fault_bytes, roles[rank], operand..., constants...
+    stage:    length, kernel, operands, once, fault_site, fault_bytes, roles[rank], operand..., constants...
     operand:  slot, offset, per_thread, strides[rank], tile_strides[rank]
 
 An operand's address, in bytes, is the sum of `slots[slot] + offset`, the tile's number along each axis times
 `tile_strides`, the place inside the tile times `strides`, and the thread's number times `per_thread`. So scratch memory
 is an operand without tile strides. The slots are the arguments of the launch, except that slot 0 is the workspace: the
 last argument if it is large, or else on the stack.
+
+A stage that is marked `once` runs only with the first tile that a thread takes, and as if that tile were whole.
 
 The constants are the row step and the column step of each operand, in elements, and then the kernel's integers.
 
@@ -22,7 +24,7 @@ the `fault_bytes` at that address.
 LENGTH = 0
 RELEASES_GIL, LARGE_WORKSPACE, FIRST_LOOP = 1, 2, 3
 RANK, TILES, THREADS, SIZES = 1, 2, 3, 4
-KERNEL, OPERANDS, FAULT_SITE, FAULT_BYTES, ROLES = 1, 2, 3, 4, 5
+KERNEL, OPERANDS, ONCE, FAULT_SITE, FAULT_BYTES, ROLES = 1, 2, 3, 4, 5, 6
 SLOT, OFFSET, PER_THREAD, STRIDES = 0, 1, 2, 3
 
 TABLES = -2  # the slot that holds the address of the words after the program

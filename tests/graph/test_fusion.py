@@ -153,5 +153,7 @@ def test_an_array_that_shares_a_parameters_memory_is_read_after_the_assign(mode)
 
 
 def test_a_second_result_with_the_shape_of_its_input():
-    x = Tensor(np.ones((4, 1), np.float32))
-    assert ms.jit(lambda: ((x * 2).kthvalue(1, 1, True).indices.double() + 1).mean(1, True))().tolist() == [[1]] * 4
+    """Along an axis of length 1, KthValue's indices look like one of the streams that a loop prefetches."""
+    function = ms.jit(lambda x: (x.tanh().sin().exp().cosh().kthvalue(1, 1, True).indices.double() + 1).mean(1, True))
+    for shape in [(4, 1), (1, 1, 20), (4, 1, 1)]:
+        assert function(Tensor(np.ones(shape, np.float32))).asnumpy().ravel().tolist() == [1] * np.prod(shape)

@@ -83,6 +83,7 @@ class _Scatter(Routine):
         return [
             catalog.scatter_value(self.type.dtype, index),
             catalog.check_indices(index),
+            catalog.copy_bytes(),
             Generated([copying], [copying]).kernel,
         ]
 

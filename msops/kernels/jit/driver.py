@@ -19,6 +19,7 @@ from msops.kernels.program import (
     MAX_OPERANDS,
     MAX_RANK,
     OFFSET,
+    ONCE,
     OPERANDS,
     PER_THREAD,
     PLANES,
@@ -43,9 +44,10 @@ def _report(fault: Pointer, element: Lanes, size: Lanes) -> None:
 
 
 @subroutine
-def run_tiles(loop: Pointer, slots: Pointer, first: int, stop: int, thread: int, fault: Pointer) -> None:
+def run_tiles(loop: Pointer, slots: Pointer, first: int, stop: int, thread: int, fault: Pointer, is_new: bool) -> None:
+    """`is_new` says that these are the first tiles of this loop for the thread."""
     rank, sizes = loop[RANK], advance(loop, SIZES)
-    place, extent, inside = on_stack(int64, MAX_RANK), on_stack(int64, MAX_RANK), on_stack(int64, MAX_RANK)
+    place, actual, inside = on_stack(int64, MAX_RANK), on_stack(int64, MAX_RANK), on_stack(int64, MAX_RANK)
     addresses, counts = on_stack(int64, MAX_OPERANDS), on_stack(int64, 4)
     while first < stop and fault[0] == 0:
         rest, axis = first, rank
@@ -54,13 +56,15 @@ def run_tiles(loop: Pointer, slots: Pointer, first: int, stop: int, thread: int,
             block = sizes[rank + axis]
             digit, rest = _split(rest, sizes[2 * rank + axis])
             place[axis] = digit
-            extent[axis] = lesser(block, sizes[axis] - digit * block)
+            actual[axis] = lesser(block, sizes[axis] - digit * block)
         first += 1
         at = SIZES + 3 * rank
         while at < loop[LENGTH]:
             stage = advance(loop, at)
             at += stage[LENGTH]
-            counts[COLUMNS] = counts[ROWS] = counts[PLANES] = 1
+            extent = advance(sizes, rank) if stage[ONCE] != 0 else actual
+            counts[COLUMNS] = counts[ROWS] = 1
+            counts[PLANES] = is_new or stage[ONCE] == 0
             for axis in range(rank):
                 counts[stage[ROLES + axis]] *= extent[axis]
             for plane in range(counts[PLANES]):
@@ -81,4 +85,5 @@ def run_tiles(loop: Pointer, slots: Pointer, first: int, stop: int, thread: int,
                     if atomic_replace(fault, 0, 0, stage[FAULT_SITE]):
                         _report(fault, refused, stage[FAULT_BYTES])
                     return
+        is_new = False
     finish_streaming()

@@ -55,7 +55,7 @@ class Span:
     def fetch(self, tile: Tile) -> None:
         """Bring this span of a tile into the second-level cache."""
         for line in range(0, self.width, CACHE_LINE // tile.data.dtype.itemsize):
-            memory.prefetch(tile.row(self.row) + self.column + line, 2)
+            memory.prefetch(tile.row(self.row) + self.column * tile.step + line, 2)
 
     def call(self, function: UserFunction, *operands: Lanes) -> Lanes:
         """A user's function of numbers, in a loop for LLVM to vectorise. It never sees the empty lanes."""

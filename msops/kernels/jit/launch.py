@@ -45,7 +45,7 @@ def launch(state_array: int, arguments: int, count: int) -> int:
     loop = advance(program, FIRST_LOOP)
     while address_of(loop) < slots[TABLES] and fault[0] == 0:
         if not run_shared(state, loop, slots, fault):
-            run_tiles(loop, slots, 0, loop[TILES], 0, fault)
+            run_tiles(loop, slots, 0, loop[TILES], 0, fault, True)
         loop = advance(loop, loop[LENGTH])
     if thread_state != 0:
         acquire_gil(thread_state)

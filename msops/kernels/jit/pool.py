@@ -51,11 +51,12 @@ def _take_shares(state: Pointer, thread: int) -> None:
     loop, slots, fault = pointer_at(state[JOB_LOOP]), pointer_at(state[JOB_SLOTS]), pointer_at(state[JOB_FAULT])
     threads, tiles = loop[THREADS], loop[TILES]
     shares = lesser(tiles, threads * SHARES_PER_THREAD)
-    owner, finished = thread, 0
+    owner, finished, is_new = thread, 0, True
     while finished < threads and thread < threads:
         share = _part(shares, owner, threads) + atomic_add(_record(state, owner), NEXT_SHARE, 1)
         if share < _part(shares, owner + 1, threads):
-            run_tiles(loop, slots, _part(tiles, share, shares), _part(tiles, share + 1, shares), thread, fault)
+            run_tiles(loop, slots, _part(tiles, share, shares), _part(tiles, share + 1, shares), thread, fault, is_new)
+            is_new = False
         else:
             finished += 1
             owner = owner + 1 if owner + 1 < threads else 0
