@@ -13,6 +13,7 @@ from msops.graph.types import Shape, TensorType
 from msops.kernels import catalog
 from msops.kernels.catalog import GATHER_WIDTH
 from msops.kernels.loader import address_of
+from msops.runtime.device import cache_bytes
 from msops.runtime.plan import Fault
 
 _SHORT_RUN = 6  # fewer elements under one index are moved faster one by one
@@ -68,7 +69,8 @@ class Gather(Task):
         strides = space.project(x, self.other_strides(memory)[0]).strides
         closer = [axis for axis, stride in enumerate(strides) if 0 < abs(stride) < abs(x.strides[self.axis])]
         indexed, reads = space.axis_of.get(self.axis), self.space[self.axis]
-        if not closer or indexed is None or space.reduced or reads * 64 < self.size * itemsize * 2:
+        worthwhile = 4 if self.x.type.size * itemsize < cache_bytes() // 2 else 2  # reads for each line that is copied
+        if not closer or indexed is None or space.reduced or reads * 64 < self.size * itemsize * worthwhile:
             return {}
         strip = min(closer, key=lambda axis: abs(strides[axis]))
         if self.index in memory and not space.project(memory[self.index]).strides[strip]:

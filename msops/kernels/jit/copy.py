@@ -7,7 +7,7 @@ from msops.kernels.jit import emit
 from msops.kernels.jit.basics import advance, lesser, prefetch, row_of
 from msops.kernels.jit.lanes import Lanes, choose, greater, iota, where
 from msops.kernels.jit.memory import Pointer, Tile, copy_elements, load, store
-from msops.kernels.jit.shuffles import permutation, permute, transpose
+from msops.kernels.jit.shuffles import permutation, permute, shuffle, transpose
 from msops.kernels.jit.staging import staged
 from msops.kernels.target import target
 
@@ -102,6 +102,20 @@ def _copy_group(
             store(to + at, group, end - at)
 
 
+@staged
+def _window_width(source: Tile) -> int:
+    return target().permute_width(source.data.dtype)
+
+
+@staged
+def _copy_every_other(to: Pointer, at: Lanes, source: Pointer, start: Lanes, ahead: Lanes) -> None:
+    """The commonest step takes two windows at once, since whole stores are much faster than overlapping ones."""
+    width = target().permute_width(source.dtype)
+    for offset in (0, width):
+        prefetch(source + start + ahead + offset)
+    store(to + at, shuffle(load(source + start, width), load(source + start + width, width), range(0, 2 * width, 2)))
+
+
 def copy_windows(
     rows: int, columns: int, to: Tile, source: Tile, group_rows: int, group_columns: int, ahead: int
 ) -> None:
@@ -113,7 +127,7 @@ def copy_windows(
     lowest, _ = _span(source, group_rows, group_columns)
     picks = _picks(source, group_columns, lowest)
     first, last = _span(source, rows, columns)
-    edges = _edge_windows(source, first, last)
+    edges, width = _edge_windows(source, first, last), _window_width(source)
     whole, stride = rows * columns, group_columns * source.step
     if group_rows > 1:  # all the groups lie end to end, as if in one row
         rows, columns, stride = 1, whole, group_rows * source.row_step
@@ -121,6 +135,9 @@ def copy_windows(
         at, start = row * to.row_step, row * source.row_step + lowest
         stop = at + columns
         end = whole if to.row_step == columns else stop
+        while source.step == 2 and group_rows == 1 and at + width < stop:
+            _copy_every_other(to.data, at, source.data, start, ahead)
+            at, start = at + width, start + 2 * width
         while at < stop:
             prefetch(advance(source.data, start + ahead))
             _copy_group(to.data, at, end, source.data, start, picks, edges)
