@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +15,10 @@ from msops.graph.types import Array, Shape, TensorType, axis_order, dense_stride
 
 POOLED_FROM = 256 << 10  # bytes; malloc recycles smaller buffers well enough
 MAX_POOL_BYTES = 1 << 30
-_ALIGNMENT = 64
+_PAGE = 4096
+# A CPU holds back a load whose address matches a recent store's within a page. So blocks start at different places in
+# theirs, or the end of each row of a result would delay the next row of its operand.
+_STARTS = itertools.cycle(range(0, _PAGE - 64, 21 * 64))
 
 
 class _Block(np.ndarray[Any, Any]):
@@ -26,7 +30,7 @@ class _Block(np.ndarray[Any, Any]):
 
     __slots__ = ("home", "start")
     home: list[_Block]  # where it waits while it is free
-    start: int  # the first aligned byte
+    start: int  # where results begin, at a cache line
 
 
 class _Lease(weakref.ref[Array]):
@@ -70,11 +74,11 @@ class Pool:
             if self._owned_bytes > self.max_bytes:
                 self._make_room(capacity)
         try:
-            block = _Block(capacity + _ALIGNMENT, np.uint8)
+            block = _Block(capacity + _PAGE, np.uint8)
         except MemoryError:
             self.release()
-            block = _Block(capacity + _ALIGNMENT, np.uint8)
-        block.start = -block.ctypes.data % _ALIGNMENT
+            block = _Block(capacity + _PAGE, np.uint8)
+        block.start = (next(_STARTS) - block.ctypes.data) % _PAGE
         block.home = self._free[capacity] = self._free.pop(capacity, [])  # last in line to be forgotten
         return block
 
