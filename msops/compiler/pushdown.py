@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from msops.compiler.tasks.gather import Gather
 from msops.compiler.terms import Alias, Map, Term, in_order
 from msops.graph.types import TensorType, result_type, strided_type, tensor_type
-from msops.graph.views import carried_over
+from msops.graph.views import broadcast_strides, carried_over
 
 _MAX_COPIES = 4  # of one Map. Without a bound, a tree of slices would double them at every level.
 
@@ -83,15 +83,11 @@ def _moved(term: Map, users: list[Term]) -> dict[Term, Map] | None:
     return moved
 
 
-def _broadcast_strides(operand: Term, rank: int) -> tuple[int, ...]:
-    return (0,) * (rank - len(operand.type.shape)) + operand.type.strides
-
-
 def view_of(operand: Term, view: TensorType, offset: int, whole: TensorType) -> Term | None:
     """The part of an operand that a view of a Map of the type `whole` depends on, if that is a view too."""
     if not operand.type.shape:
         return operand
-    carried = carried_over(view, offset, whole, _broadcast_strides(operand, len(whole.shape)))
+    carried = carried_over(view, offset, whole, broadcast_strides(operand.type.strides, len(whole.shape)))
     if carried is None:
         return None
     strides, offset = carried
@@ -104,7 +100,9 @@ def _gather_of(operand: Term, gather: Gather, whole: TensorType) -> Term:
         return operand
     dtype = operand.type.dtype
     if operand.type.shape != whole.shape:
-        operand = Alias(tensor_type(dtype, whole.shape, _broadcast_strides(operand, len(whole.shape))), operand)
+        operand = Alias(
+            tensor_type(dtype, whole.shape, broadcast_strides(operand.type.strides, len(whole.shape))), operand
+        )
     new = Gather(result_type(dtype, gather.type.shape, [gather.type]), gather.index, operand, gather.axis, gather.fault)
     new.node = gather.node
     return new

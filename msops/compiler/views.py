@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msops.dtype import Type
 from msops.graph.types import Shape, axis_order
+from msops.graph.views import broadcast_strides
 
 WORKSPACE = 0  # the slot
 
@@ -26,8 +27,7 @@ class View(NamedTuple):
         return View(self.slot, self.offset, self.dtype, tuple(strides), self.per_thread, self.per_tile)
 
     def broadcast(self, rank: int) -> Shape:
-        """Its strides in a space of `rank` axes. An axis of length 1 has no stride, so only the rank matters."""
-        return (0,) * (rank - len(self.strides)) + self.strides
+        return broadcast_strides(self.strides, rank)
 
 
 def without(strides: Shape, axis: int) -> Shape:

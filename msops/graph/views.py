@@ -7,6 +7,11 @@ from collections.abc import Sequence
 from msops.graph.types import Shape, TensorType, dense_strides
 
 
+def broadcast_strides(strides: Shape, rank: int) -> Shape:
+    """The strides in a space of `rank` axes. An axis of length 1 has no stride, so only the rank matters."""
+    return (0,) * (rank - len(strides)) + strides
+
+
 def merged_axes(shape: Sequence[int], *all_strides: Sequence[int]) -> list[list[int]]:
     """Runs of neighbouring axes that all of the strides walk as one: for each, its size and then its strides."""
     runs: list[list[int]] = []

@@ -15,7 +15,7 @@ from msops.dtype import Type, int64
 from msops.errors import IndexOutOfRangeError, complaint
 from msops.graph.types import TensorType, result_type, tensor_type
 from msops.kernels.limits import fitting_range
-from msops.ops import checks
+from msops.ops import arguments, checks
 from msops.ops.applying import apply, apply_many
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.recording import wrap
@@ -133,10 +133,9 @@ def _index_from(indices: Sequence[Any]) -> Tensor:
 
 
 def _fill_arguments(x: Tensor, axis: Any, dim: Any, index: Any) -> tuple[int, Tensor, Tensor]:
-    if dim is not None and axis is not None:
-        raise TypeError("For 'IndexFill', only one of 'axis' and 'dim' may be given, but got both.")
+    axis = axis if dim is None else arguments.either("IndexFill", None, axis=axis, dim=dim)
     index = _index_from(index) if isinstance(index, list | tuple) else index
-    return axis if type(axis) is int else checks.dimension("IndexFill", dim if axis is None else axis, x), x, index
+    return axis if type(axis) is int else checks.dimension("IndexFill", axis, x), x, index
 
 
 def index_fill(

@@ -25,7 +25,7 @@ class Softmax(Primitive):
         self.axis = axis
 
     def __call__(self, input: Tensor) -> Tensor:
-        return apply(type(self), _dims(self.name, self.axis, input), input)
+        return apply(type(self), arguments.dimensions(self.name, self.axis, input), input)
 
     @classmethod
     def infer(cls, dims: Shape, x: TensorType) -> TensorType:
@@ -62,17 +62,13 @@ def _powers(x: Term, greatest: Term, dtype: Type) -> Term:
     return compute(type, "maths.exp_of_nonpositive({0} - {1})", [x, greatest], dtype, cost=0.02 * dtype.itemsize)
 
 
-def _dims(op: str, axis: Any, x: Tensor) -> Shape:
-    return (axis,) if type(axis) is int else arguments.dimensions(op, axis, x)
-
-
 def softmax(input: Tensor, axis: Ints = -1, *, dtype: Any = None) -> Tensor:
     """`exp(x) / sum(exp(x))` along an axis, without overflow. With `dtype`, the input is cast first.
 
     >>> ops.softmax(Tensor([1000.0, 1000.0])).tolist()
     [0.5, 0.5]
     """
-    return apply(Softmax, _dims("Softmax", axis, input), input if dtype is None else input.astype(dtype))
+    return apply(Softmax, arguments.dimensions("Softmax", axis, input), input if dtype is None else input.astype(dtype))
 
 
 class LogSoftmax(Softmax):
@@ -87,4 +83,4 @@ class LogSoftmax(Softmax):
 
 def log_softmax(logits: Tensor, axis: Ints = -1) -> Tensor:
     """`x - log(sum(exp(x)))` along an axis, without overflow."""
-    return apply(LogSoftmax, _dims("LogSoftmax", axis, logits), logits)
+    return apply(LogSoftmax, arguments.dimensions("LogSoftmax", axis, logits), logits)

@@ -15,6 +15,13 @@ lesser = staged(lanes.lesser)
 greater = staged(lanes.greater)
 on_stack = staged(memory.on_stack)
 prefetch = staged(memory.prefetch)
+copy_elements = staged(memory.copy_elements)
+
+
+@staged
+def tile_width(tile: Tile) -> int:
+    """How many of the tile's elements fill a register."""
+    return lanes.register_width(tile.data.dtype)
 
 
 @staged

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from msops.dtype import int32, uint64
 from msops.kernels.jit import emit
-from msops.kernels.jit.basics import advance, lesser, prefetch, row_of
+from msops.kernels.jit.basics import advance, copy_elements, lesser, prefetch, row_of
 from msops.kernels.jit.lanes import Lanes, choose, greater, iota, where
-from msops.kernels.jit.memory import Pointer, Tile, copy_elements, load, store
+from msops.kernels.jit.memory import Pointer, Tile, load, store
 from msops.kernels.jit.shuffles import permutation, permute, shuffle, transpose
 from msops.kernels.jit.staging import staged
 from msops.kernels.target import target
 
-_copy = staged(copy_elements)
-
 
 def copy_bytes(rows: int, columns: int, to: Tile, source: Tile) -> None:
-    _copy(to.data, source.data, columns)
+    copy_elements(to.data, source.data, columns)
 
 
 def copy_each(rows: int, columns: int, to: Tile, source: Tile) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msops.dtype import bool_, float16, float32, float64
 from msops.kernels.jit import emit
-from msops.kernels.jit.basics import address_of, from_start, outside, row_of
+from msops.kernels.jit.basics import address_of, from_start, outside, row_of, tile_width
 from msops.kernels.jit.casts import cast
 from msops.kernels.jit.lanes import Lanes, constant, register_width, splat
 from msops.kernels.jit.memory import Pointer, Tile, store
@@ -29,18 +29,13 @@ def mark(rows: int, columns: int, mask: Tile, index: Tile, count: int, step: int
 
 
 @staged
-def _width(tile: Tile) -> int:
-    return register_width(tile.data.dtype)
-
-
-@staged
 def _store_repeated(to: Pointer, i: Lanes, value: Lanes, count: Lanes) -> None:
     store(to + i, splat(value, register_width(value.dtype)), count)
 
 
 def scatter_value(rows: int, columns: int, x: Tile, index: Tile, value: Tile, size: int, stride: int) -> int:
     """`size` and `stride` describe the indexed axis of `x`, whose tile starts at its index 0."""
-    filler, width = value.data[0], _width(x)
+    filler, width = value.data[0], tile_width(x)
     run = width if index.step == 0 and x.step == 1 else 1  # a whole row under one index takes vector stores
     for row in range(rows):
         to, picks = row_of(x, row), row_of(index, row)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from msops.kernels.catalog import GATHER_WIDTH
-from msops.kernels.jit.basics import address_of, advance, from_start, outside, row_of
+from msops.kernels.jit.basics import address_of, advance, from_start, outside, row_of, tile_width
 from msops.kernels.jit.lanes import Lanes, any_true, register_width, vector_of
 from msops.kernels.jit.memory import CACHE_LINE, Pointer, Tile, load, prefetch, store, store_or_stream
 from msops.kernels.jit.staging import staged
@@ -84,11 +84,6 @@ def gather(
 
 
 @staged
-def _width(tile: Tile) -> int:
-    return register_width(tile.data.dtype)
-
-
-@staged
 def _copy_some(to: Pointer, source: Pointer, i: Lanes, columns: Lanes) -> None:
     store(to + i, load(source + i, register_width(to.dtype), columns - i), columns - i)
 
@@ -100,6 +95,6 @@ def gather_rows(rows: int, columns: int, out: Tile, index: Tile, x: Tile, size: 
         if outside(position, size):
             return address_of(row_of(index, row))
         to, source = row_of(out, row), advance(row_of(x, row), position * stride)
-        for i in range(0, columns, _width(out)):
+        for i in range(0, columns, tile_width(out)):
             _copy_some(to, source, i, columns)
     return 0

@@ -11,10 +11,10 @@ from __future__ import annotations
 
 from msops.dtype import int64, uint64
 from msops.kernels.catalog import TALLY_WORDS
-from msops.kernels.jit.basics import advance, lesser, on_stack, row_of
+from msops.kernels.jit.basics import advance, copy_elements, lesser, on_stack, row_of
 from msops.kernels.jit.keys import counting, key_range, key_width, order_keys, select, total, zeros_like
 from msops.kernels.jit.lanes import Lanes, count_true, where
-from msops.kernels.jit.memory import Pointer, Tile, copy_elements, first_lanes, load, prefetch
+from msops.kernels.jit.memory import Pointer, Tile, first_lanes, load, prefetch
 from msops.kernels.jit.pipeline import subroutine
 from msops.kernels.jit.shuffles import store_selected
 from msops.kernels.jit.staging import staged
@@ -22,8 +22,6 @@ from msops.kernels.jit.system import atomic_add
 
 LOW, HIGH, COLLECTED = range(3)
 BELOW, AT_LOW, INSIDE, AT_HIGH, START = range(TALLY_WORDS)
-
-_copy = staged(copy_elements)
 
 
 @staged
@@ -90,7 +88,7 @@ def sift(
             counts = _sift_some(source, i, None, low, high, keys.data, counts)
         below, up_to_low, above, kept = _sift_some(source, whole, columns - whole, low, high, keys.data, counts)
         start = atomic_add(row_state, COLLECTED, kept)
-        _copy(advance(row_of(collected, row), start), keys.data, lesser(kept, capacity - start))
+        copy_elements(advance(row_of(collected, row), start), keys.data, lesser(kept, capacity - start))
         tally = row_of(tallies, row)
         tally[BELOW], tally[INSIDE], tally[START] = total(below), kept, start
         tally[AT_LOW] = total(up_to_low) - tally[BELOW]
