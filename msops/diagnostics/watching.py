@@ -9,7 +9,7 @@ from msops.compiler.planner import Part, plan_graph
 from msops.graph.nodes import Graph, Node
 from msops.graph.types import TensorType
 from msops.ops.callers import Caller, describe_line
-from msops.ops.recording import Recording, flush
+from msops.ops.recording import Recording
 from msops.ops.steps import Key, Step, Wanted, trie
 from msops.runtime.plan import Plan
 
@@ -39,11 +39,9 @@ def _users_line() -> str:
 
 
 class Watched(Recording):
-    is_watched = True
-
     def __init__(self, watcher: Callable[[Request], Plan], runs_at_once: bool = False) -> None:
         super().__init__()
-        self.watcher, self.runs_at_once = watcher, runs_at_once
+        self.is_watched, self.watcher, self.runs_at_once = True, watcher, runs_at_once
         self.places: dict[Node, str] = {}
         self.split_by = ""  # why it ran before the call had ended
         self.departure: tuple[Step, list[Step]] | None = None  # its first new step, and those known in its place
@@ -60,10 +58,7 @@ class Watched(Recording):
             known, step = list(self.last.next.values()), trie.add(self.last, key)
             self.departure = self.departure or (step, known)
         self.places[step] = _users_line()
-        result = super().advance(key, operands)
-        if self.runs_at_once:
-            flush("")
-        return result
+        return super().advance(key, operands)
 
     def plan(self, last: Step, wanted: Wanted, targets: Sequence[TensorType] = (), in_place: bool = False) -> Plan:
         return self.watcher(Request(self, last, wanted, targets, in_place))

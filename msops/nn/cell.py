@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 from collections.abc import Iterator
 from typing import Any, Self
 
 from msops.context import GRAPH_MODE, settings
 from msops.errors import complaint
+from msops.ops.gradients import with_bprop
 from msops.ops.parameter import Parameter
-from msops.ops.recording import record
+from msops.ops.recording import record, this_thread
 from msops.ops.state_ops import assign
 from msops.ops.tensor import Tensor
 
@@ -44,9 +47,18 @@ class Cell:
         raise NotImplementedError(f"For 'Cell', the class '{type(self).__name__}' must define 'construct'.")
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if this_thread.tape is not None and hasattr(self, "bprop"):
+            return self._with_own_gradient(args, kwargs)
         if settings.mode == GRAPH_MODE:
             return record(self.construct, args, kwargs)
         return self.construct(*args, **kwargs)
+
+    def _with_own_gradient(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """`bprop(*inputs, out, dout)` stands in for the gradients of the operators in `construct`."""
+        bound = inspect.signature(self.construct).bind(*args, **kwargs)
+        bound.apply_defaults()
+        construct = functools.partial(self.construct, **bound.kwargs)
+        return with_bprop(type(self).__name__, construct, self.bprop, bound.args, self.trainable_params())  # type: ignore[attr-defined]
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(value, Parameter):

@@ -1,12 +1,10 @@
 """Operators: every Primitive of `operations` and every function of `functional`."""
 
-from msops.ops import functional, operations
-from msops.ops.custom import kernel_op, scalar_op
+from msops.ops import functional as functional
+from msops.ops import operations as operations
+from msops.ops.custom import kernel_op as kernel_op
+from msops.ops.custom import scalar_op as scalar_op
 from msops.ops.functional import *  # noqa: F403
-from msops.ops.operations.array_ops import *  # noqa: F403
-from msops.ops.operations.math_ops import *  # noqa: F403
-from msops.ops.primitive import Primitive
-
-__all__ = ["Primitive", "functional", "kernel_op", "operations", "scalar_op"]
-__all__ += functional.__all__
-__all__ += operations.__all__
+from msops.ops.gradients import GradOperation as GradOperation
+from msops.ops.primitive import Primitive as Primitive
+from msops.ops.primitives import *  # noqa: F403

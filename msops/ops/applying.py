@@ -126,7 +126,10 @@ def apply_view(op: type[ViewPrimitive], attrs: Hashable, x: Any) -> Any:
         key = op, attrs, x._source, None
         step = _first_steps.get(key) or trie.add(trie.root, key)
         if step.results[0].base is not None:
-            return wrap(step.result_types[0], op.of(x._array, attrs, step.result_types[0]))
+            view = wrap(step.result_types[0], op.of(x._array, attrs, step.result_types[0]))
+            if this_thread.tape is not None:
+                this_thread.tape.note(op.backward, attrs, (x,), (view,))
+            return view
     elif not isinstance(x, Operand) or x._recording is not this_thread.recording:
         return apply_view(op, attrs, wrap(*_as_array(op, x)))
     return apply(op, attrs, x)

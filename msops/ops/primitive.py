@@ -8,8 +8,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 if TYPE_CHECKING:
     from msops.compiler.terms import Term
     from msops.graph.types import Array, TensorType
+    from msops.ops.tape import Rule
 
 Guard = Callable[..., None]
+
+
+def _no_rule(op: type[Primitive], *_: Any) -> Any:
+    raise NotImplementedError(f"For '{op.name}', there is no gradient.")
 
 
 class Primitive:
@@ -31,9 +36,14 @@ class Primitive:
     infer: ClassVar[Callable[..., TensorType | tuple[TensorType, ...]]]
     #: `lower(at, *terms)` says how to compute the results. `at` is a `Lowering`.
     lower: ClassVar[Callable[..., Term | tuple[Term, ...]]]
+    #: `backward(call, *gradients of the results)` gives a gradient, or None, for each operand; see `tape.Call`. Each is
+    #: then summed or broadcast to its operand's shape, and cast. None in place of the rule means zero gradients.
+    backward: ClassVar[Rule | None]
 
     def __init_subclass__(cls) -> None:
         cls.name = cls.__name__
+        if not hasattr(cls, "backward"):
+            cls.backward = classmethod(_no_rule)  # type: ignore[assignment]
 
     @classmethod
     def guard(cls, attrs: Any, result: TensorType, *types: TensorType) -> Guard | None:

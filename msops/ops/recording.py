@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from operator import call
 from sys import getrefcount
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -24,6 +24,9 @@ from msops.ops.scalars import scalar_operand
 from msops.ops.steps import Key, Step, Wanted, trie
 from msops.runtime.buffers import owner_of
 from msops.runtime.plan import Plan, RefusedError
+
+if TYPE_CHECKING:
+    from msops.ops.tape import Tape
 
 Result = TypeVar("Result")
 
@@ -50,7 +53,9 @@ class StaleInputError(Exception):
 
 
 class _Thread(threading.local):
-    recording: Recording | None = None
+    def __init__(self) -> None:
+        self.recording: Recording | None = None
+        self.tape: Tape | None = None
 
 
 this_thread = _Thread()
@@ -66,14 +71,13 @@ def wrap(type: TensorType, array: Array) -> Any:
 class Recording:
     """The operators that are pending on one thread. A flush ends it, and the thread goes on with a new one."""
 
-    __slots__ = ("failure", "inputs", "last", "lines", "results", "seen", "stores")
+    __slots__ = ("failure", "inputs", "is_watched", "last", "lines", "results", "seen", "stores")
 
-    #: Whether it must see every step through `advance`, and every run through `compute`
-    is_watched = False
     #: Whether it stands for eager mode, in which a Cell opens a recording of its own
     runs_at_once = False
 
     def __init__(self) -> None:
+        self.is_watched = False  # whether each step must go through `advance`, and each run through `compute`
         self.last: Step = trie.root
         self.inputs: list[Any] = []  # arrays and scalars
         self.seen: dict[int, Any] = {}  # by id: the number and type of each array in `inputs`, or its assigned Value
@@ -84,10 +88,12 @@ class Recording:
 
     def successor(self, reason: str) -> Recording:
         """The recording to go on with, now that this one must run."""
-        return Recording()
+        return type(self)()
 
     def for_cell(self) -> Recording:
-        return Recording()
+        recording = Recording()
+        recording.is_watched = self.is_watched
+        return recording
 
     def take(self, op: type[Primitive], x: Any) -> Hashable:
         """An operand's part of the key. Unless it is pending here or was seen before, it becomes the next input."""
@@ -137,8 +143,10 @@ class Recording:
             tensor._source, tensor._recording = value, self
             self.results.append(tensor)
             tensors.append(tensor)
-        if step.is_last:
-            flush(f"it had reached {step.depth} operators")
+        if (tape := this_thread.tape) is not None:
+            tape.note(step.op.backward, step.attrs, operands, tensors)
+        if step.is_last or self.runs_at_once:
+            flush("" if self.runs_at_once else f"it had reached {step.depth} operators")
         return tensors if step.only_result is None else tensor
 
     def plan(self, last: Step, wanted: Wanted, targets: Sequence[TensorType] = (), in_place: bool = False) -> Plan:
@@ -189,11 +197,19 @@ class Recording:
             last.endings[counts] = positions[::-1], plan.allocators, plan.launch, plan.program
 
 
+class AtOnce(Recording):
+    """Eager mode, for when something must see each step."""
+
+    __slots__ = ()
+    runs_at_once = True
+
+
 def flush(reason: str) -> None:
     """Run what is pending on this thread. `explain` shows the reason."""
     recording = this_thread.recording
     if recording is not None and recording.results:
-        this_thread.recording = recording.successor(reason)
+        this_thread.recording = successor = recording.successor(reason)
+        successor.is_watched = recording.is_watched
         recording.finish()
 
 

@@ -16,6 +16,7 @@ from msops.ops import arguments, checks
 from msops.ops.applying import apply
 from msops.ops.primitive import Primitive
 from msops.ops.sort_ops import ValuesAndIndices
+from msops.ops.tape import Call
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Dim, Ints, Tensor
@@ -89,6 +90,14 @@ class Reduction(Primitive):
     def reduced(x: Term, axes: Shape, type: TensorType) -> Term:
         raise NotImplementedError
 
+    @classmethod
+    def with_axes(cls, call: Call, reduced: Tensor) -> Tensor:
+        """A tensor of the result's shape, with the reduced axes kept, so that it broadcasts to the operand."""
+        x = call.operands[0]._type
+        axes = cls.axes(call.attrs, x)
+        shape = tuple([1 if axis in axes else size for axis, size in enumerate(x.shape)])
+        return reduced if reduced.shape == shape else reduced.reshape(shape)
+
 
 def _reduce(op: type[Reduction], x: Tensor, axis: Any, keep: Any, dtype: Any = None) -> Tensor:
     dims = (axis,) if type(axis) is int else () if axis is None else arguments.dimensions(op.name, axis, x)
@@ -118,6 +127,10 @@ class ReduceSum(Reduction):
     @staticmethod
     def reduced(x: Term, axes: Shape, type: TensorType) -> Term:
         return copy(type, _truth("maximum", x, axes) if type.dtype is bool_ else total(x, axes, type.dtype))
+
+    @classmethod
+    def backward(cls, call: Call, grad: Tensor) -> tuple[Tensor]:
+        return (cls.with_axes(call, grad),)
 
 
 def sum(input: Tensor, dim: Ints | None = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:

@@ -16,6 +16,7 @@ from msops.graph.views import reshaped_strides
 from msops.ops import arguments, checks
 from msops.ops.applying import apply_many, apply_view
 from msops.ops.primitive import Primitive, ViewPrimitive
+from msops.ops.tape import Call, passed_on
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Dim, Ints, Tensor
@@ -30,8 +31,14 @@ def view_type(op: str, x: TensorType, shape: Sequence[int], strides: Sequence[in
     return strided_type(x.dtype, shape, strides)
 
 
+def _reshaped_back(call: Call, grad: Tensor) -> tuple[Tensor]:
+    return (reshape(grad, call.operands[0].shape),)
+
+
 class Reshape(ViewPrimitive):
     """See `reshape`."""
+
+    backward = staticmethod(_reshaped_back)
 
     def __call__(self, input: Tensor, shape: Ints) -> Tensor:
         return reshape(input, shape)
@@ -80,6 +87,8 @@ def flatten(input: Tensor, order: str = "C", *, start_dim: int = 1, end_dim: int
 class ExpandDims(ViewPrimitive):
     """See `expand_dims`."""
 
+    backward = staticmethod(_reshaped_back)
+
     def __call__(self, input_x: Tensor, axis: int) -> Tensor:
         return expand_dims(input_x, axis)
 
@@ -101,6 +110,8 @@ def unsqueeze(input: Tensor, dim: int) -> Tensor:
 
 class Squeeze(ViewPrimitive):
     """Like `squeeze`, but each of the given axes must have length 1."""
+
+    backward = staticmethod(_reshaped_back)
 
     def __init__(self, axis: Ints = ()) -> None:
         self.axis = axis
@@ -141,6 +152,11 @@ class Transpose(ViewPrimitive):
     def of(array: Array, attrs: Shape | None, result: TensorType) -> Array:
         return array.transpose(attrs)
 
+    @staticmethod
+    def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
+        order = call.attrs and [axis % grad.ndim for axis in call.attrs]
+        return (transpose(grad, order and [order.index(axis) for axis in range(grad.ndim)]),)
+
 
 def transpose(input: Tensor, dims: Ints | None) -> Tensor:
     """A view whose axis i is the input's axis `dims[i]`. None reverses the axes.
@@ -168,6 +184,7 @@ class BroadcastTo(ViewPrimitive):
     """See `broadcast_to`."""
 
     writable = False
+    backward = staticmethod(passed_on)
 
     def __init__(self, shape: Ints) -> None:
         self.shape = shape

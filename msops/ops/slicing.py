@@ -12,7 +12,7 @@ from msops.graph.types import Array, TensorType, type_of_array, type_of_layout
 from msops.ops import arguments, checks
 from msops.ops.applying import apply_view
 from msops.ops.primitive import ViewPrimitive
-from msops.ops.recording import Operand, flush, wrap
+from msops.ops.recording import Operand, flush, this_thread, wrap
 from msops.ops.shape_ops import view_type
 from msops.ops.writes import write
 
@@ -87,7 +87,7 @@ def _key(items: tuple[Any, ...]) -> Key:
 
 def get_item(x: Tensor, index: Any) -> Tensor:
     items = index if type(index) is tuple else (index,)
-    if x._recording is None and _BASIC.issuperset(map(type, items)):
+    if x._recording is None and this_thread.tape is None and _BASIC.issuperset(map(type, items)):
         try:  # straight through NumPy, so that indices that keep changing leave no steps behind
             view = x._array[index]
             if type(view) is np.ndarray:

@@ -11,7 +11,8 @@ from msops.graph.types import TensorType, result_type, tensor_type
 from msops.ops import checks
 from msops.ops.applying import apply
 from msops.ops.primitive import Guard, Primitive
-from msops.ops.recording import current
+from msops.ops.recording import current, this_thread
+from msops.ops.tape import untaped
 from msops.ops.writes import write
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 
 class Assign(Primitive):
     """See `assign`. In a graph it is only the new value; `assign` adds the store."""
+
+    backward = None
 
     def __call__(self, variable: Tensor, value: Tensor | float) -> Tensor:
         return assign(variable, value)
@@ -60,10 +63,14 @@ def assign(variable: Tensor, value: Any) -> Tensor:
     """
     if not hasattr(variable, "_source"):
         raise TypeError(complaint("Assign", "variable", "a Parameter or a Tensor", checks.describe(variable)))
+    if variable.is_parameter and (tape := this_thread.tape) is not None:
+        tape.restore(tape.protect(variable._array))  # as in MindSpore, no gradient goes to the value
     result = apply(Assign, None, variable, value)
     recording = current()
     if variable.is_parameter and recording is not None and result._recording is recording:
         recording.store(variable._array, result._source)
+    elif variable.is_parameter:
+        untaped(write, "Assign", variable, result)
     else:
         write("Assign", variable, result)
     return result

@@ -15,12 +15,15 @@ from msops.dtype import Type, pytype_to_dtype
 from msops.errors import complaint
 from msops.graph.types import Array, Shape, TensorType
 from msops.ops import conversion, math_ops
+from msops.ops.methods.elementwise import ElementwiseMethods
+from msops.ops.methods.indexing import IndexMethods
+from msops.ops.methods.products import ProductMethods
+from msops.ops.methods.reductions import ReductionMethods
+from msops.ops.methods.shapes import ShapeMethods
 from msops.ops.recording import Operand, array_of, flush, wrap
-from msops.ops.tensor_arrays import ArrayMethods
-from msops.ops.tensor_math import ElementwiseMethods
 
 
-class Tensor(ElementwiseMethods, ArrayMethods):
+class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods, ShapeMethods):
     """An n-dimensional array. `Tensor(data)` copies an array, a Tensor, a scalar or nested lists.
 
     Arrays keep their dtype. Python's integers become int64 and its floats float32, unless `dtype` is given.

@@ -11,10 +11,11 @@ from msops.compiler import terms
 from msops.errors import complaint
 from msops.graph.types import Array, TensorType, result_type
 from msops.ops import checks
-from msops.ops.applying import eager_step
+from msops.ops.applying import apply_many, eager_step
 from msops.ops.primitive import Guard, Primitive
-from msops.ops.recording import Operand, array_of, current, flush, wrap
+from msops.ops.recording import Operand, array_of, current, flush, this_thread, wrap
 from msops.ops.steps import Step, trie
+from msops.ops.tape import Tape, passed_on
 from msops.runtime.plan import RefusedError
 
 
@@ -22,6 +23,7 @@ class Copy(Primitive):
     """A value in the shape and dtype of a type. The attributes are the caller's name and that type."""
 
     overwritable = 1
+    backward = staticmethod(passed_on)
 
     @staticmethod
     def infer(attrs: tuple[str, TensorType], x: TensorType) -> TensorType:
@@ -51,8 +53,36 @@ def apply_into(
 
     A target of another shape than its result is pointed at new memory instead.
     """
+    if this_thread.tape is None:
+        _apply_into(targets, role, op, attrs, operands, name or op.name)
+    else:
+        _apply_on_tape(this_thread.tape, targets, role, op, attrs, operands, name or op.name)
+
+
+def _apply_on_tape(
+    tape: Tape, targets: Sequence[Any], role: str, op: type[Primitive], attrs: Hashable, operands: Any, name: str
+) -> None:
+    """The tape gets the operator out of place, and copies of the values that are about to be lost."""
+    results: Any = apply_many(op, attrs, *operands) if tape.tracks(*operands) else [None] * len(targets)
+    flush("a tensor was written in place")
+    changed = [isinstance(target, Operand) and tape.protect(array_of(target)) for target in targets]
+    try:
+        _apply_into(targets, role, op, attrs, operands, name)
+    except Exception:
+        for moved in changed:
+            tape.restore(moved or [])
+        raise
+    for target, moved, result in zip(targets, changed, results if type(results) is list else [results], strict=True):
+        if tape.is_paused:
+            tape.restore(moved or [])
+        elif moved or result is not None:
+            tape.after_write(target, result)
+
+
+def _apply_into(
+    targets: Sequence[Any], role: str, op: type[Primitive], attrs: Hashable, operands: Sequence[Any], name: str
+) -> None:
     flush("a tensor was written in place")  # pending operators must read the old contents
-    name = name or op.name
     step, inputs = eager_step(op, attrs, operands)
     results = step.result_types
     arrays = [_checked_array(name, role, target, result) for target, result in zip(targets, results, strict=True)]

@@ -8,6 +8,7 @@ import pytest
 from msops import Tensor, nn
 
 from .arrays import bits, map_arrays
+from .records.base import Scaled
 
 
 class Net(nn.Cell):
@@ -45,6 +46,10 @@ def _differences(actual, expected, max_ulp):
     got, wanted = bits(actual), bits(expected)
     if max_ulp is None or expected.dtype.kind != "f":
         return got != wanted
+    if isinstance(max_ulp, Scaled):
+        info, finite = np.finfo(expected.dtype), np.isfinite(expected)
+        limit = max_ulp * float(info.eps) * max(float(abs(expected[finite]).max(initial=0)), float(info.tiny))
+        return ~np.isclose(actual.astype(np.float64), expected.astype(np.float64), 0, limit, equal_nan=True)
     # Neighbouring floats of one sign have neighbouring bit patterns. So do inf and the largest finite value, hence
     # the second condition.
     too_far = np.maximum(got, wanted) - np.minimum(got, wanted) > max_ulp
@@ -92,5 +97,5 @@ def raises(record, error, *fragments):
         yield
     assert all(isinstance(caught.value, kind) for kind in as_tuple(error)), repr(caught.value)
     message = str(caught.value)
-    assert f"For '{record.name}'" in message, message
+    assert ("For '" if record.name.islower() else f"For '{record.name}'") in message, message
     assert all(str(fragment).lower() in message.lower() for fragment in fragments), message

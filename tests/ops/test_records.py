@@ -9,28 +9,42 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import msops as ms
+from msops.ops import functions
 from msops.ops import operations as P
 
 from .arrays import ALL_DTYPES, LAYOUTS, MAX_RANK, array_positions, map_arrays, owner, random_array, replaced
 from .checks import Net, as_tuple, assert_same, check, describe, raises, run, tensors
 from .records import ALL_RECORDS, RECORDS, for_each, for_each_pair
+from .records.base import Scaled
 
 SHAPES = [(), (1,), (7,), (37,), (3, 5), (4, 1, 3), (2, 3, 4, 5), (0,), (0, 3), (2, 0, 3)]
 
 
+def _at_most(max_ulp, ulps):
+    return max_ulp if isinstance(max_ulp, Scaled) else max_ulp and ulps
+
+
 @pytest.mark.level0
 def test_every_primitive_has_one_record():
-    recorded = [inspect.unwrap(record.primitive) for record in ALL_RECORDS]
+    recorded = [inspect.unwrap(record.primitive) for record in ALL_RECORDS if not record.name.islower()]
     bases = {base for primitive in recorded for base in primitive.__mro__[1:]}
     exported = {value for name, value in vars(P).items() if isinstance(value, type) and not name.startswith("_")}
     assert exported - (bases - set(recorded)) == set(recorded)
     assert len(set(recorded)) == len(recorded)
 
 
+@pytest.mark.level0
+def test_every_function_is_in_a_record():
+    covered = {inspect.unwrap(record.primitive) for record in ALL_RECORDS}
+    for record in ALL_RECORDS:
+        covered |= {getattr(functions, key[4:]) if key[:4] == "ops." else f for key, f in record.spellings.items()}
+    assert [name for name in functions.__all__ if getattr(functions, name) not in covered] == []
+
+
 @pytest.mark.level1
-@for_each_pair(RECORDS, "dtype", lambda record: record.dtypes)
+@for_each_pair([r for r in RECORDS if r.loop_reference is not r.numpy_reference], "dtype", lambda r: r.dtypes)
 def test_the_two_references_agree(record, dtype, rng):
-    max_ulp = record.max_ulp and 1
+    max_ulp = _at_most(record.max_ulp, 1)
     for args in record.calls(rng, SHAPES, dtype):
         assert_same(record.numpy_reference(*args), record.loop_reference(*args), max_ulp, describe(args))
 
@@ -57,7 +71,18 @@ def test_dtype_gives_the_same_bits_in_a_cell(record, dtype, mode, rng):
         assert [np.dtype(ms.dtype_to_nptype(result.dtype)) for result in results] == [e.dtype for e in expected]
         assert [result.shape for result in results] == [e.shape for e in expected]
         # Arithmetic may change a NaN's payload, so inexact operators get 0 ulp rather than equal bits.
-        assert_same([result.asnumpy() for result in results], direct, record.max_ulp and 0, describe(args))
+        assert_same([result.asnumpy() for result in results], direct, _at_most(record.max_ulp, 0), describe(args))
+
+
+@pytest.mark.level1
+@for_each([record for record in ALL_RECORDS if not record.thorough])
+def test_every_dtype_and_odd_layouts(record, rng):
+    for dtype in record.dtypes:
+        for args in record.calls(rng, [(37,), (3, 4, 5), (2, 0, 3)], dtype):
+            check(record, *args)
+    for layout in ("mixed", "rotated", "stride0_last"):
+        for args in record.calls(rng, [(3, 5), (2, 3, 4, 5)]):
+            check(record, *map_arrays(LAYOUTS[layout], args), function=Net(record.primitive()))
 
 
 @pytest.mark.level0

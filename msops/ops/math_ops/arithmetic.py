@@ -20,6 +20,7 @@ class Add(Binary):
     """See `add`."""
 
     formula = "{0} + {1}"
+    partials = (lambda g, z, x, y: g, lambda g, z, x, y: g)
 
 
 def add(input: Tensor | float, other: Tensor | float) -> Tensor:
@@ -38,6 +39,7 @@ class Sub(Binary):
     """See `sub`."""
 
     formula = "{0} - {1}"
+    partials = (lambda g, z, x, y: g, lambda g, z, x, y: g * -1)
 
 
 def sub(input: Tensor | float, other: Tensor | float) -> Tensor:
@@ -62,6 +64,7 @@ class Mul(Binary):
     """See `mul`."""
 
     formula = "{0} * {1}"
+    partials = (lambda g, z, x, y: g * y, lambda g, z, x, y: g * x)
 
 
 def mul(input: Tensor | float, other: Tensor | float) -> Tensor:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from msops.compiler.terms import Lowering, Map, Term
@@ -13,6 +13,7 @@ from msops.kernels import source
 from msops.ops import checks
 from msops.ops.applying import apply
 from msops.ops.primitive import Guard, Primitive
+from msops.ops.tape import Call
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
@@ -38,6 +39,15 @@ class Elementwise(Primitive):
     is_predicate: ClassVar[bool] = False
     #: The operands' names in messages
     parameters: ClassVar[tuple[str, ...]] = ("input", "other")
+    #: For each operand, its gradient as a function of the result's gradient, the result and the operands; or None
+    partials: ClassVar[tuple[Callable[..., Tensor] | None, ...]]
+
+    @classmethod
+    def backward(cls, call: Call, grad: Tensor) -> list[Tensor | None]:
+        return [
+            partial(grad, call.results[0], *call.operands) if is_needed and partial else None
+            for partial, is_needed in zip(cls.partials, call.needs, strict=True)
+        ]
 
     @classmethod
     def operand_dtype(cls, *types: TensorType) -> Type:

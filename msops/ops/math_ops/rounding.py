@@ -12,6 +12,7 @@ from msops.ops import checks
 from msops.ops.applying import apply
 from msops.ops.math_ops.base import Unary
 from msops.ops.primitive import Guard, Primitive
+from msops.ops.tape import passed_on
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
@@ -98,6 +99,8 @@ def round(input: Tensor, *, decimals: int = 0) -> Tensor:
 class Cast(Primitive):
     """See `cast`."""
 
+    backward = staticmethod(passed_on)
+
     def __call__(self, input_x: Tensor | float, dtype: Any) -> Tensor:
         return cast(input_x, dtype)
 
@@ -111,7 +114,7 @@ class Cast(Primitive):
 
     @staticmethod
     def lower(at: Lowering, x: Term) -> Term:
-        return copy(at.type, x)
+        return x if x.type is at.type else copy(at.type, x)  # the planner copies what must have memory of its own
 
 
 def cast(input: Tensor | float, dtype: Any) -> Tensor:

@@ -1,25 +1,4 @@
-"""The Primitives that move, pick, order or reduce elements."""
+"""One of MindSpore's import paths for Primitives. Each path has them all."""
 
-from msops.ops.index_ops import GatherD, IndexFill
-from msops.ops.reduce_ops import (
-    Argmax,
-    Argmin,
-    ReduceAll,
-    ReduceAny,
-    ReduceMax,
-    ReduceMean,
-    ReduceMin,
-    ReduceProd,
-    ReduceSum,
-)
-from msops.ops.shape_ops import BroadcastTo, Concat, ExpandDims, Reshape, Squeeze, Transpose
-from msops.ops.slicing import Slice
-from msops.ops.softmax_ops import LogSoftmax, Softmax
-from msops.ops.sort_ops import KthValue
-from msops.ops.state_ops import Assign
-
-__all__ = [
-    "Argmax", "Argmin", "Assign", "BroadcastTo", "Concat", "ExpandDims", "GatherD", "IndexFill", "KthValue",
-    "LogSoftmax", "ReduceAll", "ReduceAny", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum",
-    "Reshape", "Slice", "Softmax", "Squeeze", "Transpose",
-]  # fmt: skip
+from msops.ops.primitives import *  # noqa: F403
+from msops.ops.primitives import __all__ as __all__

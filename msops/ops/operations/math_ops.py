@@ -1,12 +1,4 @@
-"""The elementwise Primitives."""
+"""One of MindSpore's import paths for Primitives. Each path has them all."""
 
-# ruff: noqa: F403, F405
-from msops.ops.math_ops import *
-
-__all__ = [
-    "Abs", "Add", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Cast", "Ceil", "Cos", "Cosh", "Div", "Equal", "Erf", "Exp",
-    "Expm1", "Floor", "FloorDiv", "FloorMod", "Greater", "GreaterEqual", "Invert", "IsFinite", "IsInf", "IsNan", "Less",
-    "LessEqual", "Log", "Log1p", "LogicalAnd", "LogicalNot", "LogicalOr", "Maximum", "Minimum", "Mod", "Mul", "Neg",
-    "NotEqual", "Pow", "ReLU", "RealDiv", "Reciprocal", "Round", "Rsqrt", "Select", "Sigmoid", "Sign", "Sin", "Sinh",
-    "Sqrt", "Square", "Sub", "Tanh", "Trunc",
-]  # fmt: skip
+from msops.ops.primitives import *  # noqa: F403
+from msops.ops.primitives import __all__ as __all__

@@ -21,23 +21,29 @@ class Bad:
     fragments: tuple = ()  # the offending values, which the message must show
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Record:
     """What the generic tests know of an operator. All its callables take the Primitive's positional arguments."""
 
-    primitive: Callable  # the class, or `configured(...)`
-    spellings: dict[str, Callable]  # every way to call it but the Primitive
+    primitive: Callable  # the class, `configured(...)` or `function_only(...)`
+    spellings: dict[str, Callable]  # the other ways; a wrapped `ops.name` is keyed "ops.name"
     dtypes: tuple[str, ...]  # of the first input; all others must be refused
-    loop_reference: Callable
     numpy_reference: Callable
+    loop_reference: Callable | None = None  # a second opinion, where NumPy's is not plainly right
     samples: Callable  # see samples.py
     example: dict  # one valid call, by argument name, with results of rank 1 or more
     bad_inputs: tuple[Bad, ...]
     out_function: Callable | None = None  # the function that takes `out=`
     view: bool = False  # whether the result may share the first input's memory
     large_results: bool = True  # whether a large input gives a new result of about its size
-    max_ulp: int | None = None  # None demands the reference's bits, NaN payloads included
-    thorough: bool = True  # False skips the tests of layouts, sizes and memory, which a similar operator passes for it
+    max_ulp: int | None = None  # None demands the reference's bits, NaN payloads included; or `Scaled(n)`
+    thorough: bool = True  # whether it has kernels of its own, which get the slow tests of sizes and memory
+    #: The range of float inputs in which finite differences are checked, or None if it has no gradient
+    domain: tuple[float, float] | None = (-2.0, 2.0)
+    constants: tuple[int, ...] = ()  # the positions of float arrays that keep their samples and get no gradient
+
+    def __post_init__(self):
+        object.__setattr__(self, "loop_reference", self.loop_reference or self.numpy_reference)
 
     @property
     def name(self):
@@ -60,6 +66,15 @@ class Record:
 def configured(primitive, call):
     """Stands for a Primitive whose constructor takes some of the arguments. `call` gets the class, then all of them."""
     return functools.wraps(primitive, updated=())(lambda: functools.partial(call, primitive))
+
+
+def function_only(function):
+    """Stands for the Primitive of an operator that has none."""
+    return functools.wraps(function)(lambda: function)
+
+
+class Scaled(int):
+    """A tolerance in ulps of the largest element, for results of sums whose terms may cancel."""
 
 
 def method(name):

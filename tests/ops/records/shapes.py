@@ -114,7 +114,16 @@ def _into_new_parameter(assign, x):
 def _view(primitive, spellings, loop, numpy, samples, example, *bad_inputs):
     example = {"x": matrix("float32"), **example}
     return Record(
-        primitive, spellings, ALL_DTYPES, loop, numpy, samples, example, bad_inputs, view=True, large_results=False
+        primitive=primitive,
+        spellings=spellings,
+        dtypes=ALL_DTYPES,
+        loop_reference=loop,
+        numpy_reference=numpy,
+        samples=samples,
+        example=example,
+        bad_inputs=bad_inputs,
+        view=True,
+        large_results=False,
     )
 
 

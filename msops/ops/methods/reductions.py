@@ -1,20 +1,15 @@
-"""The Tensor's methods for shapes, indexing and reductions.
-
-Where MindSpore's method takes the same arguments as the function, it is that function. Most of the others accept both
-NumPy's and torch's names for their arguments, as MindSpore's do.
-"""
+"""The methods that reduce or order along an axis."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from msops.ops import index_ops, reduce_ops, shape_ops, slicing, softmax_ops, sort_ops
-from msops.ops.arguments import either, spread
+from msops.ops import reduce_ops, softmax_ops, sort_ops
+from msops.ops.arguments import either
 from msops.ops.recording import Operand
 
 if TYPE_CHECKING:
-    from msops.ops.tensor import Ints, Tensor
+    from msops.ops.tensor import Tensor
 
 
 def _axis_and_keep(op: str, axis: Any, keep: Any, others: dict[str, Any]) -> tuple[Any, Any]:
@@ -29,52 +24,14 @@ def _axis_and_keep(op: str, axis: Any, keep: Any, others: dict[str, Any]) -> tup
     return axis, keep
 
 
-class ArrayMethods(Operand):
+class ReductionMethods(Operand):
     __slots__ = ()
 
-    __getitem__ = slicing.get_item
-    __setitem__ = slicing.set_item
     amax = reduce_ops.amax
     amin = reduce_ops.amin
-    expand_dims = shape_ops.expand_dims
-    gather_elements = index_ops.gather_elements
-    index_fill = index_ops.index_fill
-    index_fill_ = index_ops.index_fill_
     kthvalue = sort_ops.kthvalue
     log_softmax = softmax_ops.log_softmax
     softmax = softmax_ops.softmax
-    swapaxes = shape_ops.swapaxes
-    unsqueeze = shape_ops.unsqueeze
-
-    def __iter__(self: Any) -> Iterator[Tensor]:
-        return (self[i] for i in range(len(self)))
-
-    def reshape(self: Any, *shape: Any) -> Tensor:
-        return shape_ops.reshape(self, spread(shape))
-
-    view = reshape
-
-    def flatten(self: Any, order: str | int = "C", end_dim: int = -1, *, start_dim: int = 0) -> Tensor:
-        """`flatten(start_dim, end_dim)` or `flatten(order, start_dim=..., end_dim=...)`."""
-        order, start_dim = (order, start_dim) if isinstance(order, str) else ("C", order)
-        return shape_ops.flatten(self, order, start_dim=start_dim, end_dim=end_dim)
-
-    def squeeze(self: Any, *axes: Any, axis: Ints | None = None) -> Tensor:
-        return shape_ops.squeeze(self, spread(axes) if axes else axis)
-
-    def transpose(self: Any, *axes: Any) -> Tensor:
-        """Two integers exchange those axes, as in MindSpore. Otherwise this is `permute`."""
-        return shape_ops.swapaxes(self, *axes) if len(axes) == 2 else self.permute(*axes)
-
-    def permute(self: Any, *axes: Any) -> Tensor:
-        return shape_ops.transpose(self, spread(axes) if axes else None)
-
-    @property
-    def T(self: Any) -> Tensor:
-        return shape_ops.transpose(self, None)
-
-    def broadcast_to(self: Any, *shape: Any) -> Tensor:
-        return shape_ops.broadcast_to(self, spread(shape))
 
     def sum(
         self: Any, axis: Any = None, keep_dims: Any = False, keepdims: bool = False, *, dtype: Any = None, **others: Any

@@ -1,0 +1,42 @@
+"""Every operator that is a function."""
+
+# fmt: off
+# isort: off
+from msops.ops.index_ops import gather_d, gather_elements, index_fill
+from msops.ops.math_ops.arithmetic import (
+    abs, absolute, add, div, divide, floor_div, floor_divide, floor_mod, fmod, mul, multiply, neg, pow, pows,
+    reciprocal, remainder, rsqrt, sign, sqrt, square, sub, subtract, tensor_add, tensor_floordiv, tensor_mul,
+    tensor_pow,
+)
+from msops.ops.math_ops.comparison import (
+    eq, equal, ge, greater, greater_equal, gt, isfinite, isinf, isnan, le, less, less_equal, lt, ne, not_equal,
+)
+from msops.ops.math_ops.logic import (
+    bitwise_and, bitwise_or, bitwise_xor, invert, logical_and, logical_not, logical_or, logical_xor,
+)
+from msops.ops.math_ops.rounding import cast, ceil, floor, round, trunc
+from msops.ops.math_ops.selection import clamp, clip, maximum, minimum, relu, select, where
+from msops.ops.math_ops.transcendental import cos, cosh, erf, exp, expm1, log, log1p, sigmoid, sin, sinh, tanh
+from msops.ops.reduce_ops import (
+    all, amax, amin, any, argmax, argmin, max, mean, min, prod, reduce_max, reduce_mean, reduce_sum, sum,
+)
+from msops.ops.shape_ops import (
+    broadcast_to, cat, concat, expand_dims, flatten, permute, reshape, squeeze, stack, swapaxes, transpose, unsqueeze,
+)
+from msops.ops.slicing import slice
+from msops.ops.softmax_ops import log_softmax, softmax
+from msops.ops.sort_ops import kthvalue
+from msops.ops.state_ops import assign
+
+__all__ = [
+    "abs", "absolute", "add", "all", "amax", "amin", "any", "argmax", "argmin", "assign", "bitwise_and", "bitwise_or",
+    "bitwise_xor", "broadcast_to", "cast", "cat", "ceil", "clamp", "clip", "concat", "cos", "cosh", "div", "divide",
+    "eq", "equal", "erf", "exp", "expand_dims", "expm1", "flatten", "floor", "floor_div", "floor_divide", "floor_mod",
+    "fmod", "gather_d", "gather_elements", "ge", "greater", "greater_equal", "gt", "index_fill", "invert", "isfinite",
+    "isinf", "isnan", "kthvalue", "le", "less", "less_equal", "log", "log1p", "log_softmax", "logical_and",
+    "logical_not", "logical_or", "logical_xor", "lt", "max", "maximum", "mean", "min", "minimum", "mul", "multiply",
+    "ne", "neg", "not_equal", "permute", "pow", "pows", "prod", "reciprocal", "reduce_max", "reduce_mean", "reduce_sum",
+    "relu", "remainder", "reshape", "round", "rsqrt", "select", "sigmoid", "sign", "sin", "sinh", "slice", "softmax",
+    "sqrt", "square", "squeeze", "stack", "sub", "subtract", "sum", "swapaxes", "tanh", "tensor_add", "tensor_floordiv",
+    "tensor_mul", "tensor_pow", "transpose", "trunc", "unsqueeze", "where",
+]

@@ -1,0 +1,337 @@
+"""Reverse-mode gradients of functions and Cells. See docs/gradients.md."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from msops.context import GRAPH_MODE, settings
+from msops.errors import complaint
+from msops.ops import checks
+from msops.ops.backward import everywhere, fitted, pull_back, twin, with_rule
+from msops.ops.nests import map_tensors, tensors_in
+from msops.ops.primitive import Primitive
+from msops.ops.recording import AtOnce, record, this_thread
+from msops.ops.tape import Call, Saved, Tape, untaped
+from msops.ops.tensor import Tensor
+
+_ONES = object()  # in place of the outputs' gradients
+
+
+def _on_tape(tape: Tape, function: Callable[..., Any], *args: Any) -> Any:
+    """Call a function with a tape on this thread, and a recording that shows each operator to it."""
+    thread = this_thread
+    outer, before = thread.tape, thread.recording
+    was_watched = before is not None and before.is_watched
+    try:
+        thread.tape, thread.recording = tape, before or AtOnce()
+        thread.recording.is_watched = was_watched or not tape.is_paused
+        return function(*args)
+    finally:
+        thread.tape = outer
+        if before is None or thread.recording is None:
+            thread.recording = None
+        else:
+            thread.recording.is_watched = was_watched
+
+
+def _pairs(outputs: Any, sens: Any) -> list[tuple[Tensor, Tensor]]:
+    """Each output with its gradient."""
+    if sens is _ONES:
+        return [(x, everywhere(1, x)) for x in tensors_in(outputs)]
+    if isinstance(outputs, dict):
+        outputs, sens = [*outputs.values()], [sens[key] for key in outputs] if isinstance(sens, dict) else sens
+    if isinstance(outputs, tuple | list):
+        sens = [sens] if len(outputs) == 1 and isinstance(sens, Tensor) else sens
+        if not isinstance(sens, tuple | list) or len(sens) != len(outputs):
+            raise ValueError(
+                complaint("grad", "sens", f"one for each of {len(outputs)} outputs", checks.describe(sens))
+            )
+        return [pair for both in zip(outputs, sens, strict=True) for pair in _pairs(*both)]
+    if not isinstance(outputs, Tensor):
+        return []
+    sens = sens[0] if isinstance(sens, tuple | list) and len(sens) == 1 else sens
+    sens = sens if isinstance(sens, Tensor) else Tensor(sens, outputs.dtype)
+    if sens.shape != outputs.shape:
+        if sens.size != 1:
+            raise ValueError(complaint("grad", "sens", f"of the output's shape, {outputs.shape}", sens.shape))
+        sens = sens.reshape(())
+    return [(outputs, fitted(sens, outputs))]
+
+
+def _differentiate(
+    function: Callable[..., Any],
+    args: Sequence[Any],
+    kwargs: dict[str, Any],
+    positions: Sequence[int],
+    weights: Sequence[Tensor],
+    sens: Any,
+    has_aux: bool,
+) -> tuple[Any, list[Any], tuple[Tensor, ...]]:
+    """The function's outputs, the gradients of the arguments at some positions, and those of the weights."""
+    outer = this_thread.tape
+    tape = outer if outer is not None and not outer.is_paused else Tape(outer)
+    args, sources = list(args), list[Saved]()
+
+    def forward() -> tuple[Any, int, list[tuple[Saved, Tensor]]]:
+        for position in dict.fromkeys(positions):
+            args[position] = map_tensors(twin, args[position])
+        sources.extend([tape.track(x) for position in positions for x in tensors_in(args[position])])
+        sources.extend([tape.track(w) if getattr(w, "requires_grad", True) else Saved(w, False) for w in weights])
+        start, inputs = len(tape.entries), map_tensors(lambda x: x, args)  # the function may change a list of its own
+        outputs = function(*inputs, **kwargs)
+        if has_aux and (not isinstance(outputs, tuple | list) or len(outputs) < 2):
+            raise ValueError(complaint("grad", "fn", "one with two or more outputs for 'has_aux'", "one with fewer"))
+        pairs = _pairs(outputs[0] if has_aux else outputs, sens)
+        return outputs, start, [(tape.saved[id(x)], seed) for x, seed in pairs if tape.tracks(x)]
+
+    outputs, start, seeds = _on_tape(tape, forward)
+    entries = tape.entries[start:]
+    if tape is not outer:  # nobody will differentiate the backward operators
+        tape.is_paused, tape.entries = True, []
+    grads = iter(record(_on_tape, (tape, pull_back, entries, sources, seeds), {}))
+    return outputs, [map_tensors(lambda _: next(grads), args[position]) for position in positions], tuple(grads)
+
+
+def _run(*arguments: Any) -> Any:
+    """`_differentiate`, whose tape is gone before a graph runs: or else each value on it would be an output."""
+    return record(_differentiate, arguments, {}) if settings.mode == GRAPH_MODE else _differentiate(*arguments)
+
+
+def _weights(op: str, weights: Any) -> tuple[Tensor, ...]:
+    given = (weights,) if isinstance(weights, Tensor) else () if weights is None else weights
+    if not isinstance(given, tuple | list) or not all([isinstance(weight, Tensor) for weight in given]):
+        raise TypeError(complaint(op, "weights", "a Parameter, or a list or tuple of them", checks.describe(weights)))
+    return tuple(given)
+
+
+def _without_sens(args: tuple[Any, ...], kwargs: dict[str, Any], sens_param: bool) -> tuple[tuple[Any, ...], Any]:
+    if not sens_param:
+        return args, _ONES
+    if "sens" not in kwargs and not args:
+        raise TypeError("For 'grad', 'sens_param' needs the outputs' gradient as the last argument, but got none.")
+    return (args, kwargs.pop("sens")) if "sens" in kwargs else (args[:-1], args[-1])
+
+
+def _require_callable(op: str, fn: Any) -> None:
+    if not callable(fn):
+        raise TypeError(complaint(op, "fn", "a function or a Cell", checks.describe(fn)))
+
+
+def value_and_grad(
+    fn: Callable[..., Any],
+    grad_position: int | Sequence[int] | None = 0,
+    weights: Tensor | Sequence[Tensor] | None = None,
+    has_aux: bool = False,
+    return_ids: bool = False,
+    sens_param: bool = False,
+) -> Callable[..., tuple[Any, Any]]:
+    """Like `grad`, but the new function gives all outputs of `fn`, and then the gradients.
+
+    >>> value, slope = msops.value_and_grad(lambda x: (x * x).sum())(Tensor([1.0, 2.0]))
+    >>> value.item(), slope.tolist()
+    (5.0, [2.0, 4.0])
+    """
+    _require_callable("grad", fn)
+    if grad_position is None and weights is None:
+        raise ValueError("For 'grad', one of 'grad_position' and 'weights' must be given, but got None for both.")
+    listed = grad_position if isinstance(grad_position, Sequence) else () if grad_position is None else (grad_position,)
+    positions = [checks.integer("grad", "grad_position", position) for position in listed]
+    if min(positions, default=0) < 0:
+        raise ValueError(complaint("grad", "grad_position", "at least 0", grad_position))
+    for name, flag in (("has_aux", has_aux), ("return_ids", return_ids), ("sens_param", sens_param)):
+        checks.flag("grad", name, flag)
+    parameters = _weights("grad", weights)
+
+    def with_gradients(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
+        args, sens = _without_sens(args, kwargs, sens_param)
+        if positions and max(positions) >= len(args):
+            raise ValueError(complaint("grad", "grad_position", f"among the {len(args)} arguments", grad_position))
+        wanted = [position for position in positions if tensors_in(args[position])]
+        outputs, of_inputs, of_weights = _run(fn, args, kwargs, wanted, parameters, sens, has_aux)
+        if return_ids:
+            of_inputs = [*zip(wanted, of_inputs, strict=True)]
+            of_weights = tuple(zip([getattr(weight, "name", None) for weight in parameters], of_weights, strict=True))
+        inputs = of_inputs[0] if len(of_inputs) == 1 else tuple(of_inputs)
+        of_weights = of_weights[0] if isinstance(weights, Tensor) else of_weights
+        return outputs, inputs if weights is None else of_weights if grad_position is None else (inputs, of_weights)
+
+    return with_gradients
+
+
+def grad(
+    fn: Callable[..., Any],
+    grad_position: int | Sequence[int] | None = 0,
+    weights: Tensor | Sequence[Tensor] | None = None,
+    has_aux: bool = False,
+    return_ids: bool = False,
+    sens_param: bool = False,
+) -> Callable[..., Any]:
+    """A function that gives the gradients of the sum of all that `fn` returns.
+
+    Args:
+        fn: A function or a Cell.
+        grad_position: The arguments to differentiate by. One position gives one gradient, and several a tuple.
+        weights: The Parameters to differentiate by. With both, the result is `(of the arguments, of the weights)`.
+        has_aux: Whether only the first output counts. The result is then `(gradients, the other outputs)`.
+        return_ids: Whether each gradient comes in a pair, after its position or its Parameter's name.
+        sens_param: Whether a last, extra argument gives the gradient of the outputs, in place of ones.
+
+    >>> cube = lambda x: x * x * x
+    >>> msops.grad(cube)(Tensor(2.0)).item(), msops.grad(msops.grad(cube))(Tensor(2.0)).item()
+    (12.0, 12.0)
+    """
+    both = value_and_grad(fn, grad_position, weights, has_aux, return_ids, sens_param)
+
+    def pick(*args: Any, **kwargs: Any) -> Any:
+        outputs, grads = both(*args, **kwargs)
+        return (grads, stop_gradient(tuple(outputs[1:]))) if has_aux else grads
+
+    return _in_graph_mode(pick)
+
+
+def _in_graph_mode(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function as a Cell would run it, so that the outputs that it drops are not computed."""
+
+    def gradients(*args: Any, **kwargs: Any) -> Any:
+        return record(function, args, kwargs) if settings.mode == GRAPH_MODE else function(*args, **kwargs)
+
+    return gradients
+
+
+class GradOperation:
+    """`GradOperation(...)(fn, weights)` is a function that gives gradients, as `grad` does.
+
+    By default it gives that of the first argument. `get_all` gives a tuple, for all arguments that are Tensors or
+    `mutable`. `get_by_list` gives a tuple for `weights`, or for a Cell's own. With both, the result is a pair of those.
+
+    >>> [g.item() for g in ops.GradOperation(get_all=True)(lambda x, y: x * y)(Tensor(2.0), Tensor(3.0))]
+    [3.0, 2.0]
+    """
+
+    def __init__(self, get_all: bool = False, get_by_list: bool = False, sens_param: bool = False) -> None:
+        self.get_all = checks.flag("GradOperation", "get_all", get_all)
+        self.get_by_list = checks.flag("GradOperation", "get_by_list", get_by_list)
+        self.sens_param = checks.flag("GradOperation", "sens_param", sens_param)
+
+    def __call__(self, fn: Callable[..., Any], weights: Any = None) -> Callable[..., Any]:
+        _require_callable("GradOperation", fn)
+        if self.get_by_list and weights is None:
+            weights = getattr(fn, "trainable_params", list)()
+        parameters = _weights("GradOperation", weights) if self.get_by_list else ()
+
+        def pick(*args: Any, **kwargs: Any) -> Any:
+            args, sens = _without_sens(args, kwargs, self.sens_param)
+            considered = args if self.get_all else () if self.get_by_list else args[:1]
+            wanted = [at for at, x in enumerate(considered) if isinstance(x, Tensor | _Mutable) and tensors_in(x)]
+            _, of_inputs, of_weights = _differentiate(fn, args, kwargs, wanted, parameters, sens, False)
+            if not self.get_by_list:
+                return of_inputs[0] if of_inputs and not self.get_all else tuple(of_inputs)
+            of_weights = of_weights[0] if isinstance(weights, Tensor) else of_weights  # type: ignore[assignment]
+            return (tuple(of_inputs), of_weights) if self.get_all else of_weights
+
+        return _in_graph_mode(pick)
+
+
+def stop_gradient(value: Any) -> Any:
+    """A copy of a Tensor, or of those in a tuple, list or dict, through which no gradient passes.
+
+    >>> msops.grad(lambda x: x * ops.stop_gradient(x))(Tensor(3.0)).item()
+    3.0
+    """
+    return untaped(map_tensors, Tensor.copy, value)
+
+
+class StopGradient(Primitive):
+    """See `stop_gradient`."""
+
+    def __call__(self, value: Any) -> Any:
+        return stop_gradient(value)
+
+
+def with_bprop(
+    name: str,
+    function: Callable[..., Any],
+    bprop: Callable[..., Any],
+    args: Sequence[Any],
+    weights: Sequence[Tensor] = (),
+) -> Any:
+    """`function(*args)`, whose gradients are `bprop(*args, outputs, their gradient)`.
+
+    That gives one for each argument; or with `weights`, a pair of those and a dict by Parameter.
+    """
+    inputs, shape = tensors_in(args), []
+
+    def forward(*_: Any) -> tuple[Tensor, ...]:
+        shape.append(function(*args))
+        return tuple(tensors_in(shape[0]))
+
+    def rule(call: Call, *grads: Tensor) -> list[Tensor | None]:
+        given = bprop(*_refilled(args, call.operands), _refilled(outputs, call.results), _refilled(outputs, grads))
+        by_weight: dict[Tensor, Tensor] = {}
+        if isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], dict) and weights:
+            given, by_weight = given
+        given = given if isinstance(given, tuple | list) else (given,)
+        owners = args if len(given) == len(args) else [x for x in args if tensors_in(x)]
+        if len(given) != len(owners):
+            raise ValueError(complaint(name, "bprop", f"one that gives {len(args)} gradients", len(given)))
+        found = [_checked(name, x, g) for both in zip(owners, given, strict=True) for x, g in _matched(name, *both)]
+        return [*found, *[_checked(name, weight, by_weight.get(weight)) for weight in weights]]
+
+    results = with_rule(rule, None, forward, *inputs, *weights)
+    outputs = shape.pop()
+    return _refilled(outputs, results)
+
+
+def _refilled(nest: Any, tensors: Sequence[Any]) -> Any:
+    remaining = iter(tensors)
+    return map_tensors(lambda _: next(remaining), nest)
+
+
+def _matched(name: str, argument: Any, gradient: Any) -> list[tuple[Tensor, Any]]:
+    inputs = tensors_in(argument)
+    if isinstance(argument, Tensor) or gradient is None or not inputs:
+        return [(x, gradient) for x in inputs]
+    if len(grads := tensors_in(gradient)) != len(inputs):
+        raise ValueError(complaint(name, "bprop", f"one that gives {len(inputs)} gradients for a nest", len(grads)))
+    return [*zip(inputs, grads, strict=True)]
+
+
+def _checked(name: str, x: Tensor, gradient: Any) -> Tensor | None:
+    if gradient is not None:
+        gradient = gradient if isinstance(gradient, Tensor) else Tensor(gradient, x.dtype)
+        checks.broadcast_shape(f"{name}.bprop", x._type, gradient._type)
+    return gradient
+
+
+class _Mutable:
+    pass
+
+
+class _MutableTuple(_Mutable, tuple[Any, ...]):
+    pass
+
+
+class _MutableList(_Mutable, list[Any]):
+    pass
+
+
+class _MutableDict(_Mutable, dict[Any, Any]):
+    pass
+
+
+def mutable(input_data: Any, dynamic_len: bool = False) -> Any:
+    """Have `GradOperation` give gradients for the Tensors in a tuple, list or dict. No input is ever a constant here.
+
+    >>> pair = msops.mutable((Tensor(2.0), Tensor(3.0)))
+    >>> [g.item() for g in ops.GradOperation()(lambda p: p[0] * p[1])(pair)]
+    [3.0, 2.0]
+    """
+    checks.flag("mutable", "dynamic_len", dynamic_len)
+    for plain, marked in ((tuple, _MutableTuple), (list, _MutableList), (dict, _MutableDict)):
+        if isinstance(input_data, plain):
+            return marked(input_data)
+    if not isinstance(input_data, Tensor | int | float):
+        expected = "a number, a Tensor, or a tuple, list or dict of them"
+        raise TypeError(complaint("mutable", "input_data", expected, checks.describe(input_data)))
+    return input_data

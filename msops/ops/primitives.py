@@ -1,0 +1,33 @@
+"""Every operator that is a Primitive."""
+
+# fmt: off
+# isort: off
+from msops.ops.index_ops import GatherD, IndexFill
+from msops.ops.math_ops.arithmetic import (
+    Abs, Add, Div, FloorDiv, FloorMod, Mod, Mul, Neg, Pow, RealDiv, Reciprocal, Rsqrt, Sign, Sqrt, Square, Sub,
+)
+from msops.ops.math_ops.comparison import (
+    Equal, Greater, GreaterEqual, IsFinite, IsInf, IsNan, Less, LessEqual, NotEqual,
+)
+from msops.ops.math_ops.logic import BitwiseAnd, BitwiseOr, BitwiseXor, Invert, LogicalAnd, LogicalNot, LogicalOr
+from msops.ops.math_ops.rounding import Cast, Ceil, Floor, Round, Trunc
+from msops.ops.math_ops.selection import Maximum, Minimum, ReLU, Select
+from msops.ops.math_ops.transcendental import Cos, Cosh, Erf, Exp, Expm1, Log, Log1p, Sigmoid, Sin, Sinh, Tanh
+from msops.ops.reduce_ops import (
+    Argmax, Argmin, ReduceAll, ReduceAny, ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum,
+)
+from msops.ops.shape_ops import BroadcastTo, Concat, ExpandDims, Reshape, Squeeze, Transpose
+from msops.ops.slicing import Slice
+from msops.ops.softmax_ops import LogSoftmax, Softmax
+from msops.ops.sort_ops import KthValue
+from msops.ops.state_ops import Assign
+
+__all__ = [
+    "Abs", "Add", "Argmax", "Argmin", "Assign", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "BroadcastTo", "Cast", "Ceil",
+    "Concat", "Cos", "Cosh", "Div", "Equal", "Erf", "Exp", "ExpandDims", "Expm1", "Floor", "FloorDiv", "FloorMod",
+    "GatherD", "Greater", "GreaterEqual", "IndexFill", "Invert", "IsFinite", "IsInf", "IsNan", "KthValue", "Less",
+    "LessEqual", "Log", "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot", "LogicalOr", "Maximum", "Minimum", "Mod",
+    "Mul", "Neg", "NotEqual", "Pow", "ReLU", "RealDiv", "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax",
+    "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum", "Reshape", "Round", "Rsqrt", "Select", "Sigmoid", "Sign",
+    "Sin", "Sinh", "Slice", "Softmax", "Sqrt", "Square", "Squeeze", "Sub", "Tanh", "Transpose", "Trunc",
+]
