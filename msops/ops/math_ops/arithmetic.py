@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from msops.compiler.terms import Lowering, Term
@@ -11,6 +12,9 @@ from msops.graph.types import TensorType
 from msops.ops.applying import apply
 from msops.ops.math_ops.base import Binary, FloatUnary, Unary, floating
 from msops.ops.math_ops.rounding import trunc
+from msops.ops.math_ops.slopes import Slope
+from msops.ops.math_ops.transcendental import log
+from msops.ops.tape import Call
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
@@ -39,7 +43,7 @@ class Sub(Binary):
     """See `sub`."""
 
     formula = "{0} - {1}"
-    partials = (lambda g, z, x, y: g, lambda g, z, x, y: g * -1)
+    partials = (lambda g, z, x, y: g, lambda g, z, x, y: -g)
 
 
 def sub(input: Tensor | float, other: Tensor | float) -> Tensor:
@@ -84,6 +88,10 @@ class Div(Binary):
 
     formula = "{0} / {1}"
     cost = 0.02
+    partials = (
+        Slope("{g} / {y}", 0.02, y=lambda y: -1 / (y * y)),
+        Slope("-{g} * ({z} / {y})", 0.02, z=lambda z, y: -1 / y, y=lambda z, y: z / (y * y)),
+    )
 
     @classmethod
     def operand_dtype(cls, *types: TensorType) -> Type:
@@ -117,6 +125,7 @@ class RealDiv(Binary):
 
     formula = "maths.divide({0}, {1})"
     cost = 0.04
+    partials = (Div.partials[0], lambda g, z, x, y: Div.partials[1](g, z if z.dtype.kind == "f" else div(x, y), x, y))
 
 
 class FloorDiv(Binary):
@@ -124,6 +133,7 @@ class FloorDiv(Binary):
 
     formula = "maths.floor_divide({0}, {1})"
     cost = 0.2
+    partials = ()
 
 
 def floor_divide(input: Tensor | float, other: Tensor | float) -> Tensor:
@@ -143,6 +153,7 @@ class FloorMod(Binary):
 
     formula = "maths.remainder({0}, {1})"
     cost = 0.15
+    partials = (lambda g, z, x, y: g, lambda g, z, x, y: -g * floor_divide(x, y))
 
 
 def remainder(input: Tensor | float, other: Tensor | float) -> Tensor:
@@ -162,6 +173,7 @@ class Mod(Binary):
 
     formula = "maths.fmod({0}, {1})"
     cost = 0.15
+    partials = (lambda g, z, x, y: g, lambda g, z, x, y: -g * div(x - z, y).round())
 
 
 def fmod(input: Tensor | float, other: Tensor | float) -> Tensor:
@@ -176,6 +188,14 @@ def fmod(input: Tensor | float, other: Tensor | float) -> Tensor:
 #: Scalar exponents that need no logarithm
 _PRODUCTS: dict[float, str] = {1: "{0}", 2: "{0} * {0}", 3: "{0} * {0} * {0}"}
 _POWERS = {**_PRODUCTS, -1: "1 / {0}", 0.5: "maths.half_power({0})", -0.5: "1 / maths.half_power({0})"}
+_POWER_SLOPES: dict[float, Callable[..., Tensor]] = {
+    1: lambda g, z, x: g,
+    2: Slope("{g} * ({x} + {x})", x=lambda x: 2),
+    3: Slope("{g} * (3 * {x} * {x})", x=lambda x: 6 * x),
+    -1: Slope("-{g} * ({z} * {z})", z=lambda z: -2 * z),
+    0.5: Slope("{g} / ({z} + {z})", 0.02, z=lambda z: -0.5 / (z * z)),
+    -0.5: Slope("{g} * (-0.5 * {z} * {z} * {z})", z=lambda z: -1.5 * z * z),
+}
 
 
 def pow(input: Tensor | float, exponent: Tensor | float) -> Tensor:
@@ -197,9 +217,29 @@ class Pow(Binary):
     formula = "maths.pow({0}, {1})"
     cost = 0.6
     parameters = ("input", "exponent")
+    partials = (
+        Slope(
+            "{g} * where({y}.equals(0), 0, {y} * maths.pow({x}, {y} - 1))",
+            cost,
+            x=lambda x, y: y * (y - 1) * x ** (y - 2),
+            y=lambda x, y: x ** (y - 1) * (1 + y * log(x)),
+        ),
+        Slope(
+            "{g} * where({x}.equals(0) & maths.isfinite({z}), 0, {z} * maths.log({x}))",
+            0.13,
+            z=lambda z, x: log(x),
+            x=lambda z, x: z / x,
+        ),
+    )
 
     def __call__(self, input: Tensor | float, exponent: Tensor | float) -> Tensor:
         return pow(input, exponent)
+
+    @classmethod
+    def backward(cls, call: Call, grad: Tensor) -> list[Tensor | None]:
+        if call.attrs is None:
+            return super().backward(call, grad)
+        return [_POWER_SLOPES[call.attrs](grad, call.results[0], call.operands[0]), None]
 
     @classmethod
     def lower(cls, at: Lowering, *operands: Term) -> Term:
@@ -212,6 +252,7 @@ class Neg(Unary):
 
     formula = "-{0}"
     kinds = "iuf"
+    partials = (lambda g, z, x: -g,)
 
 
 def neg(input: Tensor) -> Tensor:
@@ -227,6 +268,7 @@ class Abs(Unary):
     """See `abs`."""
 
     formula = "abs({0})"
+    partials = (Slope("where({x} > 0, {g}, where({x} < 0, -{g}, 0))"),)
 
 
 def abs(input: Tensor) -> Tensor:
@@ -245,6 +287,7 @@ class Sign(Unary):
     """See `sign`."""
 
     formula = "maths.sign({0})"
+    partials = ()
 
 
 def sign(input: Tensor) -> Tensor:
@@ -260,6 +303,7 @@ class Square(Unary):
     """See `square`."""
 
     formula = "{0} * {0}"
+    partials = (_POWER_SLOPES[2],)
 
 
 def square(input: Tensor) -> Tensor:
@@ -276,6 +320,7 @@ class Reciprocal(FloatUnary):
 
     formula = "1 / {0}"
     cost = 0.02
+    partials = (_POWER_SLOPES[-1],)
 
 
 def reciprocal(input: Tensor) -> Tensor:
@@ -292,6 +337,7 @@ class Sqrt(FloatUnary):
 
     formula = "maths.sqrt({0})"
     cost = 0.04
+    partials = (_POWER_SLOPES[0.5],)
 
 
 def sqrt(x: Tensor) -> Tensor:
@@ -308,6 +354,7 @@ class Rsqrt(FloatUnary):
 
     formula = "1 / maths.sqrt({0})"
     cost = 0.07
+    partials = (_POWER_SLOPES[-0.5],)
 
 
 def rsqrt(input: Tensor) -> Tensor:

@@ -39,8 +39,14 @@ class Elementwise(Primitive):
     is_predicate: ClassVar[bool] = False
     #: The operands' names in messages
     parameters: ClassVar[tuple[str, ...]] = ("input", "other")
-    #: For each operand, its gradient as a function of the result's gradient, the result and the operands; or None
+    #: For each operand, its gradient as a function of the result's gradient, the result and the operands; or None.
+    #: A `Slope` is such a function. An operator whose gradient is zero everywhere has an empty tuple.
     partials: ClassVar[tuple[Callable[..., Tensor] | None, ...]]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls.__dict__.get("partials") == ():
+            cls.backward = None  # type: ignore[assignment]
 
     @classmethod
     def backward(cls, call: Call, grad: Tensor) -> list[Tensor | None]:
@@ -73,11 +79,18 @@ class Elementwise(Primitive):
 
     @classmethod
     def mapped(cls, at: Lowering, formula: str, operands: Sequence[Term], cost: float) -> Map:
-        """The formula between its casts. A scalar rounds to float16 before it widens, as a tensor's element has."""
-        dtype = cls.operand_dtype(*[x.type for x in operands]) if cls.is_predicate else at.type.dtype
-        whole, itemsize = _with_casts(formula, cls.is_predicate, dtype, *[x.type.dtype for x in operands])
-        cost *= 3 if itemsize == 8 else 1  # half the lanes, and longer polynomials
-        return Map(at.type, whole, *operands, itemsize=itemsize, cost=cost)
+        tested = cls.operand_dtype(*[x.type for x in operands]) if cls.is_predicate else None
+        return mapped(at.type, formula, operands, cost, tested)
+
+
+def mapped(type: TensorType, formula: str, operands: Sequence[Term], cost: float, tested: Type | None = None) -> Map:
+    """The formula between its casts. The operands take the result's dtype or, for a predicate, the dtype `tested`.
+
+    A scalar rounds to float16 before it widens, as a tensor's element has.
+    """
+    whole, itemsize = _with_casts(formula, tested is not None, tested or type.dtype, *[x.type.dtype for x in operands])
+    cost *= 3 if itemsize == 8 else 1  # half the lanes, and longer polynomials
+    return Map(type, whole, *operands, itemsize=itemsize, cost=cost)
 
 
 @functools.cache

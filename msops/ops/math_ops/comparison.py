@@ -18,6 +18,7 @@ class Comparison(Binary):
 
     symbol: ClassVar[str]
     is_predicate = True
+    partials = ()
 
     @classmethod
     def lower(cls, at: Lowering, *operands: Term) -> Term:
@@ -140,6 +141,7 @@ class Classification(FloatUnary):
     """Tells what sort of float each element is. Every integer is finite in float32."""
 
     is_predicate = True
+    partials = ()
 
 
 class IsNan(Classification):

@@ -19,6 +19,7 @@ class Logical(Elementwise):
     """Takes every dtype. All but zero counts as True."""
 
     is_predicate = True
+    partials = ()
 
     @classmethod
     def operand_dtype(cls, *types: TensorType) -> Type:
@@ -83,6 +84,7 @@ class Bitwise(Binary):
     """Takes bool and integers. One operand must be a Tensor."""
 
     kinds = "biu"
+    partials = ()
 
     @classmethod
     def operand_dtype(cls, *types: TensorType) -> Type:
@@ -145,6 +147,7 @@ class Invert(Unary):
     formula = "~{0}"
     kinds = "iu"
     parameters = ("x",)
+    partials = ()
 
 
 def invert(x: Tensor) -> Tensor:

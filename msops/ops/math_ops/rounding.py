@@ -22,6 +22,7 @@ class Floor(Unary):
     """See `floor`."""
 
     formula = "maths.floor({0})"
+    partials = ()
 
 
 def floor(input: Tensor) -> Tensor:
@@ -37,6 +38,7 @@ class Ceil(Unary):
     """See `ceil`."""
 
     formula = "maths.ceil({0})"
+    partials = ()
 
 
 def ceil(input: Tensor) -> Tensor:
@@ -52,6 +54,7 @@ class Trunc(Unary):
     """See `trunc`."""
 
     formula = "maths.trunc({0})"
+    partials = ()
 
 
 def trunc(input: Tensor) -> Tensor:
@@ -67,6 +70,7 @@ class Round(Unary):
     """See `round`."""
 
     formula = "maths.rint({0})"
+    partials = ()
 
     def __call__(self, input: Tensor, decimals: int = 0) -> Tensor:
         return round(input, decimals=decimals)

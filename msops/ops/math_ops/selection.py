@@ -10,17 +10,26 @@ from msops.kernels import source
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
 from msops.ops.math_ops.base import Binary, Unary
+from msops.ops.math_ops.slopes import Slope
 from msops.ops.primitive import Guard, Primitive
+from msops.ops.tape import Call
 from msops.ops.writes import apply_into
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
 
 
+def _shares(beats: str) -> tuple[Slope, Slope]:
+    """The gradient goes to the operand that was chosen, and half to each if they tie. With a NaN, both get it."""
+    share = "where({{x}}.equals({{y}}), {{g}} * 0.5, where({} {} {}, 0, {{g}}))"
+    return Slope(share.format("{y}", beats, "{x}")), Slope(share.format("{x}", beats, "{y}"))
+
+
 class Maximum(Binary):
     """See `maximum`."""
 
     formula = "maths.maximum({0}, {1})"
+    partials = _shares(">")
 
 
 def maximum(input: Tensor | float, other: Tensor | float) -> Tensor:
@@ -36,6 +45,7 @@ class Minimum(Binary):
     """See `minimum`."""
 
     formula = "maths.minimum({0}, {1})"
+    partials = _shares("<")
 
 
 def minimum(input: Tensor | float, other: Tensor | float) -> Tensor:
@@ -66,6 +76,7 @@ class ReLU(Unary):
     """See `relu`."""
 
     formula = "where({0} <= 0, 0, {0})"
+    partials = (Slope("where({z} > 0, {g}, 0)"),)
 
 
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
@@ -100,6 +111,15 @@ class Select(Primitive):
     def lower(at: Lowering, condition: Term, x: Term, y: Term) -> Term:
         choices = [source.cast(place, term.type.dtype, at.type.dtype) for place, term in (("{1}", x), ("{2}", y))]
         return Map(at.type, source.WHERE.format("{0}", *choices), condition, x, y)
+
+    @staticmethod
+    def backward(call: Call, grad: Tensor) -> list[Tensor | None]:
+        condition, (_, needs_input, needs_other) = call.operands[0], call.needs
+        return [
+            None,
+            select(condition, grad, 0) if needs_input else None,
+            select(condition, 0, grad) if needs_other else None,
+        ]
 
 
 def select(condition: Tensor | bool, input: Tensor | float, other: Tensor | float) -> Tensor:

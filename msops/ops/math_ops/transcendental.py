@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 from msops.ops.applying import apply
 from msops.ops.math_ops.base import FloatUnary
+from msops.ops.math_ops.slopes import Slope
 from msops.ops.writes import apply_into
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ class Exp(FloatUnary):
 
     formula = "maths.exp({0})"
     cost = 0.08
+    partials = (lambda g, z, x: g * z,)
 
 
 def exp(input: Tensor) -> Tensor:
@@ -33,6 +36,7 @@ class Expm1(FloatUnary):
 
     formula = "maths.expm1({0})"
     cost = 0.12
+    partials = (Slope("{g} * maths.exp({x})", 0.08, x=exp),)
 
 
 def expm1(input: Tensor) -> Tensor:
@@ -49,6 +53,7 @@ class Log(FloatUnary):
 
     formula = "maths.log({0})"
     cost = 0.12
+    partials = (lambda g, z, x: g / x,)
 
 
 def log(input: Tensor) -> Tensor:
@@ -65,6 +70,7 @@ class Log1p(FloatUnary):
 
     formula = "maths.log1p({0})"
     cost = 0.15
+    partials = (Slope("{g} / ({x} + 1)", 0.02, x=lambda x: -1 / (x + 1) ** 2),)
 
 
 def log1p(input: Tensor) -> Tensor:
@@ -81,6 +87,7 @@ class Sin(FloatUnary):
 
     formula = "maths.sin({0})"
     cost = 0.15
+    partials = (Slope("{g} * maths.cos({x})", cost, x=lambda x: -sin(x)),)
 
 
 def sin(input: Tensor) -> Tensor:
@@ -97,6 +104,7 @@ class Cos(FloatUnary):
 
     formula = "maths.cos({0})"
     cost = 0.15
+    partials = (Slope("-{g} * maths.sin({x})", cost, x=lambda x: -cos(x)),)
 
 
 def cos(input: Tensor) -> Tensor:
@@ -113,6 +121,7 @@ class Sinh(FloatUnary):
 
     formula = "maths.sinh({0})"
     cost = 0.12
+    partials = (Slope("{g} * maths.cosh({x})", cost, x=lambda x: sinh(x)),)
 
 
 def sinh(input: Tensor) -> Tensor:
@@ -129,6 +138,7 @@ class Cosh(FloatUnary):
 
     formula = "maths.cosh({0})"
     cost = 0.1
+    partials = (Slope("{g} * maths.sinh({x})", cost, x=lambda x: cosh(x)),)
 
 
 def cosh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -148,6 +158,7 @@ class Tanh(FloatUnary):
 
     formula = "maths.tanh({0})"
     cost = 0.1
+    partials = (Slope("{g} * ((1 - {z}) * (1 + {z}))", z=lambda z: -2 * z),)
 
 
 def tanh(input: Tensor) -> Tensor:
@@ -164,6 +175,7 @@ class Sigmoid(FloatUnary):
 
     formula = "maths.sigmoid({0})"
     cost = 0.12
+    partials = (Slope("{g} * ({z} * (1 - {z}))", z=lambda z: 1 - 2 * z),)
 
 
 def sigmoid(input: Tensor) -> Tensor:
@@ -175,11 +187,17 @@ def sigmoid(input: Tensor) -> Tensor:
     return apply(Sigmoid, None, input)
 
 
+_ERF_AT_0 = 2 / math.sqrt(math.pi)
+
+
 class Erf(FloatUnary):
     """See `erf`."""
 
     formula = "maths.erf({0})"
     cost = 0.2
+    partials = (
+        Slope(f"{{g}} * ({_ERF_AT_0} * maths.exp(-{{x}} * {{x}}))", 0.1, x=lambda x: -2 * _ERF_AT_0 * x * exp(-x * x)),
+    )
 
 
 def erf(input: Tensor) -> Tensor:
