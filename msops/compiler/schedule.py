@@ -10,7 +10,7 @@ from msops.compiler.assembly import Assembly
 from msops.compiler.generated import Generated, stages_of
 from msops.compiler.loop import NANOSECONDS_PER_BYTE, Axes, Loop
 from msops.compiler.staging import transposing_wishes
-from msops.compiler.terms import Cut, Input, Map, Reduce, Task, Term, copy
+from msops.compiler.terms import Cut, Input, Map, Producer, Reduce, Task, Term, copy
 from msops.compiler.views import Space, View, without
 from msops.dtype import Type, int8
 from msops.graph.types import Shape, TensorType, dense_strides
@@ -41,7 +41,10 @@ def schedule_copy(assembly: Assembly, type: TensorType, to: View, source: View) 
 
 def schedule(assembly: Assembly, terms: Sequence[Term], memory: Mapping[Term, View]) -> None:
     """`memory` has the operands of a region's terms, and those of the terms that are to be stored."""
-    stages = stages_of(terms, memory)
+    _schedule(assembly, terms, stages_of(terms, memory), memory)
+
+
+def _schedule(assembly: Assembly, terms: Sequence[Term], stages: Sequence[Stage], memory: Mapping[Term, View]) -> None:
     tasks = [stage for stage in stages if isinstance(stage, Task)]
     shape, cut = terms[0].space, next((term.reduced for term in terms if term.reduced), None)
     if all([isinstance(term, Map) and term.reduced for term in terms]):  # the reduction itself is elsewhere
@@ -67,12 +70,29 @@ def schedule(assembly: Assembly, terms: Sequence[Term], memory: Mapping[Term, Vi
     written = sum([term.type.size * term.type.dtype.itemsize for term in made if term in memory])
     work = sum([stage.cost * (stage.results[0].type.size if _is_on_results(stage) else space.size) for stage in stages])
     wishes = _wishes(space, shape, cut, tiles, [task.wishes(space, memory) for task in tasks])
-    with Loop(assembly, space.sizes, traffic * NANOSECONDS_PER_BYTE + work, elements, wishes, space.reduced) as loop:
+    chosen = {axis: wishes[axis] for axis in space.reduced}
+    for producer in sorted([task for task in tasks if isinstance(task, Producer)], key=lambda task: -task.cost):
+        if (blocks := producer.blocks(space, memory, chosen)) is None:
+            return _schedule_apart(assembly, producer, terms, stages, memory)
+        wishes = chosen = dict(enumerate(blocks))
+    with Loop(assembly, space.sizes, traffic * NANOSECONDS_PER_BYTE + work, elements, wishes, [*chosen]) as loop:
         loop.stream = traffic - written // 2 > cache_bytes()  # writing to the cache pays even if only half stays there
         loop.split = space.axis_of.get(cut.axes[0], 0) if cut else 0
         fixed = (0,) * len(space.sizes)
         tiles.update({x: View(*memory[x][:3], fixed) for x in read if x.type.scalar_kind})
         _emit(loop, space, stages, tiles, memory, cut)
+
+
+def _schedule_apart(
+    assembly: Assembly, producer: Producer, terms: Sequence[Term], stages: Sequence[Stage], memory: Mapping[Term, View]
+) -> None:
+    """Give a Producer a loop of its own. The stages stay as they are, since that choice depends on the sizes."""
+    type = producer.type
+    temporary = [] if producer in memory else [assembly.allocate(type.dtype, type.size, type.strides)]
+    memory = {**memory, producer: temporary[0]} if temporary else memory
+    _schedule(assembly, [producer], [producer], memory)
+    _schedule(assembly, terms, [stage for stage in stages if stage is not producer], memory)
+    assembly.free(*temporary)
 
 
 def _is_on_results(stage: Stage) -> bool:

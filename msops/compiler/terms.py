@@ -191,6 +191,21 @@ class Task(Term):
         """Add loops that find any fault before a result is written, since the results replace the user's data."""
 
 
+class Producer(Task):
+    """A Task that works much harder than the terms after it, so it chooses the tile. They run while that is cached.
+
+    It reads its operands from memory, and must keep apart the axes that it cannot walk as one with `other_strides`.
+    Its own tile may lie in scratch memory or in a result, in any layout: see `staging.writable`.
+    """
+
+    def blocks(self, space: Space, memory: Mapping[Term, View], fixed: Mapping[int, int]) -> list[int] | None:
+        """The size of a tile along each axis, given the sizes that a reduction or another Producer has `fixed`.
+
+        With None it is computed beforehand, in a loop of its own. There nothing is fixed, and it must not refuse.
+        """
+        raise NotImplementedError
+
+
 class Routine(Term):
     """Has loops of its own, with all its operands and results in memory."""
 

@@ -262,3 +262,11 @@ def repeat_while(
     builder.branch(test)
     builder.position_at_end(after)
     return state
+
+
+def count_up(
+    start: Any, stop: Any, step: int, body: Callable[..., Sequence[Lanes] | None], *state: Lanes
+) -> Sequence[Lanes]:
+    """For each `i` of `range(start, stop, step)`, replace the state by `body(i, *state)`. It stays in registers."""
+    first, end = unify(start, stop)
+    return repeat_while(lambda i, *_: i < end, lambda i, *now: [i + step, *(body(i, *now) or ())], first, *state)[1:]

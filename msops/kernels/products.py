@@ -1,0 +1,57 @@
+"""The shapes of the register tiles, and the kernels for matrix products, named without importing Numba."""
+
+from __future__ import annotations
+
+import functools
+from typing import NamedTuple
+
+from msops.dtype import Type, bits_of, float16, float32, int8, int32
+from msops.kernels.loader import Kernel, load
+from msops.kernels.target import target
+
+DOT_COLUMNS = 4
+_MOST_ROWS = 8  # each needs an address, and x86 has only 16 registers for those
+
+
+def working_dtype(dtype: Type) -> Type:
+    """The dtype in which products add up. Narrow integers wrap to the same result whether they widen or not."""
+    return float32 if dtype is float16 else int32 if dtype.itemsize < 4 else dtype
+
+
+def _has_32_registers() -> bool:
+    return target().avx512 or target().is_arm
+
+
+def tile_vectors() -> int:
+    """How many registers wide the tile is at most."""
+    return 4 if _has_32_registers() else 2
+
+
+def tile_rows(vectors: int) -> int:
+    """How many rows a tile of this width can have: three quarters of the registers hold its sums."""
+    return min(_MOST_ROWS, 6 * tile_vectors() // vectors)
+
+
+def dot_rows() -> int:
+    """How many rows a tile of `DOT_COLUMNS` dot products can have."""
+    return 6 if _has_32_registers() else 3 if target().fma else 2
+
+
+class Products(NamedTuple):
+    multiply_by_tiles: Kernel
+    multiply_by_dots: Kernel
+    add_parts: Kernel
+
+
+@functools.cache
+def products(dtype: Type) -> Products:
+    own = dtype if dtype.kind == "f" else bits_of(dtype)
+    working = working_dtype(own)
+    tiles = working, own, own, working, working, int8, int8
+    kernels = Products(
+        Kernel("products", "multiply_by_tiles", tiles),
+        Kernel("products", "multiply_by_dots", tiles),
+        Kernel("products", "add_parts", (working, working)),
+    )
+    load(*kernels)
+    return kernels
