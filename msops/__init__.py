@@ -1,19 +1,44 @@
 """MindSpore-style operators and graphs, compiled to Numba kernels for the CPU."""
 
-from msops import common, context, dtype, nn, ops
-from msops.context import GRAPH_MODE, PYNATIVE_MODE, get_context, set_context, set_device
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from msops import common, context, dtype, missing, nn, ops
+from msops.context import COMPATIBLE, GRAPH_MODE, LAX, PYNATIVE_MODE, STRICT, get_context, set_context, set_device
 from msops.diagnostics.explaining import explain
 from msops.diagnostics.profiling import profile
 from msops.dtype import *  # noqa: F403
+from msops.dtype import bool as bool
+from msops.dtype import float as float
+from msops.dtype import int as int
 from msops.ops.gradients import grad, mutable, value_and_grad
-from msops.ops.jit import jit
+from msops.ops.jit import jit, jit_class, lazy_inline
 from msops.ops.parameter import Parameter
-from msops.ops.tensor import Tensor, tensor
+from msops.ops.primitive import constexpr
+from msops.ops.tensor import Tensor, is_tensor, tensor
 
 __version__ = "0.1.0"
 
+from_dlpack, from_numpy = Tensor.from_dlpack, Tensor.from_numpy
+
 __all__ = [
-    "GRAPH_MODE", "PYNATIVE_MODE", "Parameter", "Tensor", "common", "context", "dtype", "explain", "get_context",
-    "grad", "jit", "mutable", "nn", "ops", "profile", "set_context", "set_device", "tensor", "value_and_grad",
+    "COMPATIBLE", "GRAPH_MODE", "LAX", "PYNATIVE_MODE", "STRICT", "Parameter", "Tensor", "common", "constexpr",
+    "context", "dtype", "explain", "from_dlpack", "from_numpy", "get_context", "grad", "is_tensor", "jit", "jit_class",
+    "lazy_inline", "mutable", "nn", "ops", "profile", "set_context", "set_device", "tensor", "value_and_grad",
 ]  # fmt: skip
 __all__ += dtype.__all__
+
+if TYPE_CHECKING:
+    from msops import log as log
+else:
+
+    def __getattr__(name: str) -> Any:
+        """Modules that few programs need load on first use."""
+        if name in ("log", "numpy", "train"):
+            return importlib.import_module(f"msops.{name}")
+        return missing.explain(__name__, name, depth=2)
+
+    missing.watch(
+        common, common.api, common.dtype, context, dtype, nn, ops, ops.composite, ops.functional, ops.operations,
+        ops.operations.array_ops, ops.operations.math_ops, ops.operations.nn_ops, ops.primitive,
+    )  # fmt: skip

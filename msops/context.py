@@ -14,6 +14,7 @@ __all__ = ["GRAPH_MODE", "PYNATIVE_MODE", "get_context", "set_context", "set_dev
 
 GRAPH_MODE = 0
 PYNATIVE_MODE = 1
+STRICT, COMPATIBLE, LAX = range(3)  # for `jit_syntax_level`, a hint
 
 # MindSpore's keys that cannot change a result here. They are kept for `get_context` and otherwise ignored.
 _HINTS = {

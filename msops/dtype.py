@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import builtins
 from typing import Any
 
 import numpy as np
 
 __all__ = [
-    "Type", "bool_", "byte", "double", "dtype_to_nptype", "float16", "float32", "float64", "half", "int8", "int16",
-    "int32", "int64", "int_", "intc", "intp", "long", "pytype_to_dtype", "short", "single", "ubyte", "uint8", "uint16",
-    "uint32", "uint64", "uintc", "uintp", "ushort",
+    "Type", "bool_", "byte", "double", "dtype_to_nptype", "dtype_to_pytype", "float16", "float32", "float64", "float_",
+    "half", "int8", "int16", "int32", "int64", "int_", "intc", "intp", "long", "pytype_to_dtype", "short", "single",
+    "ubyte", "uint8", "uint16", "uint32", "uint64", "uintc", "uintp", "ushort",
 ]  # fmt: skip
 
 
@@ -22,7 +23,15 @@ class Type:
         self.name = name
         self.numpy: np.dtype[Any] = np.dtype(name)
         self.kind: str = self.numpy.kind  # "b", "i", "u" or "f"
-        self.itemsize: int = self.numpy.itemsize
+        self.itemsize: builtins.int = self.numpy.itemsize
+
+    @property
+    def is_floating_point(self) -> builtins.bool:
+        return self.kind == "f"
+
+    @property
+    def is_signed(self) -> builtins.bool:
+        return self.kind in "if"
 
     def __str__(self) -> str:
         return self.name.capitalize().replace("Uint", "UInt")
@@ -34,26 +43,28 @@ class Type:
         return self.name
 
 
-bool_ = Type("bool_")
+bool_ = bool = Type("bool_")
 int8 = byte = Type("int8")
 int16 = short = Type("int16")
-int32 = intc = Type("int32")
+int32 = intc = int = Type("int32")
 int64 = long = intp = int_ = Type("int64")
 uint8 = ubyte = Type("uint8")
 uint16 = ushort = Type("uint16")
 uint32 = uintc = Type("uint32")
 uint64 = uintp = Type("uint64")
 float16 = half = Type("float16")
-float32 = single = Type("float32")
+float32 = single = float = float_ = Type("float32")
 float64 = double = Type("float64")
 
 ALL = (bool_, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, float32, float64)
+int_type, uint_type, float_type = (tuple([dtype for dtype in ALL if dtype.kind == kind]) for kind in "iuf")
+number_type = int_type + uint_type + float_type
 _BY_KIND_AND_SIZE = {(dtype.kind, dtype.itemsize): dtype for dtype in ALL}
 _RANK_OF_KIND = {"b": 0, "i": 1, "u": 1, "f": 2}
 DEFAULT_OF_KIND = {"b": bool_, "i": int64, "u": int64, "f": float32}
 
 
-def of(kind: str, itemsize: int) -> Type:
+def of(kind: str, itemsize: builtins.int) -> Type:
     return _BY_KIND_AND_SIZE[kind, itemsize]
 
 
@@ -79,6 +90,11 @@ def dtype_to_nptype(type_: object) -> type[np.generic]:
     return scalar_type
 
 
+def dtype_to_pytype(type_: object) -> type:
+    """Return `bool`, `int` or `float`."""
+    return type(dtype_to_nptype(type_)(0).item())
+
+
 def promote(a: Type, b: Type) -> Type | None:
     """The type in which tensors of two types combine. None for uint64 with a signed integer: nothing holds both."""
     if _RANK_OF_KIND[a.kind] != _RANK_OF_KIND[b.kind]:
@@ -94,7 +110,7 @@ def promote_with_scalar(dtype: Type, kind: str) -> Type:
     return DEFAULT_OF_KIND[kind] if _RANK_OF_KIND[kind] > _RANK_OF_KIND[dtype.kind] else dtype
 
 
-def integer_range(dtype: Type) -> tuple[int, int]:
+def integer_range(dtype: Type) -> tuple[builtins.int, builtins.int]:
     """The least and the greatest value of an integer type."""
     info = np.iinfo(dtype.numpy)
-    return int(info.min), int(info.max)
+    return builtins.int(info.min), builtins.int(info.max)

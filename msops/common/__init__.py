@@ -1,9 +1,9 @@
 """MindSpore's import paths for things that are defined elsewhere."""
 
-from msops.common import dtype
+from msops.common import api as api
+from msops.common import dtype as dtype
+from msops.common.api import *  # noqa: F403
 from msops.common.dtype import *  # noqa: F403
-from msops.common.parameter import Parameter
-from msops.common.tensor import Tensor
-
-__all__ = ["Parameter", "Tensor", "dtype"]
-__all__ += dtype.__all__
+from msops.common.parameter import *  # noqa: F403
+from msops.common.tensor import Tensor as Tensor
+from msops.ops.gradients import mutable as mutable

@@ -1,5 +1,11 @@
 """MindSpore's import path for `jit`."""
 
-from msops.ops.jit import jit
+from types import SimpleNamespace
 
-__all__ = ["jit"]
+from msops.ops.jit import jit, jit_class, lazy_inline
+from msops.ops.recording import flush
+
+__all__ = ["jit", "jit_class", "lazy_inline"]
+
+#: MindSpore's programs call this to bring out the errors of operators that were called before
+_pynative_executor = SimpleNamespace(sync=lambda: flush("Python waited for the operators"))

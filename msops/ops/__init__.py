@@ -1,10 +1,16 @@
-"""Operators: every Primitive of `operations` and every function of `functional`."""
+"""Operators: every Primitive of `operations`, and every function of `functional` and `composite`."""
 
+from msops.ops import composite as composite
 from msops.ops import functional as functional
 from msops.ops import operations as operations
+from msops.ops.composite import *  # noqa: F403
 from msops.ops.custom import kernel_op as kernel_op
 from msops.ops.custom import scalar_op as scalar_op
-from msops.ops.functional import *  # noqa: F403
-from msops.ops.gradients import GradOperation as GradOperation
+from msops.ops.operations import Custom as Custom
+from msops.ops.operations import Partial as Partial
+from msops.ops.operations import StopGradient as StopGradient
 from msops.ops.primitive import Primitive as Primitive
+from msops.ops.primitive import PrimitiveWithCheck as PrimitiveWithCheck
+from msops.ops.primitive import PrimitiveWithInfer as PrimitiveWithInfer
+from msops.ops.primitive import prim_attr_register as prim_attr_register
 from msops.ops.primitives import *  # noqa: F403

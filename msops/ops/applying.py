@@ -78,16 +78,20 @@ def apply(op: type[Primitive], attrs: Hashable, x: Any, y: Any = NOTHING) -> Any
     """`apply_many` for one or two operands. Without its loops, the usual cases cost half as much."""
     recording = this_thread.recording
     if recording is None:
+        other: Any
         value: Any
         try:
-            if isinstance(y, Operand):
-                step, value = _first_steps[op, attrs, x._source, y._source], y._array
-            else:
+            if not isinstance(y, Operand):
                 source, value = (FLOAT_SCALAR, y) if type(y) is float else scalar_operand(op.name, y)
-                step = _first_steps[op, attrs, x._source, source]
-                if step.guard is not None:
-                    step.guard(x, y)
-        except (KeyError, AttributeError):  # new types, or an `x` that is no computed tensor
+                step, other = _first_steps[op, attrs, x._source, source], x._array
+            elif isinstance(x, Operand):
+                step, other, value = _first_steps[op, attrs, x._source, y._source], x._array, y._array
+            else:
+                source, other = (FLOAT_SCALAR, x) if type(x) is float else scalar_operand(op.name, x)
+                step, value = _first_steps[op, attrs, source, y._source], y._array
+            if step.guard is not None:
+                step.guard(*(x,) if y is NOTHING else (x, y))
+        except (KeyError, AttributeError):  # new types, or no computed tensor
             pass
         else:
             if step.shortcut is not None:
@@ -95,7 +99,7 @@ def apply(op: type[Primitive], attrs: Hashable, x: Any, y: Any = NOTHING) -> Any
                 result._source, allocate, launch, program = step.shortcut
                 result._array = array = allocate()
                 result._recording = None
-                if not launch(program, array, x._array, value):
+                if not launch(program, array, other, value):
                     return result
         return apply_many(op, attrs, x) if y is NOTHING else apply_many(op, attrs, x, y)
     try:

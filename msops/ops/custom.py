@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from msops import dtype as dtypes
 from msops.compiler.tasks.user import UserKernel
@@ -18,7 +18,9 @@ from msops.kernels.program import MAX_OPERANDS
 from msops.kernels.user import UserFunction
 from msops.ops import arguments, checks
 from msops.ops.applying import apply_many
+from msops.ops.gradients import with_bprop
 from msops.ops.primitive import Guard, Primitive
+from msops.ops.recording import this_thread
 from msops.runtime.plan import Fault
 
 if TYPE_CHECKING:
@@ -26,14 +28,23 @@ if TYPE_CHECKING:
 
 
 class _UserOp(Primitive):
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], bprop: Callable[..., Any] | None) -> None:
         plain = user.plain_function(function)
         if not inspect.isfunction(plain) or plain.__code__.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
             raise TypeError(
                 complaint(self.name, "function", "a function with a fixed number of arguments", repr(function))
             )
         self.function, self.__doc__, self.__module__ = function, plain.__doc__, plain.__module__
+        self.bprop = bprop
         self._snapshot: UserFunction | None = None
+
+    def __call__(self, *operands: Tensor | float) -> Any:
+        if this_thread.tape is None:
+            return self._apply(*operands)
+        return with_bprop(user.plain_function(self.function).__name__, self._apply, self.bprop, operands)
+
+    def _apply(self, *operands: Tensor | float) -> Any:
+        raise NotImplementedError
 
     def snapshot(self, count: int) -> UserFunction:
         """The function as it is now, which must take `count` arguments."""
@@ -63,7 +74,7 @@ class _UserOp(Primitive):
 class ScalarOp(_UserOp):
     """See `scalar_op`."""
 
-    def __call__(self, *operands: Tensor | float) -> Tensor:
+    def _apply(self, *operands: Tensor | float) -> Tensor:
         return apply_many(ScalarOp, self.snapshot(len(operands)), *operands)
 
     @staticmethod
@@ -106,8 +117,14 @@ class ScalarOp(_UserOp):
         return term
 
 
-def scalar_op(function: Callable[..., Any]) -> ScalarOp:
+@overload
+def scalar_op(function: Callable[..., Any], *, bprop: Callable[..., Any] | None = None) -> ScalarOp: ...
+@overload
+def scalar_op(*, bprop: Callable[..., Any] | None = None) -> Callable[[Callable[..., Any]], ScalarOp]: ...
+def scalar_op(function: Callable[..., Any] | None = None, *, bprop: Callable[..., Any] | None = None) -> Any:
     """Make a Primitive from a function of numbers. It broadcasts, promotes and fuses like the built-in ones.
+
+    `bprop(*inputs, out, dout)` gives the inputs' gradients.
 
     >>> @ops.scalar_op
     ... def leaky(x, slope):
@@ -115,7 +132,7 @@ def scalar_op(function: Callable[..., Any]) -> ScalarOp:
     >>> leaky(Tensor([-4.0, 3.0]), 0.25).tolist()
     [-1.0, 3.0]
     """
-    return ScalarOp(function)
+    return (lambda function: ScalarOp(function, bprop)) if function is None else ScalarOp(function, bprop)
 
 
 class KernelOp(_UserOp):
@@ -124,11 +141,13 @@ class KernelOp(_UserOp):
     can_fail = True
     is_pure = False
 
-    def __init__(self, function: Callable[..., Any], shape_rule: Callable[..., Any]) -> None:
-        super().__init__(function)
+    def __init__(
+        self, function: Callable[..., Any], shape_rule: Callable[..., Any], bprop: Callable[..., Any] | None
+    ) -> None:
+        super().__init__(function, bprop)
         self.shape_rule = shape_rule
 
-    def __call__(self, *operands: Tensor | float) -> Any:
+    def _apply(self, *operands: Tensor | float) -> Any:
         ruled, title = self.shape_rule(*operands), user.plain_function(self.function).__name__
         pairs = ruled if isinstance(ruled, list) else [ruled]
         if not pairs or not all([isinstance(pair, tuple) and len(pair) == 2 for pair in pairs]):
@@ -168,10 +187,13 @@ class KernelOp(_UserOp):
         return UserKernel(results, kernel, operands, Fault(at.node, int8, error)).results
 
 
-def kernel_op(shape_rule: Callable[..., Any]) -> Callable[[Callable[..., Any]], KernelOp]:
+def kernel_op(
+    shape_rule: Callable[..., Any], *, bprop: Callable[..., Any] | None = None
+) -> Callable[[Callable[..., Any]], KernelOp]:
     """Make a Primitive from a Numba kernel that takes its inputs and then its results, which start as zeros.
 
     `shape_rule` takes the operands and gives the result's `(shape, dtype)`, or a list of such pairs.
+    `bprop(*inputs, out, dout)` gives the inputs' gradients.
 
     >>> @ops.kernel_op(lambda x: (x.shape, x.dtype))
     ... def running_total(x, out):
@@ -182,4 +204,4 @@ def kernel_op(shape_rule: Callable[..., Any]) -> Callable[[Callable[..., Any]], 
     >>> running_total(Tensor([1, 2, 3])).tolist()
     [1, 3, 6]
     """
-    return lambda function: KernelOp(function, shape_rule)
+    return lambda function: KernelOp(function, shape_rule, bprop)

@@ -252,7 +252,7 @@ class StopGradient(Primitive):
 def with_bprop(
     name: str,
     function: Callable[..., Any],
-    bprop: Callable[..., Any],
+    bprop: Callable[..., Any] | None,
     args: Sequence[Any],
     weights: Sequence[Tensor] = (),
 ) -> Any:
@@ -260,6 +260,8 @@ def with_bprop(
 
     That gives one for each argument; or with `weights`, a pair of those and a dict by Parameter.
     """
+    if this_thread.tape is None:
+        return function(*args)
     inputs, shape = tensors_in(args), []
 
     def forward(*_: Any) -> tuple[Tensor, ...]:
@@ -267,6 +269,8 @@ def with_bprop(
         return tuple(tensors_in(shape[0]))
 
     def rule(call: Call, *grads: Tensor) -> list[Tensor | None]:
+        if bprop is None:
+            raise NotImplementedError(f"For '{name}', there is no gradient: give the operator a 'bprop'.")
         given = bprop(*_refilled(args, call.operands), _refilled(outputs, call.results), _refilled(outputs, grads))
         by_weight: dict[Tensor, Tensor] = {}
         if isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], dict) and weights:

@@ -40,3 +40,13 @@ def jit(function: Any = None, **options: Any) -> Any:
         return record(function, args, kwargs)
 
     return as_graph
+
+
+def jit_class(cls: Result) -> Result:
+    """Returns the class as it is: a graph can use any Python object."""
+    return cls
+
+
+def lazy_inline(fn: Any = None, attrs: Any = None, policy: Any = None) -> Any:
+    """A hint for MindSpore's compiler, which changes nothing here."""
+    return lazy_inline if fn is None else fn

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 if TYPE_CHECKING:
     from msops.compiler.terms import Term
@@ -11,6 +13,8 @@ if TYPE_CHECKING:
     from msops.ops.tape import Rule
 
 Guard = Callable[..., None]
+
+_built_in: dict[str, type[Primitive]] = {}
 
 
 def _no_rule(op: type[Primitive], *_: Any) -> Any:
@@ -42,6 +46,8 @@ class Primitive:
 
     def __init_subclass__(cls) -> None:
         cls.name = cls.__name__
+        if cls.__module__.startswith("msops."):
+            _built_in[cls.name] = cls
         if not hasattr(cls, "backward"):
             cls.backward = classmethod(_no_rule)  # type: ignore[assignment]
 
@@ -50,8 +56,90 @@ class Primitive:
         """A check on the values of Python scalars, to be called with the operands each time; or None."""
         return None
 
+    def __init__(self, name: str = "") -> None:
+        if name:
+            vars(self)["name"] = name
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """`Primitive("Add")` is `Add()`. A subclass of the user's gives what its `infer_value` does."""
+        if type(self) is Primitive and self.name in _built_in:
+            return _built_in[self.name]()(*args, **kwargs)
+        if hasattr(self, "infer_value") and (value := self.infer_value(*args, **kwargs)) is not None:
+            return value
+        raise NotImplementedError(
+            f"For '{self.name}', there is no kernel. Define '__call__', or use ops.scalar_op, kernel_op or Custom."
+        )
+
+    @property
+    def attrs(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "name" and not name.startswith("_")}
+
+    def add_prim_attr(self, name: str, value: Any) -> Self:
+        """Set an attribute. One that the constructor takes goes through it; any other is a hint, and changes nothing."""
+        parameters = inspect.signature(self.__init__).parameters  # type: ignore[misc]
+        if name in parameters and type(self).__module__.startswith("msops.") and type(self) is not Primitive:
+            given = {key: held for key, held in vars(self).items() if key in parameters}
+            self.__init__(**{**given, name: value})  # type: ignore[misc]
+        else:
+            vars(self)[name] = value
+        return self
+
+    def del_prim_attr(self, name: str) -> Self:
+        vars(self).pop(name, None)
+        return self
+
+    def _hint(self, *args: Any, **kwargs: Any) -> Self:
+        """For MindSpore's compiler. It changes nothing here."""
+        return self
+
+    shard = recompute = place = set_device = set_stage = _hint
+    init_prim_io_names = set_prim_instance_name = set_const_prim = set_const_input_indexes = _hint
+
     def __repr__(self) -> str:
-        return f"Prim[{self.name}]"
+        attributes = ", ".join([f"{name}={value}" for name, value in self.attrs.items()])
+        return f"Prim[{self.name}]<{attributes}>" if attributes else f"Prim[{self.name}]"
+
+
+class PrimitiveWithInfer(Primitive):
+    """MindSpore's base class for users' Primitives. A subclass computes in `__call__` or `infer_value`."""
+
+
+class PrimitiveWithCheck(Primitive):
+    """See `PrimitiveWithInfer`."""
+
+
+def prim_attr_register(fn: Callable[..., None]) -> Callable[..., None]:
+    """A decorator for a Primitive's `__init__`, which makes each argument an attribute."""
+    signature = inspect.signature(fn)
+
+    @functools.wraps(fn)
+    def registering(self: Primitive, *args: Any, **kwargs: Any) -> None:
+        bound = signature.bind(self, *args, **kwargs)
+        bound.apply_defaults()
+        vars(self).update([*bound.arguments.items()][1:])
+        fn(self, *args, **kwargs)
+
+    return registering
+
+
+def constexpr(
+    fn: Callable[..., Any] | None = None,
+    get_instance: bool = True,
+    name: str | None = None,
+    reuse_result: bool = True,
+    check: bool = True,
+) -> Any:
+    """A decorator for a function of constants. It runs on every call, as all Python does here, so it is never stale.
+
+    >>> ops.constexpr(lambda shape: shape[::-1])((2, 3))
+    (3, 2)
+    """
+    if fn is None:
+        return functools.partial(constexpr, get_instance=get_instance)
+    return fn if get_instance else lambda: fn
+
+
+_primexpr = constexpr
 
 
 class ViewPrimitive(Primitive):

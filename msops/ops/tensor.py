@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import builtins
 import operator
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn, Self, TypeAlias
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from msops.context import set_device
 from msops.dtype import Type, pytype_to_dtype
 from msops.errors import complaint
 from msops.graph.types import Array, Shape, TensorType
-from msops.ops import conversion, math_ops
+from msops.ops import conversion, exchange, math_ops, printing
 from msops.ops.methods.elementwise import ElementwiseMethods
 from msops.ops.methods.indexing import IndexMethods
 from msops.ops.methods.products import ProductMethods
@@ -27,26 +27,67 @@ class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods,
     """An n-dimensional array. `Tensor(data)` copies an array, a Tensor, a scalar or nested lists.
 
     Arrays keep their dtype. Python's integers become int64 and its floats float32, unless `dtype` is given.
+    Without data, `init` fills an array of `shape`; and a `shape` with None in it makes a placeholder for `set_inputs`.
 
     >>> Tensor([[1, 2], [3, 4]], msops.int8)
     Tensor(shape=[2, 2], dtype=Int8, value=
-    [[1 2]
-     [3 4]])
+    [[1, 2],
+     [3, 4]])
     """
 
     __slots__ = ("__dict__", "_names")
     __array_priority__ = 100  # so that `numpy_scalar | tensor` comes to us
     is_parameter = False
+    device = "CPU"
+    has_init = False
 
-    def __init__(self, input_data: Any, dtype: Any = None) -> None:
-        self._source, self._array = conversion.copied(input_data, None if dtype is None else pytype_to_dtype(dtype))
+    def __new__(cls, input_data: Any = None, dtype: Any = None, *args: Any, **kwargs: Any) -> Self:
+        if cls is Tensor and isinstance(input_data, Tensor):  # an operator, so that it splits no graph
+            return math_ops.cast(input_data, input_data.dtype if dtype is None else dtype)  # type: ignore[return-value]
+        return object.__new__(cls)
+
+    def __init__(
+        self,
+        input_data: Any = None,
+        dtype: Any = None,
+        shape: Sequence[builtins.int | None] | None = None,
+        init: Callable[[Array], Any] | None = None,
+        const_arg: builtins.bool = False,
+        device: str | None = None,
+    ) -> None:
+        if type(self) is Tensor and isinstance(input_data, Tensor):
+            return
+        dtype = None if dtype is None else pytype_to_dtype(dtype)
+        if device is not None:
+            _require_cpu(device)
+        if input_data is None and dtype is not None:
+            sizes = (-2,) if shape is None else tuple([-1 if size is None else operator.index(size) for size in shape])
+            if init is None and min(sizes, default=0) < 0:
+                self.__class__ = Placeholder
+                vars(self).update(sizes=sizes, element=dtype)
+                return
+            input_data = np.zeros(sizes, dtype.numpy)
+            if init is not None:
+                init(input_data)
+        elif init is not None:
+            raise ValueError(complaint("Tensor", "init", "given with 'shape' and 'dtype', and no data", repr(init)))
+        self._source, self._array = conversion.copied(input_data, dtype)
         self._recording = None
+
+    def init_data(self) -> Self:
+        """The Tensor itself, which has its data from the start."""
+        return self
 
     @staticmethod
     def from_numpy(array: Array) -> Tensor:
         """A Tensor that shares the array's memory. An unaligned or byte-swapped array is copied."""
         tensor: Tensor = wrap(*conversion.shared(array))
         return tensor
+
+    @staticmethod
+    def from_dlpack(dlpack: Any) -> Tensor:
+        """A Tensor that shares the memory of another library's array, or of a DLPack capsule."""
+        return Tensor.from_numpy(exchange.array_from(dlpack))
 
     @property
     def _type(self) -> TensorType:
@@ -78,6 +119,24 @@ class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods,
         return self.size * self.itemsize
 
     @property
+    def strides(self) -> Shape:
+        """In bytes."""
+        return tuple([stride * self.itemsize for stride in self._type.strides])
+
+    def dim(self) -> builtins.int:
+        return self.ndim
+
+    ndimension = dim
+
+    def numel(self) -> builtins.int:
+        return self.size
+
+    nelement = numel
+
+    def is_floating_point(self) -> builtins.bool:
+        return self.dtype.is_floating_point
+
+    @property
     def names(self) -> tuple[str | None, ...]:
         """A name, or None, for each axis. A name can stand for `dim`. Results carry no names."""
         return getattr(self, "_names", None) or (None,) * self.ndim
@@ -107,6 +166,14 @@ class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods,
             raise ValueError(f"A Tensor of {self.dtype} cannot become an array of {dtype} without a copy.")
         return array.astype(array.dtype if dtype is None else dtype, copy=builtins.bool(copy))
 
+    def __dlpack__(self, **options: Any) -> Any:
+        return exchange.capsule_of(self.asnumpy(), **options)
+
+    to_dlpack = __dlpack__
+
+    def __dlpack_device__(self) -> tuple[builtins.int, builtins.int]:
+        return exchange.CPU
+
     def item(self) -> Any:
         """The one element, as a Python scalar."""
         if self.size != 1:
@@ -135,6 +202,9 @@ class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods,
             raise TypeError("A 0-d Tensor has no length.")
         return self.shape[0]
 
+    def __contains__(self, element: Any) -> builtins.bool:
+        return builtins.bool((self == element).any())
+
     def __format__(self, specification: str) -> str:
         return format(self.item(), specification) if specification else str(self)
 
@@ -142,8 +212,7 @@ class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods,
         return str(array_of(self))
 
     def __repr__(self) -> str:
-        gap = "\n" if self.ndim > 1 else " "
-        return f"Tensor(shape={list(self.shape)}, dtype={self.dtype}, value={gap}{self})"
+        return f"Tensor(shape={list(self.shape)}, dtype={self.dtype}, value={printing.value_text(array_of(self))})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         state = self.__dict__ or None, {"_names": getattr(self, "_names", None)}
@@ -157,12 +226,18 @@ class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods,
     def astype(self, dtype: Any, copy: builtins.bool = True) -> Tensor:
         return self if not copy and pytype_to_dtype(dtype) is self.dtype else math_ops.cast(self, dtype)
 
-    def to(self, dtype: Any) -> Tensor:
-        """A copy in another dtype; or, for the device "CPU", the Tensor itself."""
-        if not isinstance(dtype, str) or dtype in np.sctypeDict:
-            return self.astype(dtype)
-        set_device({"cpu": "CPU"}.get(dtype, dtype))  # refuses every other device
-        return self
+    def to(self, *targets: Any, dtype: Any = None, device: str | None = None) -> Tensor:
+        """A copy in another dtype, or in that of a Tensor; or, for the device "CPU" alone, the Tensor itself."""
+        for target in (*targets, device):
+            if isinstance(target, str) and target not in np.sctypeDict:
+                _require_cpu(target)
+            elif target is not None:
+                dtype = target.dtype if isinstance(target, Tensor) else target
+        return self if dtype is None else self.astype(dtype)
+
+    def type(self, dtype: Any = None) -> Any:
+        """A copy in another dtype; or without one, the name of its own."""
+        return str(self.dtype) if dtype is None else self.astype(dtype)
 
     def half(self) -> Tensor:
         return self.astype(dtypes.float16)
@@ -183,6 +258,41 @@ class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods,
         return self.astype(dtypes.bool_)
 
 
+class Placeholder(Tensor):
+    """A shape and a dtype without data. An unknown size is -1, and an unknown rank makes the shape `(-2,)`."""
+
+    __slots__ = ()
+
+    @property
+    def shape(self) -> Shape:
+        return vars(self)["sizes"]
+
+    @property
+    def dtype(self) -> Type:
+        return vars(self)["element"]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def _refuse(self) -> NoReturn:
+        raise TypeError(f"A placeholder has no data, and is only for 'set_inputs', but an operator got {self!r}.")
+
+    _source = _recording = _array = property(_refuse)  # type: ignore[assignment]
+
+    def __repr__(self) -> str:
+        return f"Tensor(shape={list(self.shape)}, dtype={self.dtype}, value= )"
+
+    __str__ = __repr__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tensor, (None, self.dtype, self.shape)
+
+
+def _require_cpu(device: str) -> None:
+    set_device({"cpu": "CPU"}.get(device, device))
+
+
 Operand.result_class = Tensor
 
 #: An axis: its number, or its name in `Tensor.names`
@@ -193,11 +303,18 @@ Ints: TypeAlias = "Dim | Sequence[Dim] | Array"
 
 def _restore(cls: type[Tensor], array: Array) -> Tensor:
     """For pickles, which name this function. A subclass may have a constructor that takes other things."""
-    restored = cls.__new__(cls)
+    restored = object.__new__(cls)
     Tensor.__init__(restored, array)
     return restored
 
 
-def tensor(input_data: Any, dtype: Any = None) -> Tensor:
+def tensor(
+    input_data: Any = None, dtype: Any = None, shape: Any = None, init: Any = None, const_arg: bool = False
+) -> Tensor:
     """See `Tensor`."""
-    return Tensor(input_data, dtype)
+    return Tensor(input_data, dtype, shape, init)
+
+
+def is_tensor(obj: object) -> bool:
+    """Whether it is a Tensor or a Parameter."""
+    return isinstance(obj, Tensor)

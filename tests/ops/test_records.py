@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import msops as ms
-from msops.ops import functions
-from msops.ops import operations as P
+from msops.ops import functions, primitives
 
 from .arrays import ALL_DTYPES, LAYOUTS, MAX_RANK, array_positions, map_arrays, owner, random_array, replaced
 from .checks import Net, as_tuple, assert_same, check, describe, raises, run, tensors
@@ -28,7 +27,9 @@ def _at_most(max_ulp, ulps):
 def test_every_primitive_has_one_record():
     recorded = [inspect.unwrap(record.primitive) for record in ALL_RECORDS if not record.name.islower()]
     bases = {base for primitive in recorded for base in primitive.__mro__[1:]}
-    exported = {value for name, value in vars(P).items() if isinstance(value, type) and not name.startswith("_")}
+    exported = {
+        value for name, value in vars(primitives).items() if isinstance(value, type) and not name.startswith("_")
+    }
     assert exported - (bases - set(recorded)) == set(recorded)
     assert len(set(recorded)) == len(recorded)
 
