@@ -69,7 +69,8 @@ class HyperMap(Map):
             return super()._apply(function, sequences)
         return function(*sequences)
 
-    _item = _apply
+    def _item(self, function: Callable[..., Any], items: tuple[Any, ...]) -> Any:
+        return self._apply(function, items)
 
 
 _CLASSES: dict[str, Any] = {

@@ -75,7 +75,7 @@ class Primitive:
         return {name: value for name, value in vars(self).items() if name != "name" and not name.startswith("_")}
 
     def add_prim_attr(self, name: str, value: Any) -> Self:
-        """Set an attribute. One that the constructor takes goes through it; any other is a hint, and changes nothing."""
+        """Set an attribute. One that the constructor takes goes through it. Any other changes no result."""
         parameters = inspect.signature(self.__init__).parameters  # type: ignore[misc]
         if name in parameters and type(self).__module__.startswith("msops.") and type(self) is not Primitive:
             given = {key: held for key, held in vars(self).items() if key in parameters}

@@ -20,7 +20,7 @@ class Custom(Primitive):
     `out_shape` and `out_dtype` are values, or functions of the inputs' shapes and dtypes; for several results, tuples.
     `bprop(*inputs, out, dout)` gives the inputs' gradients. `func_type` must be "pyfunc".
 
-    >>> halve = ops.Custom(lambda x: x / 2, lambda shape: shape, lambda dtype: dtype, bprop=lambda x, out, dout: dout / 2)
+    >>> halve = ops.Custom(lambda x: x / 2, (1,), msops.float32, bprop=lambda x, out, dout: dout / 2)
     >>> [x.tolist() for x in msops.value_and_grad(halve)(Tensor([3.0]))]
     [[1.5], [0.5]]
     """

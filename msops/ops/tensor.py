@@ -278,7 +278,7 @@ class Placeholder(Tensor):
     def _refuse(self) -> NoReturn:
         raise TypeError(f"A placeholder has no data, and is only for 'set_inputs', but an operator got {self!r}.")
 
-    _source = _recording = _array = property(_refuse)  # type: ignore[assignment]
+    _source = _recording = _array = property(_refuse)
 
     def __repr__(self) -> str:
         return f"Tensor(shape={list(self.shape)}, dtype={self.dtype}, value= )"
