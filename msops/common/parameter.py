@@ -1,5 +1,5 @@
-"""MindSpore's import path for `Parameter`."""
+"""MindSpore's import path for `Parameter` and `ParameterTuple`."""
 
-from msops.ops.parameter import Parameter
+from msops.ops.parameter import Parameter, ParameterTuple
 
-__all__ = ["Parameter"]
+__all__ = ["Parameter", "ParameterTuple"]

@@ -4,26 +4,27 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Iterator
 from typing import Any, Self
 
 from msops.context import GRAPH_MODE, settings
+from msops.dtype import Type, float16, float32
 from msops.errors import complaint
+from msops.nn.tree import CellTree
 from msops.ops.gradients import with_bprop
-from msops.ops.parameter import Parameter
+from msops.ops.nests import map_tensors
 from msops.ops.recording import record, this_thread
-from msops.ops.state_ops import assign
 from msops.ops.tensor import Tensor
 
 
-class Cell:
+class Cell(CellTree):
     """Subclass it and write `construct`; then call the instance.
 
     `construct` is ordinary Python and runs on every call. In graph mode its operators are recorded, and run together
     when a value is needed or the outermost Cell returns.
 
-    Attributes that are Cells or Parameters are its children. Setting an attribute that holds a Parameter to a plain
-    Tensor, as `self.count += 1` does, assigns to the Parameter.
+    Attributes that are Cells or Parameters are its children. With `auto_prefix`, a child's Parameters are renamed
+    after their paths from this Cell. Setting an attribute that holds a Parameter to a plain Tensor, as
+    `self.count += 1` does, assigns to the Parameter.
 
     >>> class Counter(nn.Cell):
     ...     def __init__(self):
@@ -38,79 +39,128 @@ class Cell:
     """
 
     training = False
-    auto_prefix = True
+    requires_grad = False
+    phase = "train"
+    param_prefix = ""
+    _inputs: tuple[Any, ...] | None = None
+    _flags: dict[str, Any] | None = None
+    _float_type: Type | None = None
+    _was_called = False
+    _is_plain = False  # whether a call is nothing but `construct`
 
     def __init__(self, auto_prefix: bool = True, flags: dict[str, Any] | None = None) -> None:
         self.auto_prefix = auto_prefix
+        if flags:
+            self.add_flags(**flags)
 
     def construct(self, *args: Any, **kwargs: Any) -> Any:
-        raise NotImplementedError(f"For 'Cell', the class '{type(self).__name__}' must define 'construct'.")
+        raise NotImplementedError(f"For 'Cell', the class '{self.cls_name}' must define 'construct'.")
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        construct = self.construct if self._is_plain else self._construct_in_full
         if this_thread.tape is not None and hasattr(self, "bprop"):
-            return self._with_own_gradient(args, kwargs)
+            return self._with_own_gradient(construct, args, kwargs)
         if settings.mode == GRAPH_MODE:
-            return record(self.construct, args, kwargs)
-        return self.construct(*args, **kwargs)
+            return record(construct, args, kwargs)
+        return construct(*args, **kwargs)
 
-    def _with_own_gradient(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _construct_in_full(self, /, *args: Any, **kwargs: Any) -> Any:
+        if not self._was_called:
+            self.check_names_and_refresh_name()
+            self._was_called, self._is_plain = True, self._float_type is None
+        if self._float_type is None:
+            return self.construct(*args, **kwargs)
+        return self._construct_in(self._float_type, args, kwargs)
+
+    def _construct_in(self, dtype: Type, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """A layer computes in the dtype of its weights, between inputs and results that are rounded to `dtype`."""
+        args, kwargs = _floats_as(dtype, (args, kwargs))
+        weights = [x.dtype for x in self._params.values() if x is not None and x.dtype.kind == "f"]
+        if not weights or weights[0] is dtype or any(cell._params for cell in self._cells.values() if cell):
+            return self.construct(*args, **kwargs)
+        args, kwargs = _floats_as(weights[0], (args, kwargs))
+        return _floats_as(dtype, self.construct(*args, **kwargs))
+
+    def _with_own_gradient(self, construct: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """`bprop(*inputs, out, dout)` stands in for the gradients of the operators in `construct`."""
         bound = inspect.signature(self.construct).bind(*args, **kwargs)
         bound.apply_defaults()
-        construct = functools.partial(self.construct, **bound.kwargs)
-        return with_bprop(type(self).__name__, construct, self.bprop, bound.args, self.trainable_params())  # type: ignore[attr-defined]
+        construct = functools.partial(construct, **bound.kwargs)
+        return with_bprop(self.cls_name, construct, self.bprop, bound.args, self.trainable_params())  # type: ignore[attr-defined]
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if isinstance(value, Parameter):
-            if value.name == Parameter.UNNAMED:
-                value.name = name
-        elif isinstance(value, Tensor) and isinstance(held := getattr(self, name, None), Parameter):
-            assign(held, value)
-            return
-        elif isinstance(value, Cell) and self.auto_prefix:
-            for path, parameter in value.parameters_and_names(name):
-                parameter.name = path
-        super().__setattr__(name, value)
-
-    def name_cells(self) -> dict[str, Cell]:
-        """The Cells that are its attributes."""
-        return {name: value for name, value in vars(self).items() if isinstance(value, Cell)}
-
-    def cells(self) -> list[Cell]:
-        return list({id(cell): cell for cell in self.name_cells().values()}.values())
-
-    def cells_and_names(self, cells: set[int] | None = None, name_prefix: str = "") -> Iterator[tuple[str, Cell]]:
-        """This Cell and all below it, each once, with their dotted paths."""
-        seen = set() if cells is None else cells
-        if id(self) not in seen:
-            seen.add(id(self))
-            yield name_prefix, self
-            for name, cell in self.name_cells().items():
-                yield from cell.cells_and_names(seen, _joined(name_prefix, name))
-
-    def parameters_and_names(self, name_prefix: str = "", expand: bool = True) -> Iterator[tuple[str, Parameter]]:
-        """The Parameters of this Cell and, with `expand`, of all below it, each once, with their dotted paths."""
-        seen = set()
-        for path, cell in self.cells_and_names(name_prefix=name_prefix) if expand else [(name_prefix, self)]:
-            for name, value in vars(cell).items():
-                if isinstance(value, Parameter) and id(value) not in seen:
-                    seen.add(id(value))
-                    yield _joined(path, name), value
-
-    def get_parameters(self, expand: bool = True) -> Iterator[Parameter]:
-        return (parameter for _, parameter in self.parameters_and_names(expand=expand))
-
-    def trainable_params(self, recurse: bool = True) -> list[Parameter]:
-        return [parameter for parameter in self.get_parameters(recurse) if parameter.requires_grad]
+    def __bool__(self) -> bool:
+        return True
 
     def set_train(self, mode: bool = True) -> Self:
         """Set `training` on this Cell and all below it."""
-        if not isinstance(mode, bool):
-            raise TypeError(complaint("set_train", "mode", "a bool", repr(mode)))
-        for _, cell in self.cells_and_names():
-            cell.training = mode
+        self.phase = "train" if mode else "predict"
+        return self.add_flags_recursive(training=mode)
+
+    def set_grad(self, requires_grad: bool = True) -> Self:
+        """Set `requires_grad`. Gradients can be taken with or without it."""
+        self.requires_grad = requires_grad
         return self
 
+    def to_float(self, dst_type: Type) -> Self:
+        """Have this Cell and all below it take their floating inputs as float16 or float32. Parameters stay as they are."""
+        if dst_type is not float16 and dst_type is not float32:
+            raise ValueError(complaint("to_float", "dst_type", "float16 or float32", repr(dst_type)))
+        return self.add_flags_recursive(fp16=dst_type is float16, fp32=dst_type is float32)
 
-def _joined(prefix: str, name: str) -> str:
-    return f"{prefix}.{name}" if prefix else name
+    def add_flags(self, **flags: Any) -> Self:
+        """Set attributes, and keep them for `get_flags`. Only `training`, `fp16` and `fp32` change a result."""
+        self.get_flags().update(flags)
+        for name, value in flags.items():
+            object.__setattr__(self, name, value)
+        if flags.get("fp16") or flags.get("fp32"):
+            self._float_type, self._is_plain = float32 if flags.get("fp32") else float16, False
+        return self
+
+    def add_flags_recursive(self, **flags: Any) -> Self:
+        """`add_flags` on this Cell and all below it."""
+        self.add_flags(**flags)
+        for cell in self.cells():
+            cell.add_flags_recursive(**flags)
+        return self
+
+    def get_flags(self) -> dict[str, Any]:
+        if self._flags is None:
+            self._flags = {}
+        return self._flags
+
+    def update_cell_prefix(self) -> None:
+        """Set the `param_prefix` of this Cell and all below it to their paths."""
+        for path, cell in self.cells_and_names():
+            cell.param_prefix = path
+
+    # Hints for MindSpore's compiler and for several devices. None changes a result.
+
+    def set_inputs(self, *inputs: Any, **kwargs: Any) -> None:
+        """A hint: a Cell takes inputs of any shape without it."""
+        if inputs and kwargs:
+            raise ValueError("For 'set_inputs', the inputs must all be positional or all be keywords, but got both.")
+        self._inputs = inputs or tuple(kwargs.values())
+
+    def get_inputs(self) -> tuple[Any, ...] | None:
+        """What `set_inputs` was given."""
+        return self._inputs
+
+    def shard(self, in_strategy: Any = None, out_strategy: Any = None, parameter_plan: Any = None) -> None:
+        """A hint: there is one device."""
+
+    def recompute(self, **options: Any) -> None:
+        """A hint: the values that gradients need are kept."""
+
+    def set_comm_fusion(self, fusion_type: int, recurse: bool = True) -> Self:
+        """A hint: there is one device."""
+        return self
+
+    def set_jit_config(self, jit_config: Any) -> None:
+        """A hint: all graphs are compiled alike."""
+
+
+def _floats_as(dtype: Type, nest: Any) -> Any:
+    def convert(x: Tensor) -> Tensor:
+        return x.astype(dtype, copy=False) if x.dtype.kind == "f" else x
+
+    return map_tensors(convert, nest)

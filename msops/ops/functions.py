@@ -26,17 +26,18 @@ from msops.ops.shape_ops import (
 from msops.ops.slicing import slice
 from msops.ops.softmax_ops import log_softmax, softmax
 from msops.ops.sort_ops import kthvalue
-from msops.ops.state_ops import assign
+from msops.ops.state_ops import assign, assign_add, assign_sub, depend, print_
 
 __all__ = [
-    "abs", "absolute", "add", "all", "amax", "amin", "any", "argmax", "argmin", "assign", "bitwise_and", "bitwise_or",
-    "bitwise_xor", "broadcast_to", "cast", "cat", "ceil", "clamp", "clip", "concat", "cos", "cosh", "div", "divide",
-    "eq", "equal", "erf", "exp", "expand_dims", "expm1", "flatten", "floor", "floor_div", "floor_divide", "floor_mod",
-    "fmod", "gather_d", "gather_elements", "ge", "greater", "greater_equal", "gt", "index_fill", "invert", "isfinite",
-    "isinf", "isnan", "kthvalue", "le", "less", "less_equal", "log", "log1p", "log_softmax", "logical_and",
-    "logical_not", "logical_or", "logical_xor", "lt", "max", "maximum", "mean", "min", "minimum", "mul", "multiply",
-    "ne", "neg", "not_equal", "permute", "pow", "pows", "prod", "reciprocal", "reduce_max", "reduce_mean", "reduce_sum",
-    "relu", "remainder", "reshape", "round", "rsqrt", "select", "sigmoid", "sign", "sin", "sinh", "slice", "softmax",
-    "sqrt", "square", "squeeze", "stack", "sub", "subtract", "sum", "swapaxes", "tanh", "tensor_add", "tensor_floordiv",
-    "tensor_mul", "tensor_pow", "transpose", "trunc", "unsqueeze", "where",
+    "abs", "absolute", "add", "all", "amax", "amin", "any", "argmax", "argmin", "assign", "assign_add", "assign_sub",
+    "bitwise_and", "bitwise_or", "bitwise_xor", "broadcast_to", "cast", "cat", "ceil", "clamp", "clip", "concat", "cos",
+    "cosh", "depend", "div", "divide", "eq", "equal", "erf", "exp", "expand_dims", "expm1", "flatten", "floor",
+    "floor_div", "floor_divide", "floor_mod", "fmod", "gather_d", "gather_elements", "ge", "greater", "greater_equal",
+    "gt", "index_fill", "invert", "isfinite", "isinf", "isnan", "kthvalue", "le", "less", "less_equal", "log", "log1p",
+    "log_softmax", "logical_and", "logical_not", "logical_or", "logical_xor", "lt", "max", "maximum", "mean", "min",
+    "minimum", "mul", "multiply", "ne", "neg", "not_equal", "permute", "pow", "pows", "print_", "prod", "reciprocal",
+    "reduce_max", "reduce_mean", "reduce_sum", "relu", "remainder", "reshape", "round", "rsqrt", "select", "sigmoid",
+    "sign", "sin", "sinh", "slice", "softmax", "sqrt", "square", "squeeze", "stack", "sub", "subtract", "sum",
+    "swapaxes", "tanh", "tensor_add", "tensor_floordiv", "tensor_mul", "tensor_pow", "transpose", "trunc", "unsqueeze",
+    "where",
 ]

@@ -20,14 +20,15 @@ from msops.ops.shape_ops import BroadcastTo, Concat, ExpandDims, Reshape, Squeez
 from msops.ops.slicing import Slice
 from msops.ops.softmax_ops import LogSoftmax, Softmax
 from msops.ops.sort_ops import KthValue
-from msops.ops.state_ops import Assign
+from msops.ops.state_ops import Assign, AssignAdd, AssignSub, Depend, Print
 
 __all__ = [
-    "Abs", "Add", "Argmax", "Argmin", "Assign", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "BroadcastTo", "Cast", "Ceil",
-    "Concat", "Cos", "Cosh", "Div", "Equal", "Erf", "Exp", "ExpandDims", "Expm1", "Floor", "FloorDiv", "FloorMod",
-    "GatherD", "Greater", "GreaterEqual", "IndexFill", "Invert", "IsFinite", "IsInf", "IsNan", "KthValue", "Less",
-    "LessEqual", "Log", "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot", "LogicalOr", "Maximum", "Minimum", "Mod",
-    "Mul", "Neg", "NotEqual", "Pow", "ReLU", "RealDiv", "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax",
-    "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum", "Reshape", "Round", "Rsqrt", "Select", "Sigmoid", "Sign",
-    "Sin", "Sinh", "Slice", "Softmax", "Sqrt", "Square", "Squeeze", "Sub", "Tanh", "Transpose", "Trunc",
+    "Abs", "Add", "Argmax", "Argmin", "Assign", "AssignAdd", "AssignSub", "BitwiseAnd", "BitwiseOr", "BitwiseXor",
+    "BroadcastTo", "Cast", "Ceil", "Concat", "Cos", "Cosh", "Depend", "Div", "Equal", "Erf", "Exp", "ExpandDims",
+    "Expm1", "Floor", "FloorDiv", "FloorMod", "GatherD", "Greater", "GreaterEqual", "IndexFill", "Invert", "IsFinite",
+    "IsInf", "IsNan", "KthValue", "Less", "LessEqual", "Log", "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot",
+    "LogicalOr", "Maximum", "Minimum", "Mod", "Mul", "Neg", "NotEqual", "Pow", "Print", "ReLU", "RealDiv", "Reciprocal",
+    "ReduceAll", "ReduceAny", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum", "Reshape", "Round",
+    "Rsqrt", "Select", "Sigmoid", "Sign", "Sin", "Sinh", "Slice", "Softmax", "Sqrt", "Square", "Squeeze", "Sub", "Tanh",
+    "Transpose", "Trunc",
 ]

@@ -1,8 +1,8 @@
-"""Changing a Parameter."""
+"""Operators with effects: changing a Parameter, and printing."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msops import dtype as dtypes
 from msops.compiler.terms import Alias, Lowering, Term, copy
@@ -10,13 +10,16 @@ from msops.errors import complaint
 from msops.graph.types import TensorType, result_type, tensor_type
 from msops.ops import checks
 from msops.ops.applying import apply
+from msops.ops.math_ops import Add, Sub
 from msops.ops.primitive import Guard, Primitive
-from msops.ops.recording import current, this_thread
+from msops.ops.recording import Operand, array_of, this_thread, wrap
 from msops.ops.tape import untaped
 from msops.ops.writes import write
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
+
+Value = TypeVar("Value")
 
 
 class Assign(Primitive):
@@ -25,7 +28,7 @@ class Assign(Primitive):
     backward = None
 
     def __call__(self, variable: Tensor, value: Tensor | float) -> Tensor:
-        return assign(variable, value)
+        return _change(self.__class__, variable, value)
 
     @classmethod
     def infer(cls, attrs: None, variable: TensorType, value: TensorType) -> TensorType:
@@ -40,14 +43,52 @@ class Assign(Primitive):
     def guard(cls, attrs: None, result: TensorType, *types: TensorType) -> Guard | None:
         return checks.scalar_fits(cls.name, result.dtype, *types)
 
+    @classmethod
+    def lower(cls, at: Lowering, variable: Term, value: Term) -> Term:
+        if value.type.shape not in (at.type.shape, ()):
+            value = Alias(tensor_type(value.type.dtype, ()), value)
+        return cls.new_value(at, variable, value)
+
     @staticmethod
-    def lower(at: Lowering, variable: Term, value: Term) -> Term:
-        return copy(
-            at.type,
-            value
-            if value.type.shape == at.type.shape or not value.type.shape
-            else Alias(tensor_type(value.type.dtype, ()), value),
-        )
+    def new_value(at: Lowering, variable: Term, value: Term) -> Term:
+        return copy(at.type, value)
+
+
+class AssignAdd(Assign):
+    """See `assign_add`."""
+
+    new_value = staticmethod(Add.lower)
+
+
+class AssignSub(Assign):
+    """See `assign_sub`."""
+
+    new_value = staticmethod(Sub.lower)
+
+
+def protect(variable: Tensor) -> None:
+    """Let the tape keep a Parameter's value before it changes. As in MindSpore, no gradient goes to the new one."""
+    if (tape := this_thread.tape) is not None:
+        tape.restore(tape.protect(variable._array))
+
+
+def store(name: str, variable: Tensor, result: Tensor) -> None:
+    """Give a Parameter the result of an operator that had it as an operand: when the graph has run, or else now."""
+    recording = this_thread.recording
+    if recording is not None and result._recording is recording:
+        recording.store(variable._array, result._source)
+    else:
+        untaped(write, name, variable, result)
+
+
+def _change(op: type[Assign], variable: Tensor, value: Any) -> Tensor:
+    if not isinstance(variable, Operand):
+        raise TypeError(complaint(op.name, "variable", "a Parameter or a Tensor", checks.describe(variable)))
+    if variable.is_parameter:
+        protect(variable)
+    result = apply(op, None, variable, value)
+    (store if variable.is_parameter else write)(op.name, variable, result)
+    return result
 
 
 def assign(variable: Tensor, value: Any) -> Tensor:
@@ -61,16 +102,60 @@ def assign(variable: Tensor, value: Any) -> Tensor:
     >>> weight.tolist()
     [2.0, 4.0]
     """
-    if not hasattr(variable, "_source"):
-        raise TypeError(complaint("Assign", "variable", "a Parameter or a Tensor", checks.describe(variable)))
-    if variable.is_parameter and (tape := this_thread.tape) is not None:
-        tape.restore(tape.protect(variable._array))  # as in MindSpore, no gradient goes to the value
-    result = apply(Assign, None, variable, value)
-    recording = current()
-    if variable.is_parameter and recording is not None and result._recording is recording:
-        recording.store(variable._array, result._source)
-    elif variable.is_parameter:
-        untaped(write, "Assign", variable, result)
-    else:
-        write("Assign", variable, result)
-    return result
+    return _change(Assign, variable, value)
+
+
+def assign_add(variable: Tensor, value: Any) -> Tensor:
+    """Add to the contents of a Parameter, in its own dtype. See `assign`.
+
+    >>> step = msops.Parameter(Tensor([0]))
+    >>> ops.assign_add(step, 1).tolist(), step.tolist()
+    ([1], [1])
+    """
+    return _change(AssignAdd, variable, value)
+
+
+def assign_sub(variable: Tensor, value: Any) -> Tensor:
+    """Subtract from the contents of a Parameter, in its own dtype. See `assign`.
+
+    >>> weight = msops.Parameter(Tensor([1.0, 2.0]))
+    >>> _ = ops.assign_sub(weight, Tensor([0.5, 0.5]))
+    >>> weight.tolist()
+    [0.5, 1.5]
+    """
+    return _change(AssignSub, variable, value)
+
+
+class Depend(Primitive):
+    """See `depend`."""
+
+    def __call__(self, value: Value, expr: Any) -> Value:
+        return value
+
+
+def depend(value: Value, expr: Any) -> Value:
+    """`value` itself. MindSpore needs this to have `expr` run first; here effects always happen in program order.
+
+    >>> step = msops.Parameter(Tensor(0))
+    >>> ops.depend(step, ops.assign_add(step, 1)).item()
+    1
+    """
+    return value
+
+
+class Print(Primitive):
+    """See `print_`."""
+
+    def __call__(self, *input_x: Any) -> None:
+        print_(*input_x)
+
+
+def print_(*input_x: Any) -> None:
+    """Print each argument on a line of its own, now. So a graph runs up to here if it prints a Tensor.
+
+    >>> ops.print_("loss:", Tensor(2))
+    loss:
+    Tensor(shape=[], dtype=Int64, value= 2)
+    """
+    for x in input_x:
+        print(repr(wrap(x._source.type, array_of(x))) if isinstance(x, Operand) else x)

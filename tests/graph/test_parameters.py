@@ -77,7 +77,7 @@ def test_set_data_copies_the_values():
     source[0] = 0
     assert w.tolist() == [3, 4]
     with pytest.raises(ValueError, match="3"):
-        w.set_data(Tensor([1, 2, 3]))
+        ops.assign(w, Tensor([1, 2, 3]))
     assert w.tolist() == [3, 4]
 
 
