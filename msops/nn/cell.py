@@ -102,7 +102,7 @@ class Cell(CellTree):
         return self
 
     def to_float(self, dst_type: Type) -> Self:
-        """Have this Cell and all below it take their floating inputs as float16 or float32. Parameters stay as they are."""
+        """Have this Cell and all below it take their floating inputs as float16 or float32. Parameters stay."""
         if dst_type is not float16 and dst_type is not float32:
             raise ValueError(complaint("to_float", "dst_type", "float16 or float32", repr(dst_type)))
         return self.add_flags_recursive(fp16=dst_type is float16, fp32=dst_type is float32)

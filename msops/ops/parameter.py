@@ -146,7 +146,7 @@ def require_different_names(owner: str, parameters: Iterable[Parameter]) -> None
     for parameter in parameters:
         if by_name.setdefault(parameter.name, parameter) is not parameter:
             raise ValueError(
-                f"For '{owner}', each Parameter needs a name of its own, but its name '{parameter.name}' already exists."
+                f"For '{owner}', a Parameter needs a name of its own, but its name '{parameter.name}' already exists."
             )
 
 

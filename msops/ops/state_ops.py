@@ -26,6 +26,7 @@ class Assign(Primitive):
     """See `assign`. In a graph it is only the new value; `assign` adds the store."""
 
     backward = None
+    kinds = "biuf"
 
     def __call__(self, variable: Tensor, value: Tensor | float) -> Tensor:
         return _change(self.__class__, variable, value)
@@ -33,6 +34,7 @@ class Assign(Primitive):
     @classmethod
     def infer(cls, attrs: None, variable: TensorType, value: TensorType) -> TensorType:
         checks.tensor(cls.name, "variable", variable)
+        checks.kind(cls.name, "variable", variable, cls.kinds)
         if value.shape != variable.shape and (value.size, variable.size) != (1, 1):
             raise ValueError(complaint(cls.name, "value", f"of the variable's shape, {variable.shape}", value.shape))
         if dtypes.promote_with_scalar(variable.dtype, value.scalar_kind or value.dtype.kind) is not variable.dtype:
@@ -57,12 +59,14 @@ class Assign(Primitive):
 class AssignAdd(Assign):
     """See `assign_add`."""
 
+    kinds = "iuf"
     new_value = staticmethod(Add.lower)
 
 
 class AssignSub(Assign):
     """See `assign_sub`."""
 
+    kinds = "iuf"
     new_value = staticmethod(Sub.lower)
 
 
