@@ -1,4 +1,4 @@
-"""Start a worker: ``python bootstrap.py LIBRARY``.
+"""Start a worker: ``python bootstrap.py LIBRARY WORKER``.
 
 A peer's process must not import msops, whose dependencies MindSpore's environment lacks. It gets an empty stand-in
 for the package, through which this folder's modules keep their usual names (cases are pickled by name).
@@ -6,11 +6,14 @@ for the package, through which this folder's modules keep their usual names (cas
 
 import os
 import sys
+from functools import partial
 from importlib import import_module
 from types import ModuleType
 
+_WORKERS = {"suites": ("worker", "Worker"), "sweep": ("sweep.worker", "SweepWorker")}
 
-def main(library: str) -> None:
+
+def main(library: str, worker: str) -> None:
     folder = os.path.dirname(os.path.abspath(__file__))
     package = os.path.dirname(folder)
     sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != os.path.realpath(folder)]
@@ -22,8 +25,10 @@ def main(library: str) -> None:
     # Replies get standard output to themselves; what the libraries print joins standard error.
     with os.fdopen(os.dup(1), "wb") as replies:
         os.dup2(2, 1)
-        import_module("msops.bench.worker").serve(library, sys.stdin.buffer, replies)
+        module, name = _WORKERS[worker]
+        make = partial(getattr(import_module(f"msops.bench.{module}"), name), library)
+        import_module("msops.bench.worker").serve(make, sys.stdin.buffer, replies)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -20,7 +20,7 @@ from .results import Row
 from .suites import Suite
 
 
-def _machine() -> str:
+def machine() -> str:
     cpu = platform.processor() or platform.machine()
     with suppress(OSError):
         if model := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
@@ -29,13 +29,13 @@ def _machine() -> str:
     return f"{cpu}, {threads} threads, {platform.system()}, Python {platform.python_version()}"
 
 
-def _progress(text: str = "") -> None:
+def progress(text: str = "") -> None:
     if sys.stderr.isatty():
         print(f"\r\x1b[K{text[: shutil.get_terminal_size().columns - 1]}", end="", file=sys.stderr, flush=True)
 
 
 def _show(text: str) -> None:
-    _progress()
+    progress()
     print(text, flush=True)
 
 
@@ -47,7 +47,7 @@ def _start(pythons: Mapping[str, str], stack: ExitStack) -> tuple[dict[str, Proc
     """The processes of the libraries that are there, and a description of every library."""
     processes, descriptions = {}, {}
     for library, python in pythons.items():
-        _progress(f"starting {library}")
+        progress(f"starting {library}")
         process = stack.enter_context(Process(library, python))
         try:
             descriptions[library] = process.ask("describe")
@@ -65,7 +65,7 @@ def _run(suite: Suite, processes: Mapping[str, Process], pythons: Mapping[str, s
     present = [library for library in _libraries(suite) if library in processes]
     rows = []
     for number, case in enumerate(suite.cases, 1):
-        _progress(f"{suite.name} {number}/{len(suite.cases)}: {case.name}")
+        progress(f"{suite.name} {number}/{len(suite.cases)}: {case.name}")
         if measure := IN_NEW_PROCESSES.get(suite.method):
             rows.append(measure(suite, case, {library: pythons[library] for library in present}))
         else:
@@ -87,8 +87,8 @@ def _chart(rows: Sequence[Row], machine: str, path: Path) -> bool:
 
 def main(argv: Sequence[str] | None = None) -> int:
     options, suites = parse(argv)
-    machine = _machine()
-    _show(machine + "\n")
+    cpu = machine()
+    _show(cpu + "\n")
     pythons = {library: sys.executable for suite in suites for library in _libraries(suite)}
     if options.mindspore_python and "mindspore" in pythons:
         pythons["mindspore"] = options.mindspore_python
@@ -97,9 +97,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         results = {suite.name: _run(suite, processes, pythons) for suite in suites}
     if options.json:
         measured = {name: [row.to_json() for row in rows] for name, rows in results.items()}
-        document = {"machine": machine, "libraries": descriptions, "seed": options.seed, "suites": measured}
+        document = {"machine": cpu, "libraries": descriptions, "seed": options.seed, "suites": measured}
         options.json.write_text(json.dumps(document, indent=1) + "\n")
     every_row = [row for rows in results.values() for row in rows]
-    if options.chart and not _chart(every_row, machine, options.chart):
+    if options.chart and not _chart(every_row, cpu, options.chart):
         return 1
     return int(any(row.failed for row in every_row))

@@ -26,8 +26,8 @@ class Failed(Exception):
 class Process:
     """Runs a `Worker`. It starts at the first request, and again after a crash, which so costs only one case."""
 
-    def __init__(self, library: str, python: str, **environment: str) -> None:
-        self._command = [python, str(Path(__file__).with_name("bootstrap.py")), library]
+    def __init__(self, library: str, python: str, worker: str = "suites", **environment: str) -> None:
+        self._command = [python, str(Path(__file__).with_name("bootstrap.py")), library, worker]
         self._environment = {k: v for k, v in os.environ.items() if k not in _SLOW_BLAS_SETTINGS} | environment
         self._child: subprocess.Popen[bytes] | None = None
         self._folder = tempfile.TemporaryDirectory(prefix="msops-bench-")  # MindSpore leaves files where it runs

@@ -22,7 +22,7 @@ _UNITS = {
 }
 
 
-def _table(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
+def table(header: Sequence[str], body: Sequence[Sequence[str]]) -> str:
     widths = [max(3, *map(len, cells)) for cells in zip(header, *body, strict=True)]
     rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
 
@@ -92,8 +92,8 @@ def _against_fastest(suite: Suite, rows: Sequence[Row]) -> list[str]:
     return [
         "Microseconds. The ratio is the fastest peer's time over ours. The limit is the time to stream the same bytes;"
         f"\n* marks a case within {NEAR_LIMIT - 1:.0%} of it, which has met its target whatever the ratio.",
-        _table(["Case", *peers, "msops", "Limit", "Ratio"], cases),
-        _table(["Group" if rows[0].case.is_graph else "Operator", "Geometric mean", "Target", "Verdict"], means),
+        table(["Case", *peers, "msops", "Limit", "Ratio"], cases),
+        table(["Group" if rows[0].case.is_graph else "Operator", "Geometric mean", "Target", "Verdict"], means),
     ]
 
 
@@ -113,7 +113,7 @@ def _against_named_peers(suite: Suite, rows: Sequence[Row]) -> list[str]:
     blank = [""] * len(timed)
     body.append(["Geometric mean", *blank, *(format_ratio(mean_ratio(rows, *pair)) for pair in targets)])
     body.append(["Target", *blank, *(f"{target:g}x" for target in targets.values())])
-    return [f"{unit}.", _table(["Case", *timed, *(f"{column} vs {rival}" for column, rival in targets)], body)]
+    return [f"{unit}.", table(["Case", *timed, *(f"{column} vs {rival}" for column, rival in targets)], body)]
 
 
 def _per_operator(suite: Suite, rows: Sequence[Row]) -> list[str]:
@@ -130,7 +130,7 @@ def _per_operator(suite: Suite, rows: Sequence[Row]) -> list[str]:
     if suite.ceilings:
         ceilings = [suite.ceilings.get(column) for column in suite.columns]
         body.append(["Target", *(f"under {c * per_second:g}" if c else "" for c in ceilings), *[""] * len(weighed)])
-    return [f"{unit}.", _table(["Case", *suite.columns, *(f"{column}, bytes" for column in weighed)], body)]
+    return [f"{unit}.", table(["Case", *suite.columns, *(f"{column}, bytes" for column in weighed)], body)]
 
 
 def _worst_first(suite: Suite, rows: Sequence[Row]) -> list[str]:
@@ -155,8 +155,8 @@ def _worst_first(suite: Suite, rows: Sequence[Row]) -> list[str]:
     return [
         "The peer's time over ours, worst first; our time where no peer ran. The peer is the fastest one, or for small"
         "\nwork torch eager (through a Module for the Cell columns).",
-        _table(["Case", "Peer", "Peer us", f"{first} us", *suite.columns], cases),
-        _table(["Geometric mean", *suite.columns], means),
+        table(["Case", "Peer", "Peer us", f"{first} us", *suite.columns], cases),
+        table(["Geometric mean", *suite.columns], means),
     ]
 
 

@@ -7,8 +7,6 @@ from itertools import repeat
 
 from .libraries import Call
 
-_WARM_SECONDS = 0.01  # wakes the library's threads and refills the caches that the previous library took
-_ROUND_SECONDS = 0.04
 _SAMPLE_SECONDS = 2e-4  # quicker calls are timed in batches, to hide the clock's own cost
 _SLOW_SECONDS = 0.1  # a call this long gains nothing from warming up
 _QUIET_SECONDS = 0.02  # two scheduler ticks at least, since other threads' CPU time is counted by the tick
@@ -30,13 +28,13 @@ def _samples(call: Call, count: int, seconds: float) -> list[float]:
     return samples
 
 
-def median_seconds(call: Call) -> float:
+def median_seconds(call: Call, duration: float = 0.04) -> float:
     from statistics import median  # a slow import, which the startup suite would count
 
     call.enter()
-    seconds = min(_samples(call, 1, _WARM_SECONDS))
+    seconds = min(_samples(call, 1, duration / 4))  # wakes the threads, and refills the caches that a peer took
     if seconds < _SLOW_SECONDS:
-        seconds = median(_samples(call, 1 + int(_SAMPLE_SECONDS / max(seconds, 1e-7)), _ROUND_SECONDS))
+        seconds = median(_samples(call, 1 + int(_SAMPLE_SECONDS / max(seconds, 1e-7)), duration))
     return seconds / call.repeats
 
 

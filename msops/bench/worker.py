@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import pickle
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import BinaryIO, NamedTuple
 
@@ -94,7 +94,7 @@ class Worker:
         gc.freeze()  # or every collection would walk the whole of a large library again
 
 
-def serve(library: str, requests: BinaryIO, replies: BinaryIO) -> None:
+def serve(make_worker: Callable[[], object], requests: BinaryIO, replies: BinaryIO) -> None:
     """Answer ``(method name, args)`` requests until the pipe closes. A request that raises gets a `Problem`."""
     worker = None
     while True:
@@ -103,7 +103,7 @@ def serve(library: str, requests: BinaryIO, replies: BinaryIO) -> None:
         except EOFError:
             return
         try:
-            worker = worker or Worker(library)
+            worker = worker or make_worker()
             reply = getattr(worker, method)(*args)
         except Exception as error:
             reply = Problem.of(error)

@@ -36,8 +36,9 @@ class _Translator(cloudpickle.Pickler):
 
 
 def _pickled(job):
+    """In protocol 4, whose arrays NumPy 1 can read."""
     with io.BytesIO() as file:
-        _Translator(file).dump(job)
+        _Translator(file, protocol=4).dump(job)
         return file.getvalue()
 
 

@@ -1,0 +1,107 @@
+"""The inside of one library's process for the sweep."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from ..inputs import Array
+from ..libraries import GRAPH_CELL, PYNATIVE_CELL, TORCH_MODULE, Call
+from ..timing import median_seconds, wait_until_quiet
+from .entry import Entry, Inputs
+
+BACKWARD = "backward"
+_SAMPLED = 256  # elements of each result that the processes compare
+
+
+def _interface(expression: str) -> str:
+    return "Primitive" if expression.startswith("P.") else "function" if expression.startswith("ops.") else "method"
+
+
+def _first(result: Any) -> Any:
+    return result[0] if isinstance(result, tuple | list) else result
+
+
+def _weights(like: Any) -> Array:
+    """The result's gradient: the same in each process."""
+    return np.random.default_rng(0).standard_normal(tuple(like.shape), np.float32)
+
+
+class SweepWorker:
+    def __init__(self, library: str) -> None:
+        self._library, self._module = library, import_module(library)
+        self._calls: dict[str, Call] = {}
+
+    def _function(self, expression: str, inputs: Inputs) -> Callable[..., Any]:
+        module, names = self._module, {"np": np}
+        if self._library == "msops":
+            names |= {"ms": module, "nn": module.nn, "ops": module.ops, "P": module.ops.operations}
+        elif self._library == "torch":
+            names |= {"torch": module, "F": module.nn.functional}
+        function: Callable[..., Any] = eval(f"lambda {', '.join(inputs)}: {expression}", names)
+        return function
+
+    def _of_msops(self, entry: Entry, inputs: Inputs, arrays: list[Array], by: list[int]) -> dict[str, Call]:
+        ms = self._module
+        args = tuple([ms.Tensor(x) if x.flags.c_contiguous else ms.Tensor.from_numpy(x) for x in arrays])
+        functions = {_interface(text): self._function(text, inputs) for text in entry.ours[::-1]}
+        main = self._function(entry.ours[0], inputs)
+        cell = type("Net", (ms.nn.Cell,), {"construct": staticmethod(functions.get("Primitive", main))})()
+        graph, eager = (partial(ms.set_context, mode=mode) for mode in (ms.GRAPH_MODE, ms.PYNATIVE_MODE))
+        calls = {name: Call(function, args, np.asarray) for name, function in reversed(functions.items())}
+        calls |= {GRAPH_CELL: Call(cell, args, np.asarray, graph), PYNATIVE_CELL: Call(cell, args, np.asarray, eager)}
+        if by:
+            result = _first(main(*args))
+            first = main if isinstance(main(*args), ms.Tensor) else lambda *args: main(*args)[0]
+            both = ms.value_and_grad(first, tuple(by), sens_param=True)
+            sens = ms.Tensor(_weights(result), result.dtype)
+            calls[BACKWARD] = Call(lambda *args: both(*args)[1], (*args, sens), np.asarray, graph)
+        return calls
+
+    def _of_torch(self, entry: Entry, inputs: Inputs, arrays: list[Array], by: list[int]) -> dict[str, Call]:
+        torch, function = self._module, self._function(entry.torch, inputs)
+        args = tuple([torch.from_numpy(x if min(x.strides, default=0) >= 0 else x.copy()) for x in arrays])
+        module = type("Net", (torch.nn.Module,), {"forward": staticmethod(function)})()
+        calls = {"torch": Call(function, args, np.asarray), TORCH_MODULE: Call(module, args, np.asarray)}
+        if by:
+            leaves = tuple([x.detach().requires_grad_(at in by) for at, x in enumerate(args)])
+            wanted, result = [leaves[at] for at in by], _first(function(*args))
+            sens = torch.from_numpy(np.asarray(_weights(result))).to(result.dtype)
+            pull = torch.autograd.grad
+            calls[BACKWARD] = Call(lambda *args: pull(_first(function(*args)), wanted, sens), leaves, np.asarray)
+        return calls
+
+    def prepare(self, entry: Entry, inputs: Inputs, skipped: tuple[str, ...]) -> dict[str, Array | None]:
+        """Make the calls. Gives a sample of each one's first result, or None for a result that is random."""
+        seed = zlib.crc32(entry.ours[0].encode())
+        arrays = [recipe.view(recipe.build_base((seed, at))) for at, recipe in enumerate(inputs.values())]
+        by = [[*inputs].index(name) for name in entry.by.split() if np.dtype(inputs[name].dtype).kind == "f"]
+        if self._library == "numpy":
+            calls = {"numpy": Call(self._function(entry.numpy, inputs), tuple(arrays), np.asarray)}
+        else:
+            calls = (self._of_msops if self._library == "msops" else self._of_torch)(entry, inputs, arrays, by)
+        self._calls = {name: call for name, call in calls.items() if name not in skipped}
+        with np.errstate(all="ignore"):
+            return {name: _sample(call) for name, call in self._calls.items()}
+
+    def time_round(self, seconds: float, is_threaded: bool) -> dict[str, float]:
+        with np.errstate(all="ignore"):
+            times = {name: median_seconds(call, seconds) for name, call in self._calls.items()}
+        if is_threaded:
+            wait_until_quiet()
+        return times
+
+
+def _sample(call: Call) -> Array | None:
+    call.enter()
+    samples = []
+    for _ in range(2):
+        result = _first(call.function(*call.args))
+        flat = np.asarray(result.detach() if hasattr(result, "detach") else result)
+        samples.append(flat.flat[:: max(1, flat.size // _SAMPLED) | 1].astype(np.float64))
+    return samples[0] if np.array_equal(*samples, equal_nan=True) else None
