@@ -13,7 +13,7 @@ from msops.dtype import float as float
 from msops.dtype import int as int
 from msops.ops.gradients import grad, mutable, value_and_grad
 from msops.ops.jit import jit, jit_class, lazy_inline
-from msops.ops.parameter import Parameter
+from msops.ops.parameter import Parameter, ParameterTuple
 from msops.ops.primitive import constexpr
 from msops.ops.tensor import Tensor, is_tensor, tensor
 
@@ -22,9 +22,10 @@ __version__ = "0.1.0"
 from_dlpack, from_numpy = Tensor.from_dlpack, Tensor.from_numpy
 
 __all__ = [
-    "COMPATIBLE", "GRAPH_MODE", "LAX", "PYNATIVE_MODE", "STRICT", "Parameter", "Tensor", "common", "constexpr",
-    "context", "dtype", "explain", "from_dlpack", "from_numpy", "get_context", "grad", "is_tensor", "jit", "jit_class",
-    "lazy_inline", "mutable", "nn", "ops", "profile", "set_context", "set_device", "tensor", "value_and_grad",
+    "COMPATIBLE", "GRAPH_MODE", "LAX", "PYNATIVE_MODE", "STRICT", "Parameter", "ParameterTuple", "Tensor", "common",
+    "constexpr", "context", "dtype", "explain", "from_dlpack", "from_numpy", "get_context", "grad", "is_tensor",
+    "jit", "jit_class", "lazy_inline", "mutable", "nn", "ops", "profile", "set_context", "set_device", "tensor",
+    "value_and_grad",
 ]  # fmt: skip
 __all__ += dtype.__all__
 

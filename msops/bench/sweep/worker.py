@@ -104,4 +104,4 @@ def _sample(call: Call) -> Array | None:
         result = _first(call.function(*call.args))
         flat = np.asarray(result.detach() if hasattr(result, "detach") else result)
         samples.append(flat.flat[:: max(1, flat.size // _SAMPLED) | 1].astype(np.float64))
-    return samples[0] if np.array_equal(*samples, equal_nan=True) else None
+    return samples[0] if np.array_equal(samples[0], samples[1], equal_nan=True) else None
