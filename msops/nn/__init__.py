@@ -1,5 +1,4 @@
-"""Networks."""
+"""Networks: `Cell`, layers, losses and optimizers."""
 
-from msops.nn.cell import Cell
-
-__all__ = ["Cell"]
+from msops.nn.cell import Cell as Cell
+from msops.nn.layer import *  # noqa: F403

@@ -17,6 +17,11 @@ from msops.ops.math_ops.logic import (
 from msops.ops.math_ops.rounding import cast, ceil, floor, round, trunc
 from msops.ops.math_ops.selection import clamp, clip, maximum, minimum, relu, select, where
 from msops.ops.math_ops.transcendental import cos, cosh, erf, exp, expm1, log, log1p, sigmoid, sin, sinh, tanh
+from msops.ops.norm_ops import batch_norm, group_norm
+from msops.ops.random_ops.drawing import (
+    normal, rand, rand_like, randint, randint_like, randn, randn_like, standard_normal, uniform,
+)
+from msops.ops.random_ops.dropout import dropout, dropout2d
 from msops.ops.reduce_ops import (
     all, amax, amin, any, argmax, argmin, max, mean, min, prod, reduce_max, reduce_mean, reduce_sum, sum,
 )
@@ -30,14 +35,15 @@ from msops.ops.state_ops import assign, assign_add, assign_sub, depend, print_
 
 __all__ = [
     "abs", "absolute", "add", "all", "amax", "amin", "any", "argmax", "argmin", "assign", "assign_add", "assign_sub",
-    "bitwise_and", "bitwise_or", "bitwise_xor", "broadcast_to", "cast", "cat", "ceil", "clamp", "clip", "concat", "cos",
-    "cosh", "depend", "div", "divide", "eq", "equal", "erf", "exp", "expand_dims", "expm1", "flatten", "floor",
-    "floor_div", "floor_divide", "floor_mod", "fmod", "gather_d", "gather_elements", "ge", "greater", "greater_equal",
-    "gt", "index_fill", "invert", "isfinite", "isinf", "isnan", "kthvalue", "le", "less", "less_equal", "log", "log1p",
-    "log_softmax", "logical_and", "logical_not", "logical_or", "logical_xor", "lt", "max", "maximum", "mean", "min",
-    "minimum", "mul", "multiply", "ne", "neg", "not_equal", "permute", "pow", "pows", "print_", "prod", "reciprocal",
-    "reduce_max", "reduce_mean", "reduce_sum", "relu", "remainder", "reshape", "round", "rsqrt", "select", "sigmoid",
-    "sign", "sin", "sinh", "slice", "softmax", "sqrt", "square", "squeeze", "stack", "sub", "subtract", "sum",
-    "swapaxes", "tanh", "tensor_add", "tensor_floordiv", "tensor_mul", "tensor_pow", "transpose", "trunc", "unsqueeze",
-    "where",
+    "batch_norm", "bitwise_and", "bitwise_or", "bitwise_xor", "broadcast_to", "cast", "cat", "ceil", "clamp", "clip",
+    "concat", "cos", "cosh", "depend", "div", "divide", "dropout", "dropout2d", "eq", "equal", "erf", "exp",
+    "expand_dims", "expm1", "flatten", "floor", "floor_div", "floor_divide", "floor_mod", "fmod", "gather_d",
+    "gather_elements", "ge", "greater", "greater_equal", "group_norm", "gt", "index_fill", "invert", "isfinite",
+    "isinf", "isnan", "kthvalue", "le", "less", "less_equal", "log", "log1p", "log_softmax", "logical_and",
+    "logical_not", "logical_or", "logical_xor", "lt", "max", "maximum", "mean", "min", "minimum", "mul", "multiply",
+    "ne", "neg", "normal", "not_equal", "permute", "pow", "pows", "print_", "prod", "rand", "rand_like", "randint",
+    "randint_like", "randn", "randn_like", "reciprocal", "reduce_max", "reduce_mean", "reduce_sum", "relu", "remainder",
+    "reshape", "round", "rsqrt", "select", "sigmoid", "sign", "sin", "sinh", "slice", "softmax", "sqrt", "square",
+    "squeeze", "stack", "standard_normal", "sub", "subtract", "sum", "swapaxes", "tanh", "tensor_add",
+    "tensor_floordiv", "tensor_mul", "tensor_pow", "transpose", "trunc", "uniform", "unsqueeze", "where",
 ]

@@ -13,6 +13,9 @@ from msops.ops.math_ops.logic import BitwiseAnd, BitwiseOr, BitwiseXor, Invert, 
 from msops.ops.math_ops.rounding import Cast, Ceil, Floor, Round, Trunc
 from msops.ops.math_ops.selection import Maximum, Minimum, ReLU, Select
 from msops.ops.math_ops.transcendental import Cos, Cosh, Erf, Exp, Expm1, Log, Log1p, Sigmoid, Sin, Sinh, Tanh
+from msops.ops.norm_ops import BatchNorm
+from msops.ops.random_ops.drawing import StandardNormal, UniformInt, UniformReal
+from msops.ops.random_ops.dropout import Dropout, Dropout2D
 from msops.ops.reduce_ops import (
     Argmax, Argmin, ReduceAll, ReduceAny, ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum,
 )
@@ -23,12 +26,12 @@ from msops.ops.sort_ops import KthValue
 from msops.ops.state_ops import Assign, AssignAdd, AssignSub, Depend, Print
 
 __all__ = [
-    "Abs", "Add", "Argmax", "Argmin", "Assign", "AssignAdd", "AssignSub", "BitwiseAnd", "BitwiseOr", "BitwiseXor",
-    "BroadcastTo", "Cast", "Ceil", "Concat", "Cos", "Cosh", "Depend", "Div", "Equal", "Erf", "Exp", "ExpandDims",
-    "Expm1", "Floor", "FloorDiv", "FloorMod", "GatherD", "Greater", "GreaterEqual", "IndexFill", "Invert", "IsFinite",
-    "IsInf", "IsNan", "KthValue", "Less", "LessEqual", "Log", "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot",
-    "LogicalOr", "Maximum", "Minimum", "Mod", "Mul", "Neg", "NotEqual", "Pow", "Print", "ReLU", "RealDiv", "Reciprocal",
-    "ReduceAll", "ReduceAny", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum", "Reshape", "Round",
-    "Rsqrt", "Select", "Sigmoid", "Sign", "Sin", "Sinh", "Slice", "Softmax", "Sqrt", "Square", "Squeeze", "Sub", "Tanh",
-    "Transpose", "Trunc",
+    "Abs", "Add", "Argmax", "Argmin", "Assign", "AssignAdd", "AssignSub", "BatchNorm", "BitwiseAnd", "BitwiseOr",
+    "BitwiseXor", "BroadcastTo", "Cast", "Ceil", "Concat", "Cos", "Cosh", "Depend", "Div", "Dropout", "Dropout2D",
+    "Equal", "Erf", "Exp", "ExpandDims", "Expm1", "Floor", "FloorDiv", "FloorMod", "GatherD", "Greater", "GreaterEqual",
+    "IndexFill", "Invert", "IsFinite", "IsInf", "IsNan", "KthValue", "Less", "LessEqual", "Log", "Log1p", "LogSoftmax",
+    "LogicalAnd", "LogicalNot", "LogicalOr", "Maximum", "Minimum", "Mod", "Mul", "Neg", "NotEqual", "Pow", "Print",
+    "ReLU", "RealDiv", "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd",
+    "ReduceSum", "Reshape", "Round", "Rsqrt", "Select", "Sigmoid", "Sign", "Sin", "Sinh", "Slice", "Softmax", "Sqrt",
+    "Square", "Squeeze", "StandardNormal", "Sub", "Tanh", "Transpose", "Trunc", "UniformInt", "UniformReal",
 ]

@@ -1,0 +1,7 @@
+"""Layers, in the modules that MindSpore keeps them in."""
+
+from msops.nn.layer.activation import *  # noqa: F403
+from msops.nn.layer.basic import *  # noqa: F403
+from msops.nn.layer.embedding import *  # noqa: F403
+from msops.nn.layer.normalization import *  # noqa: F403
+from msops.nn.layer.padding import *  # noqa: F403

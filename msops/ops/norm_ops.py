@@ -1,0 +1,296 @@
+"""Batch and group normalisation. Each takes two passes over its input forward, and two backward."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msops.compiler.tasks.reductions import Reducer, reduce
+from msops.compiler.terms import Alias, Constant, Lowering, Term, compute, copy, seen_as
+from msops.dtype import Type, float64
+from msops.errors import complaint
+from msops.graph.types import Shape, TensorType, dense_strides, result_type, strided_type, tensor_type
+from msops.ops import checks
+from msops.ops.applying import apply_many
+from msops.ops.backward import with_rule
+from msops.ops.primitive import Primitive
+from msops.ops.random_ops.dropout import probability
+from msops.ops.recording import Operand
+from msops.ops.reduce_ops import float_for, total
+from msops.ops.state_ops import assign
+from msops.ops.tape import Call, is_tracked
+
+if TYPE_CHECKING:
+    from msops.ops.tensor import Tensor
+
+
+class Axes(NamedTuple):
+    """The attributes of a normalisation. Its statistics, scale and shift are all passed as vectors."""
+
+    name: str
+    over: Shape  # the axes that a statistic sums up
+    along: Shape  # those that the scale and the shift vary along
+
+    def of_statistics(self, shape: Shape) -> Shape:
+        return tuple([1 if axis in self.over else size for axis, size in enumerate(shape)])
+
+    def of_parameters(self, shape: Shape) -> Shape:
+        return tuple([size if axis in self.along else 1 for axis, size in enumerate(shape)])
+
+    def elements(self, shape: Shape) -> int:
+        return math.prod([shape[axis] for axis in self.over])
+
+    def others(self, rank: int) -> Shape:
+        return tuple([axis for axis in range(rank) if axis not in self.along])
+
+    def check(self, x: TensorType, vectors: Sequence[TensorType]) -> None:
+        wanted = (math.prod(self.of_parameters(x.shape)),)
+        for name, given in zip(("input_x", "scale", "bias", "mean", "variance"), (x, *vectors), strict=False):
+            checks.tensor(self.name, name, given)
+            if given.dtype.kind != "f":
+                raise TypeError(complaint(self.name, name, "of a floating type", given.dtype))
+            if name != "input_x" and given.shape != wanted:
+                raise ValueError(complaint(self.name, name, f"of the shape {wanted}, for the channels", given.shape))
+
+
+def _spread(vector: Term, shape: Shape) -> Term:
+    strides = [step * vector.type.strides[0] for step in dense_strides(shape)]
+    return Alias(strided_type(vector.type.dtype, shape, strides), vector)
+
+
+def _vector(type: TensorType, x: Term) -> Term:
+    return seen_as(type, copy(tensor_type(type.dtype, x.type.shape), x))
+
+
+def _map(dtype: Type, formula: str, *operands: Term, cost: float = 0.02) -> Term:
+    types = [x.type for x in operands]
+    return compute(result_type(dtype, checks.broadcast_shape("", *types), types), formula, operands, dtype, cost=cost)
+
+
+def _sum(x: Term, axes: Shape, dtype: Type) -> Term:
+    return total(x, axes, dtype) if axes else x
+
+
+def _inverse_deviation(variance: Term, epsilon: Term, dtype: Type) -> Term:
+    return _map(dtype, "1 / maths.sqrt({0} + {1})", variance, epsilon, cost=0.2)
+
+
+def _moments(x: Term, axes: Axes) -> tuple[Term, Term]:
+    """In float64. That has bits enough to take the variance of narrower floats from their squares, in the same pass."""
+    count = Constant(float(axes.elements(x.type.shape)))
+    squares = Reducer("add", float64, float64, "{0} * {0}")
+    mean = _map(float64, "{0} / {1}", reduce(Reducer("add", float64, float64), x, axes.over), count)
+    if x.type.dtype is float64:
+        return mean, _map(float64, "{0} / {1}", reduce(squares, _map(float64, "{0} - {1}", x, mean), axes.over), count)
+    variance = _map(float64, "{0} / {1} - {2} * {2}", reduce(squares, x, axes.over), count, mean)
+    return mean, _map(float64, "where({0} < 0, 0, {0})", variance)
+
+
+class Normalize(Primitive):
+    """From `(epsilon, momentum, x, scale, bias, *moving averages)`: the result, mean and variance, and new averages."""
+
+    @staticmethod
+    def infer(axes: Axes, epsilon: TensorType, momentum: TensorType, x: TensorType, *vectors: TensorType) -> Any:
+        axes.check(x, vectors)
+        statistic = tensor_type(float_for(x.dtype), (math.prod(axes.of_statistics(x.shape)),))
+        averages = [tensor_type(average.dtype, average.shape) for average in vectors[2:]]
+        return result_type(x.dtype, x.shape, [x]), statistic, statistic, *averages
+
+    @staticmethod
+    def lower(at: Lowering, epsilon: Term, momentum: Term, x: Term, *vectors: Term) -> tuple[Term, ...]:
+        axes, shape, dtype = at.attrs, x.type.shape, float_for(x.type.dtype)
+        types = [result.type for result in at.node.results]
+        if not x.type.size:
+            return tuple(map(copy, types, (x, Constant(math.nan), Constant(math.nan), *vectors[2:])))
+        scale, bias, *averages = [_spread(vector, axes.of_parameters(shape)) for vector in vectors]
+        mean, variance = _moments(x, axes)
+        centre, factor = _map(dtype, "{0}", mean), _inverse_deviation(variance, epsilon, dtype)
+        if set(axes.along).isdisjoint(axes.over):
+            factor = _map(dtype, "{0} * {1}", factor, scale)
+            y = compute(at.type, "({0} - {1}) * {2} + {3}", [x, centre, factor, bias], dtype, cost=0.03)
+        else:
+            y = compute(at.type, "({0} - {1}) * {2} * {3} + {4}", [x, centre, factor, scale, bias], dtype, cost=0.04)
+        count = axes.elements(shape)
+        moved = [
+            _map(float64, "{0} * (1 - {3}) + {1} * {2} * {3}", average, new, Constant(correction), momentum)
+            for average, new, correction in zip(
+                averages, (mean, variance), (1.0, count / max(count - 1, 1)), strict=False
+            )
+        ]
+        return y, *map(_vector, types[1:], (mean, variance, *moved))
+
+
+class NormalizeGrad(Primitive):
+    """From `(grad, x, scale, mean, variance, epsilon)`: the gradients of `x`, the scale and the bias."""
+
+    @staticmethod
+    def infer(axes: Axes, grad: TensorType, x: TensorType, scale: TensorType, *others: TensorType) -> Any:
+        vector = tensor_type(scale.dtype, scale.shape)
+        return result_type(x.dtype, x.shape, [x]), vector, vector
+
+    @staticmethod
+    def lower(at: Lowering, grad: Term, x: Term, scale: Term, mean: Term, variance: Term, epsilon: Term) -> Any:
+        axes, shape, dtype, vector = at.attrs, x.type.shape, float_for(x.type.dtype), at.node.results[1].type
+        if not x.type.size:
+            return copy(at.type, x), copy(vector, Constant(0.0)), copy(vector, Constant(0.0))
+        scale, mean = _spread(scale, axes.of_parameters(shape)), _spread(mean, axes.of_statistics(shape))
+        factor = _inverse_deviation(_spread(variance, axes.of_statistics(shape)), epsilon, float64)
+        # One pass sums over the axes along which nothing else varies. All other sums are of its few results.
+        inner = tuple([axis for axis in axes.over if axis not in axes.along])
+        plain = _sum(grad, inner, dtype)
+        centred = _sum(_map(dtype, "({0} - {1}) * {2}", x, mean, grad), inner, dtype)
+        normalised = _map(float64, "{0} * {1}", centred, factor)
+        in_group = tuple([axis for axis in axes.over if axis in axes.along])
+        shift, slope = [_sum(_map(float64, "{0} * {1}", s, scale), in_group, float64) for s in (plain, normalised)]
+        share = _map(float64, "{0} / {1}", factor, Constant(float(axes.elements(shape))))
+        gain, slope = _map(dtype, "{0} * {1}", factor, scale), _map(dtype, "{0} * {1} * {2}", slope, factor, share)
+        operands = [grad, gain, x, mean, slope, _map(dtype, "{0} * {1}", shift, share)]
+        of_x = compute(at.type, "{0} * {1} - ({2} - {3}) * {4} - {5}", operands, dtype, cost=0.05)
+        samples = tuple([axis for axis in axes.others(len(shape)) if axis not in inner])
+        return of_x, *[_vector(vector, _sum(sums, samples, float64)) for sums in (normalised, plain)]
+
+
+def _normalize_backward(call: Call, grad: Tensor) -> Sequence[Tensor | None]:
+    (axes, epsilon, results), (x, scale, _) = call.attrs, call.operands
+    if not is_tracked(grad, x, scale):
+        return apply_many(NormalizeGrad, axes, grad, x, scale, results[1], results[2], epsilon)
+    # A higher order is wanted, for which the statistics must be seen to depend on `x`.
+    centred = x - x.mean(axes.over, True)
+    factor = ((centred * centred).mean(axes.over, True) + epsilon).rsqrt()
+    normalised, scaled = centred * factor, grad * scale.reshape(axes.of_parameters(x.shape))
+    of_x = (scaled - scaled.mean(axes.over, True) - normalised * (scaled * normalised).mean(axes.over, True)) * factor
+    return of_x, *[term.sum(axes.others(x.ndim)).reshape(scale.shape) for term in (grad * normalised, grad)]
+
+
+def _normalize(axes: Axes, epsilon: float, momentum: float, x: Any, scale: Any, bias: Any, *averages: Any) -> Any:
+    """The results of `Normalize`. Only the first has a gradient, and the averages stay off the tape."""
+    if not is_tracked(x, scale, bias):
+        return apply_many(Normalize, axes, epsilon, momentum, x, scale, bias, *averages)
+    results: list[Any] = []
+
+    def first(*operands: Any) -> Any:
+        results.extend(apply_many(Normalize, axes, epsilon, momentum, *operands, *averages))
+        return results[0]
+
+    return with_rule(_normalize_backward, (axes, epsilon, results), first, x, scale, bias), *results[1:]
+
+
+def _shape_of(op: str, x: Any) -> Shape:
+    if not isinstance(x, Operand):
+        raise TypeError(complaint(op, "input_x", "a Tensor", checks.describe(x)))
+    if len(shape := x._source.type.shape) < 2:
+        raise ValueError(complaint(op, "input_x", "of two or more axes", f"the shape {shape}"))
+    return shape
+
+
+@functools.cache
+def _of_batch(rank: int, channels_last: bool) -> Axes:
+    channel = rank - 1 if channels_last else 1
+    return Axes("BatchNorm", tuple([axis for axis in range(rank) if axis != channel]), (channel,))
+
+
+class BatchNorm(Primitive):
+    """`BatchNorm(...)(x, scale, bias, mean, variance)` gives the result of `batch_norm` and four more.
+
+    Those are the mean and the variance that it normalised by, twice. In a graph, it is the operator for inference.
+    """
+
+    def __init__(
+        self, is_training: bool = False, epsilon: float = 1e-5, momentum: float = 0.1, data_format: str = "NCHW"
+    ) -> None:
+        self.is_training = checks.flag(self.name, "is_training", is_training)
+        self.epsilon = probability(self.name, "epsilon", epsilon)
+        self.momentum = probability(self.name, "momentum", momentum)
+        if not self.epsilon:
+            raise ValueError(complaint(self.name, "epsilon", "in (0, 1]", epsilon))
+        if data_format not in ("NCHW", "NHWC"):
+            raise ValueError(complaint(self.name, "data_format", "'NCHW' or 'NHWC'", repr(data_format)))
+        self.data_format = data_format
+
+    def __call__(self, input_x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor, variance: Tensor) -> Any:
+        y, mean, variance = self.results(input_x, scale, bias, mean, variance)
+        return y, mean.copy(), variance.copy(), mean.copy(), variance.copy()
+
+    def results(self, x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor, variance: Tensor) -> Sequence[Tensor]:
+        """The result and the statistics, without copies."""
+        axes = _of_batch(len(_shape_of("BatchNorm", x)), self.data_format == "NHWC")
+        if not self.is_training:
+            return apply_many(BatchNorm, axes, x, scale, bias, mean, variance, self.epsilon), mean, variance
+        *results, new_mean, new_variance = _normalize(axes, self.epsilon, self.momentum, x, scale, bias, mean, variance)
+        assign(mean, new_mean)
+        assign(variance, new_variance)
+        return results
+
+    @staticmethod
+    def infer(axes: Axes, x: TensorType, *others: TensorType) -> TensorType:
+        axes.check(x, others[:4])
+        return result_type(x.dtype, x.shape, [x])
+
+    @staticmethod
+    def lower(at: Lowering, x: Term, *others: Term) -> Term:
+        shape, dtype = at.attrs.of_parameters(x.type.shape), float_for(x.type.dtype)
+        scale, bias, mean, variance = [_spread(vector, shape) for vector in others[:4]]
+        factor = _map(dtype, "{0} / maths.sqrt({1} + {2})", scale, variance, others[4], cost=0.2)
+        return compute(
+            at.type, "{0} * {1} + {2}", [x, factor, _map(dtype, "{0} - {1} * {2}", bias, mean, factor)], dtype
+        )
+
+    @staticmethod
+    def backward(call: Call, grad: Tensor) -> Sequence[Tensor | None]:
+        x, scale, _, mean, variance, epsilon = call.operands
+        shape, over, needs = call.attrs.of_parameters(x.shape), call.attrs.over, call.needs
+        factor, wide = (variance + epsilon).rsqrt(), grad.astype(float_for(grad.dtype), copy=False)
+        of_scale = (wide * (x - mean.reshape(shape))).sum(over) * factor if needs[1] else None
+        return wide * (scale * factor).reshape(shape), of_scale, wide.sum(over) if needs[2] else None, None, None, None
+
+
+_batch_norm = functools.lru_cache(maxsize=64, typed=True)(BatchNorm)
+
+
+def batch_norm(
+    input_x: Tensor,
+    running_mean: Tensor,
+    running_var: Tensor,
+    weight: Tensor,
+    bias: Tensor,
+    training: bool = False,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+) -> Tensor:
+    """`(x - mean) / sqrt(variance + eps) * weight + bias`, for each channel along axis 1.
+
+    In `training`, the statistics are the batch's own, and the running ones move by `momentum` of the way to its mean
+    and its unbiased variance. Otherwise they are the running ones, which get no gradient.
+
+    >>> one = Tensor([1.0])
+    >>> ops.batch_norm(Tensor([[1.0], [5.0]]), one, one * 3, one, one, eps=1.0).tolist()
+    [[1.0], [3.0]]
+    """
+    return _batch_norm(training, eps, momentum).results(input_x, weight, bias, running_mean, running_var)[0]
+
+
+def by_instance(op: str, x: Tensor, scale: Tensor, bias: Tensor, epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
+    """Each channel of each sample by its own statistics: the result, and those as (N, C) tensors."""
+    shape = _shape_of(op, x)
+    y, mean, variance = _normalize(Axes(op, tuple(range(2, len(shape))), (1,)), epsilon, 0.0, x, scale, bias)
+    return y, mean.reshape(shape[:2]), variance.reshape(shape[:2])
+
+
+def group_norm(
+    input: Tensor, num_groups: int, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
+) -> Tensor:
+    """Normalise each sample within `num_groups` runs of its channels; then scale and shift each channel.
+
+    >>> ops.group_norm(Tensor([[1.0, 3.0, 10.0, 50.0]]), 2).round().tolist()
+    [[-1.0, 1.0, -1.0, 1.0]]
+    """
+    shape, groups = _shape_of("group_norm", input), checks.integer("group_norm", "num_groups", num_groups)
+    if groups < 1 or shape[1] % groups:
+        raise ValueError(complaint("group_norm", "num_groups", f"a divisor of the {shape[1]} channels", groups))
+    weight = input.new_ones((shape[1],)) if weight is None else weight
+    bias = input.new_zeros((shape[1],)) if bias is None else bias
+    grouped = input.reshape(shape[0], groups, shape[1] // groups, *shape[2:])
+    axes = Axes("group_norm", tuple(range(2, len(shape) + 1)), (1, 2))
+    return _normalize(axes, eps, 0.0, grouped, weight, bias)[0].reshape(shape)

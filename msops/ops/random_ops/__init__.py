@@ -1,0 +1,1 @@
+"""Random numbers: where they come from (`streams`), the distributions (`drawing`), and `dropout`."""
