@@ -1,4 +1,5 @@
 """Networks: `Cell`, layers, losses and optimizers."""
 
 from msops.nn.cell import Cell as Cell
+from msops.nn.containers import *  # noqa: F403
 from msops.nn.layer import *  # noqa: F403

@@ -18,6 +18,7 @@ from msops.errors import complaint
 from msops.graph.types import Array, Shape, tensor_type
 from msops.ops import arguments, checks, functions
 from msops.ops.applying import apply_many
+from msops.ops.parameter import Parameter
 from msops.ops.random_ops.drawing import Distribution, StandardNormal, UniformReal
 from msops.ops.random_ops.streams import Stream
 from msops.ops.recording import wrap
@@ -313,7 +314,8 @@ def initializer(init: Init, shape: int | Sequence[int] | None = None, dtype: Any
 
     A Tensor for `init` is checked against `shape`, and returned.
 
-    >>> msops.common.initializer.initializer("ones", [1, 2]).tolist()
+    >>> from msops.common.initializer import initializer
+    >>> initializer("ones", [1, 2]).tolist()
     [[1.0, 1.0]]
     """
     sizes: Shape | None = None if shape is None else arguments.integers("initializer", "shape", shape)
@@ -339,3 +341,6 @@ def initializer(init: Init, shape: int | Sequence[int] | None = None, dtype: Any
     init(array.view())
     result: Tensor = wrap(layout, array)
     return result
+
+
+Parameter.initializer = staticmethod(initializer)

@@ -19,7 +19,7 @@ from msops.ops.primitive import Primitive
 from msops.ops.random_ops.dropout import probability
 from msops.ops.recording import Operand
 from msops.ops.reduce_ops import float_for, total
-from msops.ops.state_ops import assign
+from msops.ops.state_ops import assign, protect, store
 from msops.ops.tape import Call, is_tracked
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ class Normalize(Primitive):
         types = [result.type for result in at.node.results]
         if not x.type.size:
             return tuple(map(copy, types, (x, Constant(math.nan), Constant(math.nan), *vectors[2:])))
-        scale, bias, *averages = [_spread(vector, axes.of_parameters(shape)) for vector in vectors]
+        scale, bias = [_spread(vector, axes.of_parameters(shape)) for vector in vectors[:2]]
         mean, variance = _moments(x, axes)
         centre, factor = _map(dtype, "{0}", mean), _inverse_deviation(variance, epsilon, dtype)
         if set(axes.along).isdisjoint(axes.over):
@@ -112,14 +112,14 @@ class Normalize(Primitive):
             y = compute(at.type, "({0} - {1}) * {2} + {3}", [x, centre, factor, bias], dtype, cost=0.03)
         else:
             y = compute(at.type, "({0} - {1}) * {2} * {3} + {4}", [x, centre, factor, scale, bias], dtype, cost=0.04)
-        count = axes.elements(shape)
+        statistics, count = [*map(_vector, types[1:3], (mean, variance))], axes.elements(shape)
         moved = [
-            _map(float64, "{0} * (1 - {3}) + {1} * {2} * {3}", average, new, Constant(correction), momentum)
-            for average, new, correction in zip(
-                averages, (mean, variance), (1.0, count / max(count - 1, 1)), strict=False
+            compute(type, "{0} * (1 - {3}) + {1} * {2} * {3}", [old, new, Constant(correction), momentum], float64)
+            for type, old, new, correction in zip(
+                types[3:], vectors[2:], statistics, (1.0, count / max(count - 1, 1)), strict=False
             )
         ]
-        return y, *map(_vector, types[1:], (mean, variance, *moved))
+        return y, *statistics, *moved
 
 
 class NormalizeGrad(Primitive):
@@ -219,8 +219,12 @@ class BatchNorm(Primitive):
         if not self.is_training:
             return apply_many(BatchNorm, axes, x, scale, bias, mean, variance, self.epsilon), mean, variance
         *results, new_mean, new_variance = _normalize(axes, self.epsilon, self.momentum, x, scale, bias, mean, variance)
-        assign(mean, new_mean)
-        assign(variance, new_variance)
+        for average, new in (mean, new_mean), (variance, new_variance):
+            if average.is_parameter:
+                protect(average)
+                store("BatchNorm", average, new)
+            else:
+                assign(average, new)
         return results
 
     @staticmethod
