@@ -39,9 +39,11 @@ def _users_line() -> str:
 
 
 class Watched(Recording):
+    is_watched = True
+
     def __init__(self, watcher: Callable[[Request], Plan], runs_at_once: bool = False) -> None:
         super().__init__()
-        self.is_watched, self.watcher, self.runs_at_once = True, watcher, runs_at_once
+        self.watcher, self.runs_at_once = watcher, runs_at_once
         self.places: dict[Node, str] = {}
         self.split_by = ""  # why it ran before the call had ended
         self.departure: tuple[Step, list[Step]] | None = None  # its first new step, and those known in its place

@@ -121,6 +121,8 @@ def apply(op: type[Primitive], attrs: Hashable, x: Any, y: Any = NOTHING) -> Any
     result = _new(Operand.result_class)
     result._source, result._recording, recording.last = known.only_result, recording, known
     recording.results.append(result)
+    if recording.tape is not None:
+        recording.tape.note_step(known, (x,) if y is NOTHING else (x, y), result)
     return result
 
 

@@ -15,10 +15,12 @@ from msops.ops.math_ops import Add, Cast
 from msops.ops.recording import Operand, this_thread, wrap
 from msops.ops.reduce_ops import sum as total
 from msops.ops.shape_ops import broadcast_to, reshape
-from msops.ops.tape import Call, Entry, Rule, Saved, passed_on, untaped
+from msops.ops.tape import Call, Rule, Tape, passed_on, untaped
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
+
+_new_tuple = tuple.__new__
 
 
 @functools.lru_cache(maxsize=1024)
@@ -49,26 +51,52 @@ def fitted(grad: Tensor, operand: Tensor) -> Tensor:
     return grad if given.dtype is wanted.dtype else apply(Cast, wanted.dtype, grad)
 
 
-def pull_back(entries: list[Entry], sources: Sequence[Saved], seeds: Sequence[tuple[Saved, Tensor]]) -> list[Tensor]:
-    """The gradients of the sources, each in memory of its own. It empties `entries`, to free values as it goes."""
-    needed = {saved for saved in sources if saved.is_tracked}
-    for _, _, operands, results in entries:
-        if not needed.isdisjoint(operands):
-            needed.update([saved for saved in results if saved.is_tracked])
-    grads: dict[Saved, Tensor] = {}
-    for saved, seed in seeds:
-        grads[saved] = apply(Add, None, grads[saved], seed) if saved in grads else seed
-    while entries:
-        rule, attrs, operands, results = entries.pop()
-        if grads.keys().isdisjoint(results) or needed.isdisjoint(operands):
-            continue
-        call = Call(attrs, [x.value for x in operands], [x.value for x in results], [x in needed for x in operands])
-        found = rule(call, *[grads.pop(x) if x in grads else everywhere(0, x.value) for x in results])
-        for saved, grad in zip(operands, found, strict=True):
-            if grad is not None and saved in needed:
-                grad = fitted(grad, saved.value)
-                grads[saved] = apply(Add, None, grads[saved], grad) if saved in grads else grad
-    return [(grads[x] if x in grads else everywhere(0, x.value)).copy() for x in sources]
+def _taken(grads: dict[int, Tensor], results: Sequence[Tensor]) -> list[Tensor]:
+    return [grads.pop(id(x)) if id(x) in grads else everywhere(0, x) for x in results]
+
+
+def _depending_on(tape: Tape, start: int) -> set[int]:
+    """For an inner `grad`, to which what only the outer ones track is a constant."""
+    found = tape.tracked.intersection(map(id, tape.entries[start][3]))
+    for _, _, operands, results in tape.entries[start + 1 :]:
+        if not found.isdisjoint(map(id, operands)):
+            found |= tape.tracked.intersection(map(id, results))
+    return found
+
+
+def pull_back(tape: Tape, start: int, seeds: Sequence[tuple[Tensor, Tensor]]) -> list[Tensor]:
+    """The gradients of the results of entry number `start`, given those of some later values."""
+    entries, is_last = tape.entries, tape.is_paused
+    needed = _depending_on(tape, start) if start else tape.tracked
+    grads: dict[int, Tensor] = {}
+    for x, seed in seeds:
+        if id(x) in needed:
+            grads[id(x)] = apply(Add, None, grads[id(x)], seed) if id(x) in grads else seed
+    tape.walks.append((needed, grads))
+    try:
+        for place in range(len(entries) - 1, start, -1):
+            rule, attrs, operands, results = entries[place]
+            if rule is None or not (id(results[0]) in grads or (len(results) > 1 and grads.keys() & map(id, results))):
+                continue
+            needs = []
+            for x in operands:  # before Python 3.12, a comprehension is a call
+                needs.append(id(x) in needed)
+            call = _new_tuple(Call, (attrs, operands, results, needs))
+            found = rule(call, grads.pop(id(results[0]))) if len(results) == 1 else rule(call, *_taken(grads, results))
+            for x, grad in zip(entries[place][2], found, strict=True):  # a rule that writes may change the entry
+                if grad is not None and (key := id(x)) in needed:
+                    if grad._source.type is not x._source.type:
+                        grad = fitted(grad, x)
+                    grads[key] = apply(Add, None, grads[key], grad) if key in grads else grad
+    finally:
+        tape.walks.pop()
+    taken, gradients = {id(seed) for _, seed in seeds}, []
+    for x in entries[start][3]:
+        grad = grads[id(x)] if id(x) in grads else everywhere(0, x)
+        is_new = is_last and grad._recording is not None and grad._source.base is None and id(grad) not in taken
+        gradients.append(grad if is_new and id(grad) not in tape.tracked else apply(Cast, x._source.type.dtype, grad))
+        taken.add(id(grad))
+    return gradients
 
 
 def twin(x: Tensor) -> Tensor:
@@ -77,9 +105,11 @@ def twin(x: Tensor) -> Tensor:
         return reshape(x, x.shape)
     other = object.__new__(type(x))
     other._source, other._array, other._recording = x._source, x._array, None
-    if type(x) is not Operand.result_class or hasattr(x, "_names"):
-        other.__dict__, other.names = x.__dict__, x.names
-    if (tape := this_thread.tape) is not None:
+    if type(x) is not Operand.result_class:
+        other.__dict__ = x.__dict__
+    if hasattr(x, "_names"):
+        other._names = x._names
+    if (tape := this_thread.tape) is not None and tape.entries:
         tape.note(passed_on, None, (x,), (other,))
     return other
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from msops.context import GRAPH_MODE, settings
@@ -12,31 +12,16 @@ from msops.ops.backward import everywhere, fitted, pull_back, twin, with_rule
 from msops.ops.nests import map_tensors, tensors_in
 from msops.ops.primitive import Primitive
 from msops.ops.recording import AtOnce, record, this_thread
-from msops.ops.tape import Call, Saved, Tape, untaped
+from msops.ops.tape import Call, Tape, untaped
 from msops.ops.tensor import Tensor
 
 _ONES = object()  # in place of the outputs' gradients
 
 
-def _on_tape(tape: Tape, function: Callable[..., Any], *args: Any) -> Any:
-    """Call a function with a tape on this thread, and a recording that shows each operator to it."""
-    thread = this_thread
-    outer, before = thread.tape, thread.recording
-    was_watched = before is not None and before.is_watched
-    try:
-        thread.tape, thread.recording = tape, before or AtOnce()
-        thread.recording.is_watched = was_watched or not tape.is_paused
-        return function(*args)
-    finally:
-        thread.tape = outer
-        if before is None or thread.recording is None:
-            thread.recording = None
-        else:
-            thread.recording.is_watched = was_watched
-
-
 def _pairs(outputs: Any, sens: Any) -> list[tuple[Tensor, Tensor]]:
     """Each output with its gradient."""
+    if isinstance(outputs, Tensor) and (sens is _ONES or getattr(sens, "_source", None) is outputs._source.type):
+        return [(outputs, everywhere(1, outputs) if sens is _ONES else sens)]
     if sens is _ONES:
         return [(x, everywhere(1, x)) for x in tensors_in(outputs)]
     if isinstance(outputs, dict):
@@ -69,28 +54,39 @@ def _differentiate(
     has_aux: bool,
 ) -> tuple[Any, list[Any], tuple[Tensor, ...]]:
     """The function's outputs, the gradients of the arguments at some positions, and those of the weights."""
-    outer = this_thread.tape
-    tape = outer if outer is not None and not outer.is_paused else Tape(outer)
-    args, sources = list(args), list[Saved]()
-
-    def forward() -> tuple[Any, int, list[tuple[Saved, Tensor]]]:
-        for position in dict.fromkeys(positions):
-            args[position] = map_tensors(twin, args[position])
-        sources.extend([tape.track(x) for position in positions for x in tensors_in(args[position])])
-        sources.extend([tape.track(w) if getattr(w, "requires_grad", True) else Saved(w, False) for w in weights])
-        start, inputs = len(tape.entries), map_tensors(lambda x: x, args)  # the function may change a list of its own
-        outputs = function(*inputs, **kwargs)
+    thread = this_thread
+    outer, before = thread.tape, thread.recording
+    noting = before and before.tape
+    tape, args = noting or Tape(outer), [*args]
+    try:
+        thread.tape, thread.recording = tape, before or AtOnce()
+        thread.recording.tape = tape
+        sources = []
+        for position in positions:
+            if isinstance(x := args[position], Tensor):
+                args[position] = x = twin(x)
+                sources.append(x)
+            else:
+                args[position] = map_tensors(twin, x)
+                sources += tensors_in(args[position])
+        layouts = [args[at] if isinstance(args[at], Tensor) else map_tensors(lambda x: x, args[at]) for at in positions]
+        start = len(tape.entries)
+        tape.add(None, None, (), sources + [w if getattr(w, "requires_grad", True) else twin(w) for w in weights])
+        outputs = function(*args, **kwargs)
         if has_aux and (not isinstance(outputs, tuple | list) or len(outputs) < 2):
             raise ValueError(complaint("grad", "fn", "one with two or more outputs for 'has_aux'", "one with fewer"))
-        pairs = _pairs(outputs[0] if has_aux else outputs, sens)
-        return outputs, start, [(tape.saved[id(x)], seed) for x, seed in pairs if tape.tracks(x)]
-
-    outputs, start, seeds = _on_tape(tape, forward)
-    entries = tape.entries[start:]
-    if tape is not outer:  # nobody will differentiate the backward operators
-        tape.is_paused, tape.entries = True, []
-    grads = iter(record(_on_tape, (tape, pull_back, entries, sources, seeds), {}))
-    return outputs, [map_tensors(lambda _: next(grads), args[position]) for position in positions], tuple(grads)
+        seeds = [pair for pair in _pairs(outputs[0] if has_aux else outputs, sens) if tape.tracks(pair[0])]
+        thread.recording.tape = noting  # the backward operators are noted only for an outer `grad`
+        grads = record(pull_back, (tape, start, seeds), {})
+    finally:
+        thread.tape = outer
+        if before is None:
+            thread.recording = None
+        else:
+            thread.recording.tape = noting  # type: ignore[union-attr]
+    remaining = iter(grads)
+    of_inputs = [next(remaining) if isinstance(x, Tensor) else _refilled(x, remaining) for x in layouts]
+    return outputs, of_inputs, tuple(remaining)
 
 
 def _run(*arguments: Any) -> Any:
@@ -137,8 +133,8 @@ def value_and_grad(
         raise ValueError("For 'grad', one of 'grad_position' and 'weights' must be given, but got None for both.")
     listed = grad_position if isinstance(grad_position, Sequence) else () if grad_position is None else (grad_position,)
     positions = [checks.integer("grad", "grad_position", position) for position in listed]
-    if min(positions, default=0) < 0:
-        raise ValueError(complaint("grad", "grad_position", "at least 0", grad_position))
+    if min(positions, default=0) < 0 or len(set(positions)) < len(positions):
+        raise ValueError(complaint("grad", "grad_position", "different positions, from 0 on", grad_position))
     for name, flag in (("has_aux", has_aux), ("return_ids", return_ids), ("sens_param", sens_param)):
         checks.flag("grad", name, flag)
     parameters = _weights("grad", weights)
@@ -147,7 +143,7 @@ def value_and_grad(
         args, sens = _without_sens(args, kwargs, sens_param)
         if positions and max(positions) >= len(args):
             raise ValueError(complaint("grad", "grad_position", f"among the {len(args)} arguments", grad_position))
-        wanted = [position for position in positions if tensors_in(args[position])]
+        wanted = [at for at in positions if isinstance(args[at], Tensor) or tensors_in(args[at])]
         outputs, of_inputs, of_weights = _run(fn, args, kwargs, wanted, parameters, sens, has_aux)
         if return_ids:
             of_inputs = [*zip(wanted, of_inputs, strict=True)]
@@ -271,7 +267,8 @@ def with_bprop(
     def rule(call: Call, *grads: Tensor) -> list[Tensor | None]:
         if bprop is None:
             raise NotImplementedError(f"For '{name}', there is no gradient: give the operator a 'bprop'.")
-        given = bprop(*_refilled(args, call.operands), _refilled(outputs, call.results), _refilled(outputs, grads))
+        dout = _refilled(outputs, map(Tensor.copy, grads))  # which it may write to
+        given = bprop(*_refilled(args, call.operands), _refilled(outputs, call.results), dout)
         by_weight: dict[Tensor, Tensor] = {}
         if isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], dict) and weights:
             given, by_weight = given
@@ -287,7 +284,7 @@ def with_bprop(
     return _refilled(outputs, results)
 
 
-def _refilled(nest: Any, tensors: Sequence[Any]) -> Any:
+def _refilled(nest: Any, tensors: Iterable[Any]) -> Any:
     remaining = iter(tensors)
     return map_tensors(lambda _: next(remaining), nest)
 
@@ -303,7 +300,7 @@ def _matched(name: str, argument: Any, gradient: Any) -> list[tuple[Tensor, Any]
 
 def _checked(name: str, x: Tensor, gradient: Any) -> Tensor | None:
     if gradient is not None:
-        gradient = gradient if isinstance(gradient, Tensor) else Tensor(gradient, x.dtype)
+        gradient = Tensor(gradient, x.dtype)
         checks.broadcast_shape(f"{name}.bprop", x._type, gradient._type)
     return gradient
 

@@ -71,13 +71,15 @@ def wrap(type: TensorType, array: Array) -> Any:
 class Recording:
     """The operators that are pending on one thread. A flush ends it, and the thread goes on with a new one."""
 
-    __slots__ = ("failure", "inputs", "is_watched", "last", "lines", "results", "seen", "stores")
+    __slots__ = ("failure", "inputs", "last", "lines", "results", "seen", "stores", "tape")
 
+    #: Whether it must see every step through `advance`, and every run through `compute`
+    is_watched = False
     #: Whether it stands for eager mode, in which a Cell opens a recording of its own
     runs_at_once = False
 
     def __init__(self) -> None:
-        self.is_watched = False  # whether each step must go through `advance`, and each run through `compute`
+        self.tape: Tape | None = None  # the thread's, unless that is paused
         self.last: Step = trie.root
         self.inputs: list[Any] = []  # arrays and scalars
         self.seen: dict[int, Any] = {}  # by id: the number and type of each array in `inputs`, or its assigned Value
@@ -91,9 +93,7 @@ class Recording:
         return type(self)()
 
     def for_cell(self) -> Recording:
-        recording = Recording()
-        recording.is_watched = self.is_watched
-        return recording
+        return Recording()
 
     def take(self, op: type[Primitive], x: Any) -> Hashable:
         """An operand's part of the key. Unless it is pending here or was seen before, it becomes the next input."""
@@ -143,8 +143,8 @@ class Recording:
             tensor._source, tensor._recording = value, self
             self.results.append(tensor)
             tensors.append(tensor)
-        if (tape := this_thread.tape) is not None:
-            tape.note(step.op.backward, step.attrs, operands, tensors)
+        if self.tape is not None:
+            self.tape.note(step.rule, step.attrs, operands, tensors)
         if step.is_last or self.runs_at_once:
             flush("" if self.runs_at_once else f"it had reached {step.depth} operators")
         return tensors if step.only_result is None else tensor
@@ -201,7 +201,7 @@ class AtOnce(Recording):
     """Eager mode, for when something must see each step."""
 
     __slots__ = ()
-    runs_at_once = True
+    is_watched = runs_at_once = True
 
 
 def flush(reason: str) -> None:
@@ -209,7 +209,7 @@ def flush(reason: str) -> None:
     recording = this_thread.recording
     if recording is not None and recording.results:
         this_thread.recording = successor = recording.successor(reason)
-        successor.is_watched = recording.is_watched
+        successor.tape = recording.tape
         recording.finish()
 
 
@@ -235,7 +235,11 @@ def record(function: Callable[..., Result], args: tuple[Any, ...], kwargs: dict[
     if outer is not None and not outer.runs_at_once:
         return function(*args, **kwargs)
     try:
-        thread.recording = Recording() if outer is None else outer.for_cell()
+        if outer is None:
+            thread.recording = Recording()
+        else:
+            thread.recording = outer.for_cell()
+            thread.recording.tape = outer.tape
         return function(*args, **kwargs) if kwargs else function(*args)
     finally:  # after an exception too, since eager mode would have computed whatever escaped before it
         recording, thread.recording = thread.recording, outer
@@ -252,6 +256,7 @@ def recording_into(recording: Recording) -> Iterator[None]:
     """Put a recording in place of this thread's own for a while."""
     flush("`explain` or `profile` began")
     outer, this_thread.recording = this_thread.recording, recording
+    recording.tape = outer and outer.tape
     try:
         yield
     finally:

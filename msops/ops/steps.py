@@ -16,6 +16,7 @@ from typing import Any
 from msops import context
 from msops.compiler import describe
 from msops.compiler.planner import Part, plan_graph
+from msops.dtype import bool_
 from msops.graph.nodes import Graph, Node, Store, Value
 from msops.graph.types import TensorType
 from msops.ops.callers import Caller
@@ -49,7 +50,7 @@ def _rules(
 class Step(Node):
     __slots__ = (
         "caller", "can_fail", "depth", "endings", "guard", "input_count", "is_last", "is_plain", "next", "only_result",
-        "plans", "result_types", "shortcut",
+        "plans", "result_types", "rule", "shortcut",
     )  # fmt: skip
 
     def __init__(self, previous: Step, key: Key) -> None:
@@ -71,6 +72,7 @@ class Step(Node):
         self.depth: int = previous.depth + 1
         self.only_result = None if several else self.results[0]
         self.can_fail = op.can_fail
+        self.rule = None if self.result_types[0].dtype is bool_ and not several else op.backward
         self.is_last = self.depth == MAX_PENDING
         #: Whether recording it takes nothing but making its result
         self.is_plain = not (self.only_result is None or self.guard or self.can_fail or self.is_last)

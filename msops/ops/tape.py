@@ -18,6 +18,7 @@ from msops.ops.recording import Operand, Recording, this_thread, wrap
 from msops.runtime.buffers import owner_of
 
 if TYPE_CHECKING:
+    from msops.ops.steps import Step
     from msops.ops.tensor import Tensor
 
 
@@ -41,112 +42,124 @@ def passed_on(call: Call, grad: Tensor) -> Sequence[Tensor | None]:
     return grad, *[None] * (len(call.operands) - 1)
 
 
-class Saved:
-    """A value on the tape. It moves to a copy if its tensor is about to change."""
-
-    __slots__ = ("is_tracked", "value")
-
-    def __init__(self, value: Any, is_tracked: bool) -> None:
-        self.value = value
-        self.is_tracked = is_tracked  # whether it depends on something whose gradient is wanted
-
-
-Entry = tuple[Rule, Any, list[Saved], list[Saved]]  # the rule, the attributes, the operands and the results
+#: The rule, the attributes, the operands and the results
+Entry = tuple[Any, Any, Sequence[Any], Sequence[Any]]
 
 
 class Tape:
+    """Tensors go by their ids, which the entries keep from being used again.
+
+    Operators are noted while it is the `tape` of the thread's recording, and at other times it is paused.
+    """
+
+    __slots__ = ("_by_owner", "_places", "_scanned", "_unsorted", "_written", "entries", "outer", "tracked", "walks")
+
     def __init__(self, outer: Tape | None) -> None:
         self.outer = outer  # a paused one, whose values we must protect too
         self.entries: list[Entry] = []
-        self.saved: dict[int, Saved] = {}  # by the id of the tensor
-        self.is_paused = False
-        self._written: list[Array] = []  # memory whose contents got a new history
-        self._unsorted: list[Saved] = []
-        self._pending: tuple[Recording | None, list[Saved]] = None, []
-        self._by_owner: dict[int, list[Saved]] = {}
+        self.tracked: set[int] = set()  # what depends on something whose gradient is wanted
+        self.walks: list[tuple[set[int], dict[int, Any]]] = []  # for each one under way: what it needs and has found
+        self._written: tuple[Array, ...] = ()  # memory whose contents got a new history
+        self._scanned = 0  # entries
 
-    def save(self, x: Any, is_tracked: bool = False) -> Saved:
-        if not isinstance(x, Operand):
-            return Saved(wrap(*copied(x, None)) if isinstance(x, np.ndarray) else x, False)
-        saved = self.saved[id(x)] = Saved(x, is_tracked and x._source.type.dtype is not bool_)
-        self._unsorted.append(saved)
-        return saved
-
-    def track(self, x: Operand) -> Saved:
-        saved = self.saved.get(id(x)) or self.save(x)
-        saved.is_tracked = x._source.type.dtype is not bool_
-        return saved
+    @property
+    def is_paused(self) -> bool:
+        return this_thread.recording is None or this_thread.recording.tape is not self
 
     def tracks(self, *operands: Any) -> bool:
+        if self.is_paused:
+            return False
         if self._written:
             self._refuse_sharers(operands)
-        for x in operands:
-            if (saved := self.saved.get(id(x))) is not None and saved.is_tracked:
-                return not self.is_paused
-        return False
+        return not self.tracked.isdisjoint(map(id, operands))
 
     def note(self, rule: Rule | None, attrs: Any, operands: Sequence[Any], results: Sequence[Operand]) -> None:
-        if rule is not None and not self.is_paused and self.tracks(*operands):
-            known, save = self.saved.get, self.save
-            inputs = [known(id(x)) or save(x) for x in operands]
-            self.entries.append((rule, attrs, inputs, [save(x, True) for x in results]))
+        if rule is not None and self.tracks(*operands):
+            self.add(
+                rule, attrs, [wrap(*copied(x, None)) if isinstance(x, np.ndarray) else x for x in operands], results
+            )
+
+    def note_step(self, step: Step, operands: tuple[Any, ...], result: Operand) -> None:
+        """`note`, in half the time, for one or two operands and one result."""
+        tracked, first, last = self.tracked, operands[0], operands[-1]
+        if self._written or isinstance(first, np.ndarray) or isinstance(last, np.ndarray):
+            self.note(step.rule, step.attrs, operands, (result,))
+        elif (id(first) in tracked or id(last) in tracked) and step.rule is not None:
+            self.entries.append((step.rule, step.attrs, operands, (result,)))
+            tracked.add(id(result))
+
+    def add(self, rule: Rule | None, attrs: Any, operands: Sequence[Any], results: Sequence[Operand]) -> None:
+        self.entries.append((rule, attrs, operands, results))
+        for x in results:
+            if x._source.type.dtype is not bool_:
+                self.tracked.add(id(x))
 
     # Writes
 
-    def protect(self, array: Array) -> list[tuple[Operand, Saved]]:
-        """Move the values in this memory to copies, before it changes. Returns the tracked ones with their tensors."""
+    def protect(self, array: Array) -> list[tuple[Operand, Operand]]:
+        """Put copies on the tape for the tensors in this memory, before it changes. Returns the tracked pairs."""
         if self.outer is not None:
             self.outer.restore(self.outer.protect(array))
-        moved, was_paused, self.is_paused = [], self.is_paused, True
-        try:
-            for saved in self._take_sharers(array):
-                tensor, saved.value = saved.value, saved.value.copy()
-                del self.saved[id(tensor)]
-                self.saved[id(saved.value)] = saved
-                if saved.is_tracked:
-                    moved.append((tensor, saved))
-        finally:
-            self.is_paused = was_paused
+        moved = []
+        for tensor in self._take_sharers(array):
+            copy = untaped(tensor.copy)
+            self._replace(tensor, copy)
+            if id(copy) in self.tracked:
+                moved.append((tensor, copy))
         return moved
 
-    def restore(self, moved: Sequence[tuple[Operand, Saved]]) -> None:
+    def restore(self, moved: Sequence[tuple[Operand, Operand]]) -> None:
         """Let tensors keep their history after `protect`: their gradients add up over all their values."""
-        for tensor, earlier in moved:
-            self.entries.append((passed_on, None, [earlier], [self.save(tensor, True)]))
+        for tensor, copy in moved:
+            self.add(passed_on, None, (copy,), (tensor,))
 
     def after_write(self, target: Operand, value: Operand | None) -> None:
         """`target` has the history of `value` now, or none. Other tensors in its memory would miss that."""
-        self._written.append(target._array)
-        written = self.save(target, True)
-        if (source := self.saved.get(id(value))) is not None:
-            self.entries.append((passed_on, None, [source], [written]))
+        self._written += (target._array,) * all([array is not target._array for array in self._written])
+        self.add(passed_on, None, (value,), (target,))
 
     def _refuse_sharers(self, operands: Sequence[Any]) -> None:
         for x in operands:
-            if isinstance(x, Operand) and x._recording is None and x._source.dtype is not bool_:
-                is_tracked = id(x) in self.saved and self.saved[id(x)].is_tracked
-                if not is_tracked and not self.is_paused and any(_overlap(x._array, a) for a in self._written):
-                    raise RuntimeError(
-                        "For 'grad', a Tensor was used after another that shares its memory was written in place. "
-                        "Write through the Tensor itself (`x[i, j] = v` for `x[i][j] = v`), or to a copy."
-                    )
+            is_computed = isinstance(x, Operand) and x._recording is None and x._source.dtype is not bool_
+            if is_computed and id(x) not in self.tracked and any([_overlap(x._array, a) for a in self._written]):
+                raise RuntimeError(
+                    "For 'grad', a Tensor was used after another that shares its memory was written in place. "
+                    "Write through the Tensor itself (`x[i, j] = v` for `x[i][j] = v`), or to a copy."
+                )
 
-    def _take_sharers(self, array: Array) -> list[Saved]:
-        """The values in the memory of an array. They are sorted by its owner, since batch norms assign often."""
-        recording, pending = self._pending
-        if recording is not this_thread.recording:
-            self._unsorted, pending = self._unsorted + pending, []
-            self._pending = this_thread.recording, pending
-        for saved in self._unsorted:
-            if saved.value._recording is None:
-                self._by_owner.setdefault(id(owner_of(saved.value._array)), []).append(saved)
-            else:
-                pending.append(saved)
-        self._unsorted, sharers, owner = [], list[Saved](), owner_of(array)
+    def _replace(self, tensor: Operand, copy: Operand) -> None:
+        for place in self._places.pop(id(tensor)):
+            rule, attrs, *both = self.entries[place]
+            operands, results = ([copy if x is tensor else x for x in tensors] for tensors in both)
+            self.entries[place] = rule, attrs, operands, results
+        for ids, grads in [(self.tracked, {}), *self.walks]:
+            if id(tensor) in ids:
+                ids.remove(id(tensor))
+                ids.add(id(copy))
+            if id(tensor) in grads:
+                grads[id(copy)] = grads.pop(id(tensor))
+
+    def _take_sharers(self, array: Array) -> list[Any]:
+        """The tape's tensors in the memory of an array. They are sorted by owner, since batch norms assign often."""
+        if not self._scanned:
+            self._places: dict[int, list[int]] = {}  # of the entries that each tensor is in
+            self._by_owner: dict[int, list[Operand]] = {}
+            self._unsorted: dict[Recording | None, list[Operand]] = {}  # by the recording that they were pending in
+        for place in range(self._scanned, len(self.entries)):
+            for x in (*self.entries[place][2], *self.entries[place][3]):
+                if isinstance(x, Operand):
+                    if id(x) not in self._places:
+                        self._unsorted.setdefault(x._recording, []).append(x)
+                    self._places.setdefault(id(x), []).append(place)
+        self._scanned, sharers, owner = len(self.entries), list[Operand](), owner_of(array)
+        for recording in [each for each in self._unsorted if each is None or each is not this_thread.recording]:
+            for x in self._unsorted.pop(recording):
+                if x._recording is None:
+                    self._by_owner.setdefault(id(owner_of(x._array)), []).append(x)
         for key in [*self._by_owner] if owner is None else {id(owner), id(None)} & self._by_owner.keys():
             candidates, self._by_owner[key] = self._by_owner[key], []
-            for saved in candidates:
-                (sharers if _overlap(saved.value._array, array) else self._by_owner[key]).append(saved)
+            for x in candidates:
+                (sharers if _overlap(x._array, array) else self._by_owner[key]).append(x)
         return sharers
 
 
@@ -161,11 +174,11 @@ def is_tracked(*operands: Any) -> bool:
 
 def untaped(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     """Call a function, and keep its operators off the tape."""
-    tape = this_thread.tape
-    if tape is None or tape.is_paused:
+    recording = this_thread.recording
+    if recording is None or (tape := recording.tape) is None:
         return function(*args, **kwargs)
     try:
-        tape.is_paused = True
+        recording.tape = None
         return function(*args, **kwargs)
     finally:
-        tape.is_paused = False
+        this_thread.recording.tape = tape  # type: ignore[union-attr]
