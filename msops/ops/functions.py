@@ -22,28 +22,34 @@ from msops.ops.random_ops.drawing import (
     normal, rand, rand_like, randint, randint_like, randn, randn_like, standard_normal, uniform,
 )
 from msops.ops.random_ops.dropout import dropout, dropout2d
-from msops.ops.reduce_ops import (
-    all, amax, amin, any, argmax, argmin, max, mean, min, prod, reduce_max, reduce_mean, reduce_sum, sum,
+from msops.ops.reduce_ops.extremes import amax, amin, aminmax, argmax, argmin, max, min, reduce_max, reduce_min
+from msops.ops.reduce_ops.moments import std, std_mean, var, var_mean
+from msops.ops.reduce_ops.norms import matrix_norm, norm, vector_norm
+from msops.ops.reduce_ops.totals import (
+    all, any, count_nonzero, mean, nansum, prod, reduce_mean, reduce_prod, reduce_sum, sum,
 )
+from msops.ops.row_norm_ops import layer_norm
 from msops.ops.shape_ops import (
     broadcast_to, cat, concat, expand_dims, flatten, permute, reshape, squeeze, stack, swapaxes, transpose, unsqueeze,
 )
 from msops.ops.slicing import slice
-from msops.ops.softmax_ops import log_softmax, softmax
+from msops.ops.softmax_ops import log_softmax, logsumexp, softmax, softmin
 from msops.ops.sort_ops import kthvalue
 from msops.ops.state_ops import assign, assign_add, assign_sub, depend, print_
 
 __all__ = [
-    "abs", "absolute", "add", "all", "amax", "amin", "any", "argmax", "argmin", "assign", "assign_add", "assign_sub",
-    "batch_norm", "bitwise_and", "bitwise_or", "bitwise_xor", "broadcast_to", "cast", "cat", "ceil", "clamp", "clip",
-    "concat", "cos", "cosh", "depend", "div", "divide", "dropout", "dropout2d", "eq", "equal", "erf", "exp",
-    "expand_dims", "expm1", "flatten", "floor", "floor_div", "floor_divide", "floor_mod", "fmod", "gather_d",
-    "gather_elements", "ge", "greater", "greater_equal", "group_norm", "gt", "index_fill", "invert", "isfinite",
-    "isinf", "isnan", "kthvalue", "le", "less", "less_equal", "log", "log1p", "log_softmax", "logical_and",
-    "logical_not", "logical_or", "logical_xor", "lt", "max", "maximum", "mean", "min", "minimum", "mul", "multiply",
-    "ne", "neg", "normal", "not_equal", "permute", "pow", "pows", "print_", "prod", "rand", "rand_like", "randint",
-    "randint_like", "randn", "randn_like", "reciprocal", "reduce_max", "reduce_mean", "reduce_sum", "relu", "remainder",
-    "reshape", "round", "rsqrt", "select", "sigmoid", "sign", "sin", "sinh", "slice", "softmax", "sqrt", "square",
-    "squeeze", "stack", "standard_normal", "sub", "subtract", "sum", "swapaxes", "tanh", "tensor_add",
-    "tensor_floordiv", "tensor_mul", "tensor_pow", "transpose", "trunc", "uniform", "unsqueeze", "where",
+    "abs", "absolute", "add", "all", "amax", "amin", "aminmax", "any", "argmax", "argmin", "assign", "assign_add",
+    "assign_sub", "batch_norm", "bitwise_and", "bitwise_or", "bitwise_xor", "broadcast_to", "cast", "cat", "ceil",
+    "clamp", "clip", "concat", "cos", "cosh", "count_nonzero", "depend", "div", "divide", "dropout", "dropout2d", "eq",
+    "equal", "erf", "exp", "expand_dims", "expm1", "flatten", "floor", "floor_div", "floor_divide", "floor_mod", "fmod",
+    "gather_d", "gather_elements", "ge", "greater", "greater_equal", "group_norm", "gt", "index_fill", "invert",
+    "isfinite", "isinf", "isnan", "kthvalue", "layer_norm", "le", "less", "less_equal", "log", "log1p", "log_softmax",
+    "logical_and", "logical_not", "logical_or", "logical_xor", "logsumexp", "lt", "matrix_norm", "max", "maximum",
+    "mean", "min", "minimum", "mul", "multiply", "nansum", "ne", "neg", "norm", "normal", "not_equal", "permute", "pow",
+    "pows", "print_", "prod", "rand", "rand_like", "randint", "randint_like", "randn", "randn_like", "reciprocal",
+    "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum", "relu", "remainder", "reshape", "round",
+    "rsqrt", "select", "sigmoid", "sign", "sin", "sinh", "slice", "softmax", "softmin", "sqrt", "square", "squeeze",
+    "stack", "standard_normal", "std", "std_mean", "sub", "subtract", "sum", "swapaxes", "tanh", "tensor_add",
+    "tensor_floordiv", "tensor_mul", "tensor_pow", "transpose", "trunc", "uniform", "unsqueeze", "var", "var_mean",
+    "vector_norm", "where",
 ]

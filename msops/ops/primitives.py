@@ -16,9 +16,11 @@ from msops.ops.math_ops.transcendental import Cos, Cosh, Erf, Exp, Expm1, Log, L
 from msops.ops.norm_ops import BatchNorm
 from msops.ops.random_ops.drawing import StandardNormal, UniformInt, UniformReal
 from msops.ops.random_ops.dropout import Dropout, Dropout2D
-from msops.ops.reduce_ops import (
-    Argmax, Argmin, ReduceAll, ReduceAny, ReduceMax, ReduceMean, ReduceMin, ReduceProd, ReduceSum,
-)
+from msops.ops.reduce_ops.extremes import Argmax, Argmin, ReduceMax, ReduceMin
+from msops.ops.reduce_ops.moments import ReduceStd
+from msops.ops.reduce_ops.norms import LpNorm
+from msops.ops.reduce_ops.totals import ReduceAll, ReduceAny, ReduceMean, ReduceProd, ReduceSum
+from msops.ops.row_norm_ops import L2Normalize, LayerNorm
 from msops.ops.shape_ops import BroadcastTo, Concat, ExpandDims, Reshape, Squeeze, Transpose
 from msops.ops.slicing import Slice
 from msops.ops.softmax_ops import LogSoftmax, Softmax
@@ -29,9 +31,10 @@ __all__ = [
     "Abs", "Add", "Argmax", "Argmin", "Assign", "AssignAdd", "AssignSub", "BatchNorm", "BitwiseAnd", "BitwiseOr",
     "BitwiseXor", "BroadcastTo", "Cast", "Ceil", "Concat", "Cos", "Cosh", "Depend", "Div", "Dropout", "Dropout2D",
     "Equal", "Erf", "Exp", "ExpandDims", "Expm1", "Floor", "FloorDiv", "FloorMod", "GatherD", "Greater", "GreaterEqual",
-    "IndexFill", "Invert", "IsFinite", "IsInf", "IsNan", "KthValue", "Less", "LessEqual", "Log", "Log1p", "LogSoftmax",
-    "LogicalAnd", "LogicalNot", "LogicalOr", "Maximum", "Minimum", "Mod", "Mul", "Neg", "NotEqual", "Pow", "Print",
-    "ReLU", "RealDiv", "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd",
-    "ReduceSum", "Reshape", "Round", "Rsqrt", "Select", "Sigmoid", "Sign", "Sin", "Sinh", "Slice", "Softmax", "Sqrt",
-    "Square", "Squeeze", "StandardNormal", "Sub", "Tanh", "Transpose", "Trunc", "UniformInt", "UniformReal",
+    "IndexFill", "Invert", "IsFinite", "IsInf", "IsNan", "KthValue", "L2Normalize", "LayerNorm", "Less", "LessEqual",
+    "Log", "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot", "LogicalOr", "LpNorm", "Maximum", "Minimum", "Mod", "Mul",
+    "Neg", "NotEqual", "Pow", "Print", "ReLU", "RealDiv", "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax",
+    "ReduceMean", "ReduceMin", "ReduceProd", "ReduceStd", "ReduceSum", "Reshape", "Round", "Rsqrt", "Select", "Sigmoid",
+    "Sign", "Sin", "Sinh", "Slice", "Softmax", "Sqrt", "Square", "Squeeze", "StandardNormal", "Sub", "Tanh",
+    "Transpose", "Trunc", "UniformInt", "UniformReal",
 ]

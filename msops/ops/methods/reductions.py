@@ -29,6 +29,9 @@ class ReductionMethods(Operand):
 
     amax = reduce_ops.amax
     amin = reduce_ops.amin
+    aminmax = reduce_ops.aminmax
+    logsumexp = softmax_ops.logsumexp
+    norm = reduce_ops.norm
     kthvalue = sort_ops.kthvalue
     log_softmax = softmax_ops.log_softmax
     softmax = softmax_ops.softmax
@@ -46,6 +49,19 @@ class ReductionMethods(Operand):
 
     def prod(self: Any, axis: Any = None, keep_dims: bool = False, dtype: Any = None, **others: Any) -> Tensor:
         return reduce_ops.prod(self, *_axis_and_keep("prod", axis, keep_dims, others), dtype)
+
+    def var(self: Any, axis: Any = None, ddof: Any = None, keepdims: bool = False, **others: Any) -> Tensor:
+        """`var(axis, ddof=0, keepdims)` or `var(dim, correction=1, keepdim)`."""
+        ddof = either("var", None, ddof=ddof, correction=others.pop("correction", None))
+        ddof = int("dim" in others or "keepdim" in others) if ddof is None else ddof
+        axis, keep = _axis_and_keep("var", axis, keepdims, others)
+        return reduce_ops.var(self, axis, ddof, keep)
+
+    def std(self: Any, axis: Any = None, ddof: Any = None, keepdims: bool = False, **others: Any) -> Tensor:
+        """`std(axis, ddof=0, keepdims)` or, as on MindSpore's CPU, `std(dim, correction=0, keepdim)`."""
+        ddof = either("std", None, ddof=ddof, correction=others.pop("correction", None))
+        axis, keep = _axis_and_keep("std", axis, keepdims, others)
+        return reduce_ops.std(self, axis, 0 if ddof is None else ddof, keep)
 
     def any(self: Any, axis: Any = None, keep_dims: bool = False, **others: Any) -> Tensor:
         return reduce_ops.any(self, *_axis_and_keep("any", axis, keep_dims, others))
