@@ -29,8 +29,19 @@ from msops.ops.reduce_ops.totals import (
     all, any, count_nonzero, mean, nansum, prod, reduce_mean, reduce_prod, reduce_sum, sum,
 )
 from msops.ops.row_norm_ops import layer_norm
-from msops.ops.shape_ops import (
-    broadcast_to, cat, concat, expand_dims, flatten, permute, reshape, squeeze, stack, swapaxes, transpose, unsqueeze,
+from msops.ops.shape_ops.diagonals import diag, diagonal, eye, tril, triu
+from msops.ops.shape_ops.filling import (
+    fill, full, full_like, identity, ones, ones_like, scalar_to_tensor, zeros, zeros_like,
+)
+from msops.ops.shape_ops.joining import cat, chunk, concat, narrow, split, stack, tensor_split, unbind, unstack
+from msops.ops.shape_ops.padding import pad
+from msops.ops.shape_ops.queries import dtype, dyn_shape, numel, rank, shape, size, tuple_len, tuple_to_array
+from msops.ops.shape_ops.ranges import arange, linspace, make_range, one_hot, range
+from msops.ops.shape_ops.reordering import flip, reverse, reverse_sequence, roll
+from msops.ops.shape_ops.repeating import meshgrid, repeat_elements, repeat_interleave, tile
+from msops.ops.shape_ops.views import (
+    broadcast_to, expand_dims, flatten, moveaxis, movedim, permute, ravel, reshape, squeeze, swapaxes, swapdims, t,
+    transpose, unsqueeze,
 )
 from msops.ops.slicing import slice
 from msops.ops.softmax_ops import log_softmax, logsumexp, softmax, softmin
@@ -38,18 +49,22 @@ from msops.ops.sort_ops import kthvalue
 from msops.ops.state_ops import assign, assign_add, assign_sub, depend, print_
 
 __all__ = [
-    "abs", "absolute", "add", "all", "amax", "amin", "aminmax", "any", "argmax", "argmin", "assign", "assign_add",
-    "assign_sub", "batch_norm", "bitwise_and", "bitwise_or", "bitwise_xor", "broadcast_to", "cast", "cat", "ceil",
-    "clamp", "clip", "concat", "cos", "cosh", "count_nonzero", "depend", "div", "divide", "dropout", "dropout2d", "eq",
-    "equal", "erf", "exp", "expand_dims", "expm1", "flatten", "floor", "floor_div", "floor_divide", "floor_mod", "fmod",
-    "gather_d", "gather_elements", "ge", "greater", "greater_equal", "group_norm", "gt", "index_fill", "invert",
-    "isfinite", "isinf", "isnan", "kthvalue", "layer_norm", "le", "less", "less_equal", "log", "log1p", "log_softmax",
-    "logical_and", "logical_not", "logical_or", "logical_xor", "logsumexp", "lt", "matrix_norm", "max", "maximum",
-    "mean", "min", "minimum", "mul", "multiply", "nansum", "ne", "neg", "norm", "normal", "not_equal", "permute", "pow",
-    "pows", "print_", "prod", "rand", "rand_like", "randint", "randint_like", "randn", "randn_like", "reciprocal",
-    "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum", "relu", "remainder", "reshape", "round",
-    "rsqrt", "select", "sigmoid", "sign", "sin", "sinh", "slice", "softmax", "softmin", "sqrt", "square", "squeeze",
-    "stack", "standard_normal", "std", "std_mean", "sub", "subtract", "sum", "swapaxes", "tanh", "tensor_add",
-    "tensor_floordiv", "tensor_mul", "tensor_pow", "transpose", "trunc", "uniform", "unsqueeze", "var", "var_mean",
-    "vector_norm", "where",
+    "abs", "absolute", "add", "all", "amax", "amin", "aminmax", "any", "arange", "argmax", "argmin", "assign",
+    "assign_add", "assign_sub", "batch_norm", "bitwise_and", "bitwise_or", "bitwise_xor", "broadcast_to", "cast", "cat",
+    "ceil", "chunk", "clamp", "clip", "concat", "cos", "cosh", "count_nonzero", "depend", "diag", "diagonal", "div",
+    "divide", "dropout", "dropout2d", "dtype", "dyn_shape", "eq", "equal", "erf", "exp", "expand_dims", "expm1", "eye",
+    "fill", "flatten", "flip", "floor", "floor_div", "floor_divide", "floor_mod", "fmod", "full", "full_like",
+    "gather_d", "gather_elements", "ge", "greater", "greater_equal", "group_norm", "gt", "identity", "index_fill",
+    "invert", "isfinite", "isinf", "isnan", "kthvalue", "layer_norm", "le", "less", "less_equal", "linspace", "log",
+    "log1p", "log_softmax", "logical_and", "logical_not", "logical_or", "logical_xor", "logsumexp", "lt", "make_range",
+    "matrix_norm", "max", "maximum", "mean", "meshgrid", "min", "minimum", "moveaxis", "movedim", "mul", "multiply",
+    "nansum", "narrow", "ne", "neg", "norm", "normal", "not_equal", "numel", "one_hot", "ones", "ones_like", "pad",
+    "permute", "pow", "pows", "print_", "prod", "rand", "rand_like", "randint", "randint_like", "randn", "randn_like",
+    "range", "rank", "ravel", "reciprocal", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum",
+    "relu", "remainder", "repeat_elements", "repeat_interleave", "reshape", "reverse", "reverse_sequence", "roll",
+    "round", "rsqrt", "scalar_to_tensor", "select", "shape", "sigmoid", "sign", "sin", "sinh", "size", "slice",
+    "softmax", "softmin", "split", "sqrt", "square", "squeeze", "stack", "standard_normal", "std", "std_mean", "sub",
+    "subtract", "sum", "swapaxes", "swapdims", "t", "tanh", "tensor_add", "tensor_floordiv", "tensor_mul", "tensor_pow",
+    "tensor_split", "tile", "transpose", "tril", "triu", "trunc", "tuple_len", "tuple_to_array", "unbind", "uniform",
+    "unsqueeze", "unstack", "var", "var_mean", "vector_norm", "where", "zeros", "zeros_like",
 ]

@@ -21,7 +21,15 @@ from msops.ops.reduce_ops.moments import ReduceStd
 from msops.ops.reduce_ops.norms import LpNorm
 from msops.ops.reduce_ops.totals import ReduceAll, ReduceAny, ReduceMean, ReduceProd, ReduceSum
 from msops.ops.row_norm_ops import L2Normalize, LayerNorm
-from msops.ops.shape_ops import BroadcastTo, Concat, ExpandDims, Reshape, Squeeze, Transpose
+from msops.ops.shape_ops.diagonals import Diag, Eye, Tril, Triu
+from msops.ops.shape_ops.filling import Fill, FillV2, Identity, Ones, OnesLike, ScalarToTensor, Zeros, ZerosLike
+from msops.ops.shape_ops.joining import Concat, Split, Stack, Unstack
+from msops.ops.shape_ops.padding import MirrorPad, Pad, PadV3
+from msops.ops.shape_ops.queries import DType, Rank, Shape, Size, TensorShape, TupleToArray
+from msops.ops.shape_ops.ranges import LinSpace, OneHot, Range
+from msops.ops.shape_ops.reordering import DepthToSpace, ReverseSequence, ReverseV2, Roll, SpaceToDepth
+from msops.ops.shape_ops.repeating import Meshgrid, Tile
+from msops.ops.shape_ops.views import BroadcastTo, ExpandDims, Flatten, Reshape, Squeeze, Transpose
 from msops.ops.slicing import Slice
 from msops.ops.softmax_ops import LogSoftmax, Softmax
 from msops.ops.sort_ops import KthValue
@@ -29,12 +37,15 @@ from msops.ops.state_ops import Assign, AssignAdd, AssignSub, Depend, Print
 
 __all__ = [
     "Abs", "Add", "Argmax", "Argmin", "Assign", "AssignAdd", "AssignSub", "BatchNorm", "BitwiseAnd", "BitwiseOr",
-    "BitwiseXor", "BroadcastTo", "Cast", "Ceil", "Concat", "Cos", "Cosh", "Depend", "Div", "Dropout", "Dropout2D",
-    "Equal", "Erf", "Exp", "ExpandDims", "Expm1", "Floor", "FloorDiv", "FloorMod", "GatherD", "Greater", "GreaterEqual",
-    "IndexFill", "Invert", "IsFinite", "IsInf", "IsNan", "KthValue", "L2Normalize", "LayerNorm", "Less", "LessEqual",
-    "Log", "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot", "LogicalOr", "LpNorm", "Maximum", "Minimum", "Mod", "Mul",
-    "Neg", "NotEqual", "Pow", "Print", "ReLU", "RealDiv", "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax",
-    "ReduceMean", "ReduceMin", "ReduceProd", "ReduceStd", "ReduceSum", "Reshape", "Round", "Rsqrt", "Select", "Sigmoid",
-    "Sign", "Sin", "Sinh", "Slice", "Softmax", "Sqrt", "Square", "Squeeze", "StandardNormal", "Sub", "Tanh",
-    "Transpose", "Trunc", "UniformInt", "UniformReal",
+    "BitwiseXor", "BroadcastTo", "Cast", "Ceil", "Concat", "Cos", "Cosh", "DType", "Depend", "DepthToSpace", "Diag",
+    "Div", "Dropout", "Dropout2D", "Equal", "Erf", "Exp", "ExpandDims", "Expm1", "Eye", "Fill", "FillV2", "Flatten",
+    "Floor", "FloorDiv", "FloorMod", "GatherD", "Greater", "GreaterEqual", "Identity", "IndexFill", "Invert",
+    "IsFinite", "IsInf", "IsNan", "KthValue", "L2Normalize", "LayerNorm", "Less", "LessEqual", "LinSpace", "Log",
+    "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot", "LogicalOr", "LpNorm", "Maximum", "Meshgrid", "Minimum",
+    "MirrorPad", "Mod", "Mul", "Neg", "NotEqual", "OneHot", "Ones", "OnesLike", "Pad", "PadV3", "Pow", "Print", "Range",
+    "Rank", "ReLU", "RealDiv", "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax", "ReduceMean", "ReduceMin",
+    "ReduceProd", "ReduceStd", "ReduceSum", "Reshape", "ReverseSequence", "ReverseV2", "Roll", "Round", "Rsqrt",
+    "ScalarToTensor", "Select", "Shape", "Sigmoid", "Sign", "Sin", "Sinh", "Size", "Slice", "Softmax", "SpaceToDepth",
+    "Split", "Sqrt", "Square", "Squeeze", "Stack", "StandardNormal", "Sub", "Tanh", "TensorShape", "Tile", "Transpose",
+    "Tril", "Triu", "Trunc", "TupleToArray", "UniformInt", "UniformReal", "Unstack", "Zeros", "ZerosLike",
 ]

@@ -1,47 +1,210 @@
-"""The methods that change a shape."""
+"""The methods that change a shape, move elements or make a tensor like this one."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from msops.ops import shape_ops
-from msops.ops.arguments import spread
-from msops.ops.recording import Operand
+from msops.dtype import Type
+from msops.errors import complaint
+from msops.graph.types import dense_strides, type_of_array
+from msops.ops.applying import apply, apply_view
+from msops.ops.arguments import either, spread
+from msops.ops.recording import Operand, wrap
+from msops.ops.shape_ops import diagonals, filling, joining, queries, reordering, repeating, views
+from msops.ops.shape_ops.base import as_tensor, one_axis, whole_numbers
+from msops.ops.shape_ops.views import Reshape, Transpose
+from msops.ops.writes import write
 
 if TYPE_CHECKING:
-    from msops.ops.tensor import Ints, Tensor
+    from msops.ops.tensor import Dim, Ints, Tensor
+
+
+def _listed(op: str, items: tuple[Any, ...], keyword: Any) -> Any:
+    """What was given as `f(2, 3)`, as `f((2, 3))` or by a keyword."""
+    if keyword is not None and items:
+        raise TypeError(f"For '{op}', the argument may be given by position or by name, but got both.")
+    return spread(items) if keyword is None else keyword
 
 
 class ShapeMethods(Operand):
     __slots__ = ()
 
-    expand_dims = shape_ops.expand_dims
-    swapaxes = shape_ops.swapaxes
-    unsqueeze = shape_ops.unsqueeze
+    # Views
 
-    def reshape(self: Any, *shape: Any) -> Tensor:
-        return shape_ops.reshape(self, spread(shape))
+    expand_dims = views.expand_dims
+    movedim = moveaxis = views.movedim
+    ravel = views.ravel
+    swapaxes = views.swapaxes
+    swapdims = views.swapdims
+    t = views.t
 
-    view = reshape
+    def reshape(self: Any, *sizes: Any, shape: Ints | None = None) -> Tensor:
+        given = (sizes[0] if len(sizes) == 1 else sizes) if shape is None else _listed("Reshape", sizes, shape)
+        return apply_view(Reshape, whole_numbers("Reshape", "shape", given), self)
+
+    def view(self: Any, *sizes: Any, shape: Ints | None = None, dtype: Type | None = None) -> Tensor:
+        """`reshape`; or, for a dtype, the same bytes as elements of that type, without a gradient."""
+        given = (sizes[0] if len(sizes) == 1 else sizes) if shape is None else _listed("Reshape", sizes, shape)
+        if dtype is None and type(given) is not Type:
+            return apply_view(Reshape, whole_numbers("Reshape", "shape", given), self)
+        array = self.asnumpy().view(filling.dtype_or(given, dtype).numpy)
+        if not array.flags.aligned:
+            raise ValueError(complaint("view", "dtype", "one to which the memory is aligned", array.dtype))
+        tensor: Tensor = wrap(type_of_array(array), array)
+        return tensor
+
+    def reshape_as(self: Any, other: Tensor) -> Tensor:
+        return apply_view(Reshape, queries.shape(other), self)
+
+    view_as = reshape_as
 
     def flatten(self: Any, order: str | int = "C", end_dim: int = -1, *, start_dim: int = 0) -> Tensor:
         """`flatten(start_dim, end_dim)` or `flatten(order, start_dim=..., end_dim=...)`."""
-        order, start_dim = (order, start_dim) if isinstance(order, str) else ("C", order)
-        return shape_ops.flatten(self, order, start_dim=start_dim, end_dim=end_dim)
+        if isinstance(order, str):
+            return views.flatten(self, order, start_dim=start_dim, end_dim=end_dim)
+        return views.flatten(self, start_dim=order, end_dim=end_dim)
 
-    def squeeze(self: Any, *axes: Any, axis: Ints | None = None) -> Tensor:
-        return shape_ops.squeeze(self, spread(axes) if axes else axis)
+    def squeeze(self: Any, *axes: Any, axis: Ints | None = None, dim: Ints | None = None) -> Tensor:
+        return views.squeeze(self, (axes[0] if len(axes) == 1 else axes) if axes else axis if dim is None else dim)
 
-    def transpose(self: Any, *axes: Any) -> Tensor:
+    def unsqueeze(self: Any, dim: int | None = None, *, axis: int | None = None) -> Tensor:
+        return views.expand_dims(self, dim if axis is None else either("unsqueeze", None, dim=dim, axis=axis))  # type: ignore[arg-type]
+
+    def transpose(self: Any, *axes: Any, dim0: Dim | None = None, dim1: Dim | None = None) -> Tensor:
         """Two integers exchange those axes, as in MindSpore. Otherwise this is `permute`."""
-        return shape_ops.swapaxes(self, *axes) if len(axes) == 2 else self.permute(*axes)
+        if dim1 is not None:
+            axes = (*axes, dim1) if dim0 is None else (*axes, dim0, dim1)
+        if len(axes) == 2:
+            return views.swapaxes(self, axes[0], axes[1])
+        return views.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
-    def permute(self: Any, *axes: Any) -> Tensor:
-        return shape_ops.transpose(self, spread(axes) if axes else None)
+    def permute(self: Any, *axes: Any, dims: Ints | None = None) -> Tensor:
+        return views.transpose(self, axes[0] if len(axes) == 1 else axes or dims)
 
     @property
     def T(self: Any) -> Tensor:
-        return shape_ops.transpose(self, None)
+        return apply_view(Transpose, None, self)
 
-    def broadcast_to(self: Any, *shape: Any) -> Tensor:
-        return shape_ops.broadcast_to(self, spread(shape))
+    @property
+    def mT(self: Any) -> Tensor:
+        """A view with the last two axes exchanged."""
+        return views.swapaxes(self, -2, -1)
+
+    def broadcast_to(self: Any, *sizes: Any, shape: Ints | None = None) -> Tensor:
+        return views.broadcast_to(self, _listed("BroadcastTo", sizes, shape))
+
+    def expand(self: Any, *sizes: Any, size: Ints | None = None) -> Tensor:
+        return views.broadcast_to(self, _listed("BroadcastTo", sizes, size))
+
+    def expand_as(self: Any, other: Tensor | None = None, *, x: Tensor | None = None) -> Tensor:
+        return views.broadcast_to(self, queries.shape(either("expand_as", None, other=other, x=x)))
+
+    # Parts
+
+    tensor_split = joining.tensor_split
+    unbind = joining.unbind
+
+    def split(
+        self: Any,
+        split_size: Any = None,
+        dim: Dim = 0,
+        *,
+        split_size_or_sections: Ints | None = None,
+        axis: Dim | None = None,
+    ) -> tuple[Tensor, ...]:
+        sizes = split_size if split_size_or_sections is None else split_size_or_sections
+        return joining.split(self, sizes, dim if axis is None else axis)
+
+    def chunk(self: Any, chunks: int, dim: Dim = 0, *, axis: Dim | None = None) -> tuple[Tensor, ...]:
+        return joining.chunk(self, chunks, dim if axis is None else axis)
+
+    def narrow(self: Any, dim: Any = None, start: Any = None, length: Any = None, *, axis: Dim | None = None) -> Tensor:
+        return joining.narrow(self, dim if axis is None else axis, start, length)
+
+    # Copies in another arrangement
+
+    diag = diagonals.diag
+    flip = reordering.flip
+    reverse = reordering.reverse
+    roll = reordering.roll
+    tril = diagonals.tril
+    triu = diagonals.triu
+
+    def reverse_sequence(self: Any, seq_lengths: Tensor, seq_dim: int = 0, batch_dim: int = 0) -> Tensor:
+        return reordering.reverse_sequence(self, seq_lengths, seq_dim, batch_dim)
+
+    def diagonal(self: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
+        return diagonals.diagonal(self, offset, axis1, axis2)
+
+    def tile(self: Any, *counts: Any, dims: Ints | None = None, reps: Ints | None = None) -> Tensor:
+        return repeating.tile(self, _listed("Tile", counts, dims if reps is None else reps))
+
+    def repeat(self: Any, *counts: Any, repeats: Ints | None = None, axis: Dim | None = None) -> Tensor:
+        """`tile`, with a count for every axis. With the keyword `axis` it is `repeat_interleave`, as in NumPy."""
+        given = _listed("repeat", counts, repeats)
+        if axis is not None:
+            return repeating.repeat_interleave(self, given, axis)
+        dims = whole_numbers("repeat", "repeats", given)
+        if len(dims) < self.ndim:
+            raise ValueError(complaint("repeat", "repeats", f"a count for each of the {self.ndim} axes", dims))
+        return apply(repeating.Tile, dims, self)
+
+    def repeat_interleave(
+        self: Any, repeats: Ints, dim: Dim | None = None, *, output_size: int | None = None, axis: Dim | None = None
+    ) -> Tensor:
+        """`output_size`, if it is given, must be the length that the axis gets."""
+        dim = dim if axis is None else axis
+        result = repeating.repeat_interleave(self, repeats, dim)
+        if output_size is not None and output_size != (
+            length := result.shape[one_axis("repeat_interleave", dim or 0, self)]
+        ):
+            raise ValueError(
+                complaint("repeat_interleave", "output_size", f"the sum of the counts, {length}", output_size)
+            )
+        return result
+
+    # Layout
+
+    def is_contiguous(self: Any) -> bool:
+        """Whether the elements lie in C order without gaps."""
+        type = self._source.type
+        return bool(type.strides == dense_strides(type.shape))
+
+    def contiguous(self: Any) -> Tensor:
+        """The Tensor itself if it is contiguous, or else such a copy."""
+        type = self._source.type
+        tensor: Tensor = self if type.strides == dense_strides(type.shape) else apply(filling.Identity, None, self)
+        return tensor
+
+    def clone(self: Any) -> Tensor:
+        """See `copy`."""
+        twin: Tensor = self.copy()
+        return twin
+
+    def type_as(self: Any, other: Tensor) -> Tensor:
+        converted: Tensor = self.astype(as_tensor("type_as", "other", other).dtype, copy=False)
+        return converted
+
+    # One value everywhere
+
+    def fill(self: Any, value: Tensor | float) -> Tensor:
+        """A new Tensor of this shape and dtype with `value` everywhere."""
+        return filling.full_like(self, value)
+
+    def fill_(self: Any, value: Tensor | float) -> Tensor:
+        """Put `value` everywhere, in place."""
+        write("fill_", self, value)
+        same: Tensor = self
+        return same
+
+    def zero_(self) -> Tensor:
+        return self.fill_(0)
+
+    def new_zeros(self: Any, size: Ints, dtype: Any = None) -> Tensor:
+        return filling.zeros(size, self.dtype if dtype is None else dtype)
+
+    def new_ones(self: Any, size: Ints, dtype: Any = None) -> Tensor:
+        return filling.ones(size, self.dtype if dtype is None else dtype)
+
+    def new_full(self: Any, size: Ints, fill_value: Tensor | float, *, dtype: Any = None) -> Tensor:
+        return filling.full(size, fill_value, dtype=self.dtype if dtype is None else dtype)

@@ -1,9 +1,9 @@
-"""Records of the operators that only move elements: views, Concat and Assign."""
+"""Records of the operators that only move elements: views and Concat."""
 
 import numpy as np
 from numpy.exceptions import AxisError
 
-from msops import Parameter, Tensor, ops
+from msops import ops
 from msops.ops import operations as P
 
 from .. import samples
@@ -102,10 +102,6 @@ def _concat_loop(x, y, axis):
 
 def _squeeze(x, axes):
     return x.squeeze(axes or None)
-
-
-def _into_new_parameter(assign, x):
-    return assign(Parameter(Tensor(np.zeros(x.shape), x.dtype) if isinstance(x, Tensor) else Tensor(0.0)), x)
 
 
 # Records
@@ -222,15 +218,5 @@ RECORDS = (
             Bad("would_broadcast", {"y": np.zeros((1, 2), np.float32)}, ValueError),
             Bad("other_rank", {"y": np.zeros(3, np.float32)}, ValueError),
         ),
-    ),
-    Record(
-        primitive=configured(P.Assign, lambda cls, x: _into_new_parameter(cls(), x)),
-        spellings={"function": lambda x: _into_new_parameter(ops.assign, x)},
-        dtypes=ALL_DTYPES,
-        loop_reference=_in_order(np.asarray),
-        numpy_reference=np.asarray,
-        samples=samples.unary,
-        example={"x": matrix("float32")},
-        bad_inputs=(_X_NONE,),
     ),
 )

@@ -1,0 +1,116 @@
+"""The checks and terms that the shape and creation operators share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from msops.compiler.tasks.reductions import Positions
+from msops.compiler.terms import Alias, Term
+from msops.dtype import Type, int32, int64
+from msops.errors import complaint
+from msops.graph.types import Shape, TensorType, strided_type, tensor_type
+from msops.ops import arguments, checks
+from msops.ops.recording import Operand
+
+if TYPE_CHECKING:
+    from msops.ops.tensor import Tensor
+
+Item = TypeVar("Item")
+
+MAX_RANK = 64 if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else 32
+
+
+def view_type(op: str, x: TensorType, shape: Sequence[int], strides: Sequence[int]) -> TensorType:
+    check_rank(op, shape)
+    return strided_type(x.dtype, shape, strides)
+
+
+def check_rank(op: str, shape: Sequence[int]) -> None:
+    if len(shape) > MAX_RANK:
+        raise ValueError(complaint(op, "shape", f"of at most {MAX_RANK} axes", len(shape)))
+
+
+def new_type(op: str, dtype: Type, shape: Shape) -> TensorType:
+    """The type in C order of a shape that the user has chosen."""
+    check_rank(op, shape)
+    if min(shape, default=0) < 0:
+        raise ValueError(complaint(op, "shape", "of sizes that are not negative", shape))
+    return tensor_type(dtype, shape)
+
+
+def as_tensor(op: str, name: str, x: Any) -> Tensor:
+    """A Tensor, or a copy of a NumPy array."""
+    if not isinstance(x, (Operand, np.ndarray)):
+        raise TypeError(complaint(op, name, "a Tensor", checks.describe(x)))
+    tensor: Tensor = x if isinstance(x, Operand) else Operand.result_class(x)
+    return tensor
+
+
+def whole_number(op: str, name: str, value: Any) -> int:
+    """An integer in any form, which may be a Tensor of any shape with one element."""
+    if type(value) is int:
+        return value
+    is_single = isinstance(value, Operand) and value._source.type.size == 1
+    return checks.integer(op, name, value.item() if is_single else value)
+
+
+def whole_numbers(op: str, name: str, value: Any) -> Shape:
+    """One or more of `whole_number`."""
+    if type(value) is not tuple and type(value) is not list:
+        return arguments.integers(op, name, value)
+    for item in value:
+        if type(item) is not int:
+            return tuple([whole_number(op, name, item) for item in value])
+    return tuple(value)
+
+
+def at_least(op: str, name: str, value: Any, least: int) -> int:
+    number = value if type(value) is int else whole_number(op, name, value)
+    if number < least:
+        raise ValueError(complaint(op, name, f"at least {least}", number))
+    return number
+
+
+def one_axis(op: str, dim: Any, x: Any) -> int:
+    """An axis by number or by name. `existing_axis` checks its range."""
+    return checks.dimension(op, dim, x) if isinstance(dim, str) else whole_number(op, "axis", dim)
+
+
+def existing_axis(op: str, dim: int, x: TensorType) -> int:
+    """`dim` counted from the start, for operators that a 0-d tensor cannot take."""
+    if not x.shape:
+        raise ValueError(complaint(op, "input", "a Tensor with one or more axes", "a 0-d one"))
+    return arguments.axes(op, [dim], len(x.shape))[0]
+
+
+def replaced(items: tuple[Item, ...], place: int, *new: Item) -> tuple[Item, ...]:
+    return (*items[:place], *new, *items[place + 1 :])
+
+
+def index_dtype(*sizes: int) -> Type:
+    """A dtype for positions along such axes, and for their sums and differences."""
+    return int32 if max(sizes) < 1 << 30 else int64
+
+
+def positions_along(dtype: Type, size: int, axes_after: int = 0) -> Term:
+    """0, 1, 2... down an axis that has so many after it."""
+    type = tensor_type(dtype, (size, *[1] * axes_after))
+    return Positions(type, type.strides)
+
+
+def restrided(x: Term, shape: Sequence[int], strides: Sequence[int], offset: int = 0) -> Term:
+    type = strided_type(x.type.dtype, shape, strides)
+    return x if type is x.type and not offset else Alias(type, x, offset if type.size else 0)
+
+
+def without_axes(x: Term) -> Term:
+    """A term of one element, which may be a scalar, with the shape ()."""
+    return restrided(x, (), ()) if x.type.shape else x
+
+
+def check_single(op: str, name: str, x: TensorType) -> None:
+    if x.size != 1:
+        raise ValueError(complaint(op, name, "one number", f"shape {x.shape}"))

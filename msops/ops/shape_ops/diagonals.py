@@ -1,0 +1,191 @@
+"""Diagonals and triangles. Each is a formula over a row and a column of positions, so no mask is ever stored."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from msops.compiler.terms import Constant, Lowering, Map, Term, copy
+from msops.dtype import Type, float32, int64
+from msops.errors import complaint
+from msops.graph.types import TensorType, result_type, tensor_type
+from msops.kernels import source
+from msops.ops import arguments, checks
+from msops.ops.applying import apply, apply_many
+from msops.ops.primitive import Primitive
+from msops.ops.shape_ops import base
+from msops.ops.shape_ops.base import as_tensor, whole_number, whole_numbers
+from msops.ops.shape_ops.filling import dtype_or
+from msops.ops.shape_ops.padding import pad
+from msops.ops.shape_ops.views import broadcast_to, expand_dims, movedim, ravel, reshape
+from msops.ops.tape import Call
+
+if TYPE_CHECKING:
+    from msops.ops.tensor import Tensor
+
+
+def _banded(type: TensorType, test: str, x: Term, diagonal: Term) -> Term:
+    """`x` where the column minus the row passes a test against `diagonal`, and 0 elsewhere."""
+    rows, columns = type.shape[-2:]
+    index = base.index_dtype(rows, columns)
+    kept = test.format("({2} - {3})", source.cast("{1}", int64, index))
+    formula = f"where({kept}, {source.cast('{0}', x.type.dtype, type.dtype)}, 0)"
+    places = base.positions_along(index, columns), base.positions_along(index, rows, 1)
+    return Map(type, formula, x, diagonal, *places, itemsize=index.itemsize)
+
+
+class Band(Primitive):
+    """Keeps some diagonals of the last two axes. The operands are the tensor and the number of a diagonal."""
+
+    test: ClassVar[str]
+
+    def __init__(self, diagonal: int = 0) -> None:
+        self.diagonal = whole_number(self.name, "diagonal", diagonal)
+
+    @classmethod
+    def of(cls, x: Tensor, diagonal: int) -> Tensor:
+        if type(diagonal) is not int or not -0x40000000 < diagonal < 0x40000000:  # it must fit `index_dtype`
+            most = max(as_tensor(cls.name, "input", x).shape[-2:], default=0)
+            diagonal = max(-most, min(whole_number(cls.name, "diagonal", diagonal), most))
+        return apply(cls, None, x, diagonal)
+
+    @classmethod
+    def infer(cls, attrs: None, x: TensorType, diagonal: TensorType) -> TensorType:
+        checks.tensor(cls.name, "input", x)
+        if len(x.shape) < 2:
+            raise ValueError(complaint(cls.name, "input", "of two or more axes", f"shape {x.shape}"))
+        return result_type(x.dtype, x.shape, [x])
+
+    @classmethod
+    def lower(cls, at: Lowering, x: Term, diagonal: Term) -> Term:
+        return _banded(at.type, cls.test, x, diagonal)
+
+    @classmethod
+    def backward(cls, call: Call, grad: Tensor) -> tuple[Tensor, None]:
+        return apply(cls, None, grad, call.operands[1]), None
+
+
+class Tril(Band):
+    """See `tril`."""
+
+    test = "{0} <= {1}"
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return Tril.of(x, self.diagonal)
+
+
+def tril(input: Tensor, diagonal: int = 0) -> Tensor:
+    """Zeros above a diagonal of the last two axes. The main one is 0, and those above it are positive.
+
+    >>> ops.tril(Tensor([[1, 2], [3, 4]])).tolist()
+    [[1, 0], [3, 4]]
+    """
+    return Tril.of(input, diagonal)
+
+
+class Triu(Band):
+    """See `triu`."""
+
+    test = "{0} >= {1}"
+
+    def __call__(self, input: Tensor) -> Tensor:
+        return Triu.of(input, self.diagonal)
+
+
+def triu(input: Tensor, diagonal: int = 0) -> Tensor:
+    """Zeros below a diagonal of the last two axes. The main one is 0, and those above it are positive.
+
+    >>> ops.triu(Tensor([[1, 2], [3, 4]]), 1).tolist()
+    [[0, 2], [0, 0]]
+    """
+    return Triu.of(input, diagonal)
+
+
+class OneDiagonal(Band):
+    test = "{0}.equals({1})"
+
+
+class Eye(Primitive):
+    """See `eye`."""
+
+    backward = None
+
+    def __call__(self, n: int, m: int, dtype: Any) -> Tensor:
+        return eye(n, m, dtype)
+
+    @classmethod
+    def infer(cls, attrs: tuple[tuple[int, int], Type]) -> TensorType:
+        return base.new_type(cls.name, attrs[1], attrs[0])
+
+    @staticmethod
+    def lower(at: Lowering) -> Term:
+        return _banded(at.type, OneDiagonal.test, Constant(1), Constant(0))
+
+
+def eye(n: int, m: int | None = None, dtype: Any = None) -> Tensor:
+    """A matrix of `n` rows and `m` columns with ones on its diagonal. By default it is square, and of float32.
+
+    >>> ops.eye(2, 3, msops.int32).tolist()
+    [[1, 0, 0], [0, 1, 0]]
+    """
+    return apply_many(Eye, (whole_numbers("Eye", "n", (n, n if m is None else m)), dtype_or(float32, dtype)))
+
+
+def on_diagonal(x: Tensor, rows: int, columns: int, offset: int) -> Tensor:
+    """Matrices with the last axis of `x` on one diagonal, and zeros elsewhere."""
+    before = min(max(offset, 0), columns)
+    after = columns - before - x.shape[-1]
+    by_column = expand_dims(pad(x, (before, after)) if before or after else x, -2)
+    return OneDiagonal.of(broadcast_to(by_column, (*x.shape[:-1], rows, columns)), offset)
+
+
+class Diag(Primitive):
+    """See `diag`."""
+
+    def __call__(self, input: Tensor) -> Tensor:
+        return diag(input)
+
+
+def diag(input: Tensor) -> Tensor:
+    """The matrix with a vector on its diagonal. At any rank, the result has the input's shape twice.
+
+    >>> ops.diag(Tensor([1, 2])).tolist()
+    [[1, 0], [0, 2]]
+    """
+    x = as_tensor("Diag", "input", input)
+    type = x._source.type
+    base.existing_axis("Diag", 0, type)
+    if len(type.shape) == 1:
+        return on_diagonal(x, type.size, type.size, 0)
+    return reshape(on_diagonal(ravel(x), type.size, type.size, 0), type.shape * 2)
+
+
+class Diagonal(Primitive):
+    """See `diagonal`. The attributes are the offset and the two axes."""
+
+    @classmethod
+    def infer(cls, attrs: tuple[int, int, int], x: TensorType) -> TensorType:
+        checks.tensor(cls.name, "input", x)
+        offset, axes = attrs[0], arguments.axes(cls.name, attrs[1:], len(x.shape))
+        length = max(min(x.shape[axes[0]] + min(offset, 0), x.shape[axes[1]] - max(offset, 0)), 0)
+        return tensor_type(x.dtype, (*[size for axis, size in enumerate(x.shape) if axis not in axes], length))
+
+    @classmethod
+    def lower(cls, at: Lowering, x: Term) -> Term:
+        offset, axes = at.attrs[0], arguments.axes(cls.name, at.attrs[1:], len(x.type.shape))
+        down, across = (x.type.strides[axis] for axis in axes)
+        strides = [*[stride for axis, stride in enumerate(x.type.strides) if axis not in axes], down + across]
+        return copy(at.type, base.restrided(x, at.type.shape, strides, offset * (across if offset > 0 else -down)))
+
+    @staticmethod
+    def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
+        (offset, *dims), shape = call.attrs, call.operands[0].shape
+        return (movedim(on_diagonal(grad, shape[dims[0]], shape[dims[1]], offset), (-2, -1), dims),)
+
+
+def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
+    """A copy of a diagonal of two axes, as a new last axis in their place.
+
+    >>> ops.diagonal(Tensor([[1, 2], [3, 4]]), -1).tolist()
+    [3]
+    """
+    return apply(Diagonal, whole_numbers("Diagonal", "offset", (offset, dim1, dim2)), input)

@@ -1,0 +1,192 @@
+"""Repeating a tensor, or each of its elements."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from msops.compiler.tasks.repeats import RepeatedPositions
+from msops.compiler.terms import Lowering, Term, copy, seen_as
+from msops.dtype import int64
+from msops.errors import complaint
+from msops.graph.types import Shape, TensorType, tensor_type
+from msops.ops import checks
+from msops.ops.applying import apply
+from msops.ops.primitive import Primitive
+from msops.ops.recording import Operand
+from msops.ops.shape_ops import base
+from msops.ops.shape_ops.base import as_tensor, at_least, replaced, whole_numbers
+from msops.ops.shape_ops.filling import full
+from msops.ops.shape_ops.views import ravel, reshape
+from msops.ops.tape import Call
+
+if TYPE_CHECKING:
+    from msops.ops.tensor import Dim, Ints, Tensor
+
+#: The sizes that an axis of the result is the product of, the slowest first, each with the axis of the operand that it
+#: walks; or with None if it repeats.
+Factors = Sequence[tuple[int, int | None]]
+
+
+class Repetition(Primitive):
+    """A copy of a broadcast view, with some of its axes merged."""
+
+    @classmethod
+    def factors(cls, attrs: Any, x: TensorType) -> list[Factors]:
+        raise NotImplementedError
+
+    @classmethod
+    def infer(cls, attrs: Any, x: TensorType) -> TensorType:
+        checks.tensor(cls.name, "input", x)
+        shape = tuple([math.prod([size for size, _ in axis]) for axis in cls.factors(attrs, x)])
+        return base.new_type(cls.name, x.dtype, shape)
+
+    @classmethod
+    def lower(cls, at: Lowering, x: Term) -> Term:
+        # An axis that only repeats or only walks stays, so that the copy often has the result's shape and can fuse.
+        factors = [
+            factor
+            for axis in cls.factors(at.attrs, x.type)
+            for factor in [factor for factor in axis if factor[0] != 1] or [(1, None)]
+        ]
+        shape = tuple([size for size, _ in factors])
+        own = [1 if axis is None else size for size, axis in factors]
+        view = base.restrided(x, own, [0 if axis is None else x.type.strides[axis] for _, axis in factors])
+        return seen_as(at.type, copy(tensor_type(x.type.dtype, shape), view))
+
+    @classmethod
+    def backward(cls, call: Call, grad: Tensor) -> tuple[Tensor]:
+        (x,) = call.operands
+        factors = [factor for axis in cls.factors(call.attrs, x._source.type) for factor in axis if factor[0] != 1]
+        if repeating := tuple([place for place, (_, axis) in enumerate(factors) if axis is None]):
+            grad = reshape(grad, [size for size, _ in factors]).sum(repeating, dtype=grad.dtype)
+        return (reshape(grad, x.shape),)
+
+
+class Tile(Repetition):
+    """See `tile`."""
+
+    def __call__(self, input: Tensor, dims: Ints) -> Tensor:
+        return apply(Tile, whole_numbers("Tile", "dims", dims), input)
+
+    @classmethod
+    def factors(cls, attrs: Shape, x: TensorType) -> list[Factors]:
+        if min(attrs, default=0) < 0:
+            raise ValueError(complaint(cls.name, "dims", "counts that are not negative", attrs))
+        counts = (1,) * (len(x.shape) - len(attrs)) + attrs
+        return [
+            [(count, None), (x.shape[axis], axis)] if axis >= 0 else [(count, None)]
+            for axis, count in enumerate(counts, len(x.shape) - len(counts))
+        ]
+
+
+def tile(input: Tensor, dims: Ints) -> Tensor:
+    """Lay `dims[i]` copies end to end along axis i. The shorter of `dims` and the shape gets leading ones.
+
+    >>> ops.tile(Tensor([1, 2]), (2, 2)).tolist()
+    [[1, 2, 1, 2], [1, 2, 1, 2]]
+    """
+    return apply(Tile, whole_numbers("Tile", "dims", dims), input)
+
+
+class RepeatElements(Repetition):
+    """The attributes are the axis and the count."""
+
+    @classmethod
+    def factors(cls, attrs: tuple[int, int], x: TensorType) -> list[Factors]:
+        repeated = base.existing_axis(cls.name, attrs[0], x)
+        return [[(size, axis), (attrs[1] if axis == repeated else 1, None)] for axis, size in enumerate(x.shape)]
+
+
+def repeat_elements(x: Tensor, rep: int, axis: Dim = 0) -> Tensor:
+    """Each element `rep` times in a row along an axis.
+
+    >>> ops.repeat_elements(Tensor([1, 2]), 2).tolist()
+    [1, 1, 2, 2]
+    """
+    dim = axis if type(axis) is int else base.one_axis("repeat_elements", axis, x)
+    return apply(RepeatElements, (dim, at_least("repeat_elements", "rep", rep, 1)), x)
+
+
+class RepeatIndices(Primitive):
+    """Each position in a vector of counts, that many times. The attribute is their sum."""
+
+    backward = None
+
+    @staticmethod
+    def infer(total: int, counts: TensorType) -> TensorType:
+        return tensor_type(int64, (total,))
+
+    @staticmethod
+    def lower(at: Lowering, counts: Term) -> Term:
+        return RepeatedPositions(at.type, counts)
+
+
+def repeat_interleave(input: Tensor, repeats: Ints, axis: Dim | None = None) -> Tensor:
+    """Each element `repeats` times in a row along an axis, or along the flattened input. Each may have its own count.
+
+    The shape then depends on the counts, so a Tensor of them is read at once.
+
+    >>> ops.repeat_interleave(Tensor([1, 2, 3]), [2, 0, 1]).tolist()
+    [1, 1, 3]
+    """
+    op = "repeat_interleave"
+    x, dim = (ravel(input), 0) if axis is None else (input, base.one_axis(op, axis, input))
+    if type(repeats) is int:
+        return apply(RepeatElements, (dim, at_least(op, "repeats", repeats, 0)), x)
+    x = as_tensor(op, "input", x)
+    counts: Any = repeats
+    if isinstance(counts, Operand) and counts._source.type.size > 1:
+        checks.kind(op, "repeats", counts._source.type, "iu")
+        least, total = map(int, (repeats.min(), repeats.sum()))  # type: ignore[union-attr]
+    else:
+        numbers = whole_numbers(op, "repeats", repeats)
+        if len(numbers) == 1:
+            return repeat_interleave(x, numbers[0], dim)
+        counts, least, total = Operand.result_class(numbers, int64), min(numbers, default=0), sum(numbers)
+    dim = base.existing_axis(op, dim, x._source.type)
+    if counts.shape != (x.shape[dim],):
+        raise ValueError(complaint(op, "repeats", f"one count, or {x.shape[dim]}", f"shape {counts.shape}"))
+    at_least(op, "repeats", least, 0)
+    index = reshape(apply(RepeatIndices, total, counts), replaced((1,) * x.ndim, dim, total))
+    return x.gather_elements(dim, index.broadcast_to(replaced(x.shape, dim, total)))
+
+
+class Meshgrid(Primitive):
+    """See `meshgrid`."""
+
+    def __init__(self, indexing: str = "xy") -> None:
+        self.indexing = indexing
+
+    def __call__(self, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:
+        if not isinstance(inputs, (tuple, list)):
+            raise TypeError(complaint(self.name, "inputs", "a tuple or list of Tensors", checks.describe(inputs)))
+        return meshgrid(*inputs, indexing=self.indexing)
+
+
+def meshgrid(*inputs: Tensor, indexing: str = "xy") -> tuple[Tensor, ...]:
+    """A grid for each vector, which varies along its own axis. `"xy"` exchanges the first two axes of `"ij"`.
+
+    >>> [grid.tolist() for grid in ops.meshgrid(Tensor([1, 2]), Tensor([7, 8]))]
+    [[[1, 2], [1, 2]], [[7, 7], [8, 8]]]
+    """
+    vectors = [as_tensor("Meshgrid", "inputs", x) for x in inputs]
+    shape, views = _grid(indexing, *[x._source.type for x in vectors])
+    return tuple([full(shape, reshape(x, view), dtype=x.dtype) for x, view in zip(vectors, views, strict=True)])
+
+
+@functools.lru_cache(maxsize=256)
+def _grid(indexing: str, *vectors: TensorType) -> tuple[Shape, list[Shape]]:
+    """The shape of the grids, and for each vector one that broadcasts to it."""
+    if indexing not in ("xy", "ij"):
+        error = ValueError if isinstance(indexing, str) else TypeError
+        raise error(complaint("Meshgrid", "indexing", "'xy' or 'ij'", repr(indexing)))
+    if not vectors or any([len(x.shape) > 1 for x in vectors]):
+        raise ValueError(complaint("Meshgrid", "inputs", "one or more vectors", f"shapes {[x.shape for x in vectors]}"))
+    axes = [*range(len(vectors))]
+    if indexing == "xy":
+        axes[:2] = axes[:2][::-1]
+    views = [replaced((1,) * len(axes), axis, x.size) for axis, x in zip(axes, vectors, strict=True)]
+    return tuple([vectors[axis].size for axis in axes]), views

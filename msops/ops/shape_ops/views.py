@@ -1,0 +1,338 @@
+"""Operators that give another view of the same memory, as in NumPy."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from msops.compiler.terms import Alias, Lowering, Term, copy
+from msops.errors import complaint
+from msops.graph.types import Array, Shape, TensorType, strided_type, tensor_type
+from msops.graph.views import reshaped_strides
+from msops.ops import arguments, checks
+from msops.ops.applying import apply_view
+from msops.ops.primitive import ViewPrimitive
+from msops.ops.shape_ops.base import as_tensor, one_axis, view_type, whole_number, whole_numbers
+from msops.ops.tape import Call, passed_on
+
+if TYPE_CHECKING:
+    from msops.ops.tensor import Dim, Ints, Tensor
+
+
+def _reshaped_back(call: Call, grad: Tensor) -> tuple[Tensor]:
+    return (apply_view(Reshape, call.operands[0].shape, grad),)
+
+
+class Reshaping(ViewPrimitive):
+    """The elements in C order with the shape that `new_shape` gives. A view if the strides allow, else a copy."""
+
+    backward = staticmethod(_reshaped_back)
+
+    @classmethod
+    def new_shape(cls, attrs: Any, x: TensorType) -> Shape:
+        raise NotImplementedError
+
+    @classmethod
+    def infer(cls, attrs: Any, x: TensorType) -> TensorType:
+        shape = cls.new_shape(attrs, x)
+        return view_type(cls.name, x, shape, reshaped_strides(x, shape) or tensor_type(x.dtype, shape).strides)
+
+    @classmethod
+    def offset(cls, attrs: Any, x: TensorType) -> int | None:
+        return None if reshaped_strides(x, cls.new_shape(attrs, x)) is None else 0
+
+    @staticmethod
+    def lower(at: Lowering, x: Term) -> Term:
+        return Alias(at.type, copy(tensor_type(x.type.dtype, x.type.shape), x))
+
+
+class Reshape(Reshaping):
+    """See `reshape`."""
+
+    def __call__(self, input: Tensor, shape: Ints) -> Tensor:
+        return apply_view(Reshape, whole_numbers("Reshape", "shape", shape), input)
+
+    @classmethod
+    def new_shape(cls, attrs: Shape, x: TensorType) -> Shape:
+        known = math.prod([size for size in attrs if size != -1])
+        whole = tuple([x.size // known if size == -1 and known else size for size in attrs])
+        if attrs.count(-1) > 1 or min(attrs, default=0) < -1 or -1 in whole or math.prod(whole) != x.size:
+            raise ValueError(complaint(cls.name, "shape", f"one of {x.size} elements, with at most one -1", attrs))
+        return whole
+
+
+def reshape(input: Tensor, shape: Ints) -> Tensor:
+    """The elements in C order with another shape, in which one size may be -1. A view if the strides allow.
+
+    >>> ops.reshape(Tensor([1, 2, 3, 4]), (-1, 2)).tolist()
+    [[1, 2], [3, 4]]
+    """
+    return apply_view(Reshape, whole_numbers("Reshape", "shape", shape), input)
+
+
+def ravel(input: Tensor) -> Tensor:
+    """All the elements along one axis.
+
+    >>> ops.ravel(Tensor([[1], [2]])).tolist()
+    [1, 2]
+    """
+    return apply_view(Reshape, (-1,), input)
+
+
+class Flatten(Reshaping):
+    """Keep the first axis and merge the others, so that the result has two."""
+
+    def __call__(self, input_x: Tensor) -> Tensor:
+        return apply_view(Flatten, None, input_x)
+
+    @classmethod
+    def new_shape(cls, attrs: tuple[int, int] | None, x: TensorType) -> Shape:
+        """The attributes of `flatten` are the first and the last axis to merge."""
+        if attrs is None:
+            if not x.shape:
+                raise ValueError(complaint(cls.name, "input_x", "a Tensor with one or more axes", "a 0-d one"))
+            return x.shape[0], math.prod(x.shape[1:])
+        if len(x.shape) <= 1 and attrs == (1, -1):
+            return (x.size,)
+        (start,), (end,) = (arguments.axes(cls.name, [dim], len(x.shape)) for dim in attrs)
+        if start > end:
+            raise ValueError(complaint(cls.name, "start_dim", f"no later than 'end_dim', {attrs[1]}", attrs[0]))
+        return (*x.shape[:start], math.prod(x.shape[start : end + 1]), *x.shape[end + 1 :])
+
+
+def flatten(input: Tensor, order: str = "C", *, start_dim: int = 1, end_dim: int = -1) -> Tensor:
+    """Merge the axes from `start_dim` to `end_dim`. With `order="F"` the axes are reversed first.
+
+    >>> ops.flatten(ops.zeros((2, 3, 4))).shape
+    (2, 12)
+    """
+    if order != "C":
+        if order != "F":
+            error = ValueError if isinstance(order, str) else TypeError
+            raise error(complaint("Flatten", "order", "'C' or 'F'", repr(order)))
+        input = transpose(input, None)
+    if type(start_dim) is not int or type(end_dim) is not int:
+        start_dim, end_dim = one_axis("Flatten", start_dim, input), one_axis("Flatten", end_dim, input)
+    return apply_view(Flatten, (start_dim, end_dim), input)
+
+
+class ExpandDims(ViewPrimitive):
+    """See `expand_dims`."""
+
+    backward = staticmethod(_reshaped_back)
+
+    def __call__(self, input_x: Tensor, axis: int) -> Tensor:
+        return apply_view(ExpandDims, axis, input_x) if type(axis) is int else expand_dims(input_x, axis)
+
+    @classmethod
+    def infer(cls, dim: int, x: TensorType) -> TensorType:
+        (at,) = arguments.axes(cls.name, [dim], len(x.shape) + 1)
+        return view_type(cls.name, x, (*x.shape[:at], 1, *x.shape[at:]), (*x.strides[:at], 0, *x.strides[at:]))
+
+
+def expand_dims(input_x: Tensor, axis: int) -> Tensor:
+    """A view with a new axis of length 1.
+
+    >>> ops.expand_dims(Tensor([1, 2]), -1).tolist()
+    [[1], [2]]
+    """
+    return apply_view(ExpandDims, axis if type(axis) is int else whole_number("ExpandDims", "axis", axis), input_x)
+
+
+def unsqueeze(input: Tensor, dim: int) -> Tensor:
+    """See `expand_dims`.
+
+    >>> ops.unsqueeze(Tensor([1, 2]), 0).tolist()
+    [[1, 2]]
+    """
+    return apply_view(ExpandDims, dim, input) if type(dim) is int else expand_dims(input, dim)
+
+
+class Squeeze(ViewPrimitive):
+    """See `squeeze`."""
+
+    backward = staticmethod(_reshaped_back)
+
+    def __init__(self, axis: Ints = ()) -> None:
+        self.axis = axis
+
+    def __call__(self, input: Tensor) -> Tensor:
+        return squeeze(input, self.axis)
+
+    @classmethod
+    def infer(cls, dims: int | Shape, x: TensorType) -> TensorType:
+        named = arguments.axes(cls.name, (dims,) if isinstance(dims, int) else dims, len(x.shape))
+        left = [axis for axis, size in enumerate(x.shape) if size != 1 or (named and axis not in named)]
+        return strided_type(x.dtype, [x.shape[axis] for axis in left], [x.strides[axis] for axis in left])
+
+
+def squeeze(input: Tensor, axis: Ints | None = None) -> Tensor:
+    """A view without the axes of length 1: all of them, or those among `axis`.
+
+    >>> ops.squeeze(Tensor([[[1], [2]]]), 0).shape
+    (2, 1)
+    """
+    dims = axis if type(axis) is int else () if axis is None else arguments.dimensions("Squeeze", axis, input)
+    return apply_view(Squeeze, dims, input)
+
+
+def _permuted(x: TensorType, order: Any) -> TensorType:
+    return strided_type(x.dtype, [x.shape[axis] for axis in order], [x.strides[axis] for axis in order])
+
+
+class Transpose(ViewPrimitive):
+    """See `transpose`."""
+
+    def __call__(self, input: Tensor, dims: Ints) -> Tensor:
+        return transpose(input, dims)
+
+    @classmethod
+    def infer(cls, dims: Shape | None, x: TensorType) -> TensorType:
+        rank = len(x.shape)
+        if dims is not None and len(dims) != rank:
+            raise ValueError(complaint(cls.name, "dims", f"an order of all {rank} axes", dims))
+        return _permuted(x, range(rank)[::-1] if dims is None else arguments.axes(cls.name, dims, rank))
+
+    @staticmethod
+    def of(array: Array, attrs: Shape | None, result: TensorType) -> Array:
+        return array.transpose(attrs)
+
+    @staticmethod
+    def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
+        order = call.attrs and [axis % grad.ndim for axis in call.attrs]
+        return (apply_view(Transpose, order and tuple(map(order.index, range(grad.ndim))), grad),)
+
+
+def transpose(input: Tensor, dims: Ints | None) -> Tensor:
+    """A view whose axis i is the input's axis `dims[i]`. None reverses the axes.
+
+    >>> ops.transpose(Tensor([[1, 2, 3]]), (1, 0)).tolist()
+    [[1], [2], [3]]
+    """
+    if type(dims) is tuple:
+        for dim in dims:
+            if type(dim) is not int:
+                break
+        else:
+            return apply_view(Transpose, dims, input)
+    return apply_view(Transpose, None if dims is None else arguments.dimensions("Transpose", dims, input), input)
+
+
+def permute(input: Tensor, axis: Ints) -> Tensor:
+    """See `transpose`.
+
+    >>> ops.permute(ops.zeros((2, 3, 4)), (2, 0, 1)).shape
+    (4, 2, 3)
+    """
+    return transpose(input, axis)
+
+
+class SwapAxes(ViewPrimitive):
+    """See `swapaxes`."""
+
+    @classmethod
+    def infer(cls, dims: tuple[int, int], x: TensorType) -> TensorType:
+        (a,), (b,) = (arguments.axes("swapaxes", [dim], len(x.shape)) for dim in dims)
+        return _permuted(x, [b if axis == a else a if axis == b else axis for axis in range(len(x.shape))])
+
+    @staticmethod
+    def of(array: Array, attrs: tuple[int, int], result: TensorType) -> Array:
+        return array.swapaxes(attrs[0], attrs[1]) if result.shape else array.view()
+
+    @staticmethod
+    def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
+        return (apply_view(SwapAxes, call.attrs, grad),)
+
+
+def swapaxes(input: Tensor, axis0: Dim, axis1: Dim) -> Tensor:
+    """A view with two axes exchanged.
+
+    >>> ops.swapaxes(ops.zeros((2, 3, 4)), 0, -1).shape
+    (4, 3, 2)
+    """
+    if type(axis0) is not int or type(axis1) is not int:
+        axis0, axis1 = checks.dimension("swapaxes", axis0, input), checks.dimension("swapaxes", axis1, input)
+    return apply_view(SwapAxes, (axis0, axis1), input)
+
+
+def swapdims(input: Tensor, dim0: Dim, dim1: Dim) -> Tensor:
+    """See `swapaxes`.
+
+    >>> ops.swapdims(ops.zeros((2, 3, 4)), 0, 1).shape
+    (3, 2, 4)
+    """
+    return swapaxes(input, dim0, dim1)
+
+
+def t(input: Tensor) -> Tensor:
+    """The transpose of a matrix. A Tensor of any other rank stays as it is.
+
+    >>> ops.t(Tensor([[1, 2]])).tolist()
+    [[1], [2]]
+    """
+    x = as_tensor("t", "input", input)
+    return apply_view(Transpose, None, x) if len(x._source.type.shape) == 2 else x
+
+
+def movedim(x: Tensor, source: Ints, destination: Ints) -> Tensor:
+    """A view in which the axes `source` are at `destination`, and the others keep their order.
+
+    >>> ops.movedim(ops.zeros((2, 3, 4)), 0, -1).shape
+    (3, 4, 2)
+    """
+    rank = as_tensor("movedim", "x", x).ndim
+    old, new = (arguments.axes("movedim", arguments.dimensions("movedim", d, x), rank) for d in (source, destination))
+    if len(old) != len(new):
+        raise ValueError(complaint("movedim", "destination", f"of {len(old)} axes, like 'source'", destination))
+    moved, others = dict(zip(new, old, strict=True)), (axis for axis in range(rank) if axis not in old)
+    return apply_view(Transpose, tuple([moved[axis] if axis in moved else next(others) for axis in range(rank)]), x)
+
+
+moveaxis = movedim
+
+
+class BroadcastTo(ViewPrimitive):
+    """See `broadcast_to`."""
+
+    writable = False
+    backward = staticmethod(passed_on)
+
+    def __init__(self, shape: Ints) -> None:
+        self.shape = shape
+
+    def __call__(self, input: Tensor) -> Tensor:
+        return apply_view(BroadcastTo, whole_numbers("BroadcastTo", "shape", self.shape), input)
+
+    @classmethod
+    def infer(cls, shape: Shape, x: TensorType) -> TensorType:
+        new = len(shape) - len(x.shape)
+        pairs = list(zip(shape[new:], x.shape, strict=False))
+        if (
+            new < 0
+            or min(shape[:new], default=0) < 0
+            or any([n not in (own, -1) and (own != 1 or n < 0) for n, own in pairs])
+        ):
+            raise ValueError(complaint(cls.name, "shape", f"one that {x.shape} broadcasts to", shape))
+        return view_type(
+            cls.name, x, [*shape[:new], *[own if n == -1 else n for n, own in pairs]], (0,) * new + x.strides
+        )
+
+    @staticmethod
+    def of(array: Array, attrs: Shape, result: TensorType) -> Array:
+        if not (array.flags.c_contiguous and result.size):
+            return np.broadcast_to(array, result.shape)
+        itemsize = array.itemsize  # building it ourselves takes a quarter of the time
+        view: Array = np.ndarray(result.shape, array.dtype, array, 0, [n * itemsize for n in result.strides])
+        view.setflags(False)
+        return view
+
+
+def broadcast_to(input: Tensor, shape: Ints) -> Tensor:
+    """A read-only view that repeats the input to fill a shape. A size of -1 keeps the input's.
+
+    >>> ops.broadcast_to(Tensor([1, 2]), (2, -1)).tolist()
+    [[1, 2], [1, 2]]
+    """
+    return apply_view(BroadcastTo, whole_numbers("BroadcastTo", "shape", shape), input)
