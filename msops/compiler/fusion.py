@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
+from msops.compiler.absorbing import absorb_views
 from msops.compiler.terms import Alias, Input, Map, Routine, Term
 
 _CHEAP = 0.05  # nanoseconds for an element
@@ -28,6 +29,7 @@ def fuse(terms: Sequence[Term], stored: Collection[Term]) -> list[Region]:
 
     `terms` are in order. A cheap one that several regions use is computed in each, unless it is to be `stored` anyway.
     """
+    terms = absorb_views(terms, stored)
     fusion, repeatable = _Fusion(), None
     for term in reversed(terms):
         uses = fusion.users.pop(term, ())
@@ -88,7 +90,7 @@ class _Fusion:
                 self._merge(self.region_of[self.of_parts.setdefault(term.home[0], term)], self.region_of[term])
         for place, x in enumerate(term.operands):
             lines_up = place < term.tiled and x.space == term.space and not (x.reduced and x.reduced.block)
-            self.users[x.owner].append((term, lines_up))
+            self.users[x.owner].append((term, lines_up and x.hands_on))
 
     def _merge(self, region: Region, other: Region) -> Region | None:
         if region is other:

@@ -34,6 +34,8 @@ class Term:
     reduced: Cut | None = None
     #: How many of the first operands it reads tile by tile. Only those can be computed in the same loop.
     tiled = 0
+    #: Whether others can read it tile by tile
+    hands_on = True
     #: Nanoseconds of one thread for each element of the space, roughly, apart from the time to move it
     cost = 0.0
     #: The term whose memory it is a part of, and the element at which it starts there
@@ -129,7 +131,7 @@ class Map(Term):
         #: Whether it can run in the loop of a reduction that it depends on
         self.follows_reduction = False
         for x in self.operands:
-            if x.reduced and not x.reduced.block:
+            if x.reduced and not x.reduced.block and x.hands_on:
                 self.follows_reduction |= shape in (x.space, x.type.shape)
                 if shape == x.type.shape and not self.reduced:
                     self.space, self.reduced = x.space, x.reduced

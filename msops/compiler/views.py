@@ -69,10 +69,14 @@ class Space:
             self.axis_of[axis], outer = len(self.sizes) - 1, axis
         self.reduced = [ours for ours, axis in enumerate(self._members) if axis in reduced]
 
+    def along(self, strides: Shape) -> Shape:
+        """The strides along our axes."""
+        return tuple(map(strides.__getitem__, self._members))
+
     def project(self, view: View, strides: Shape | None = None) -> View:
         """The view in this space. `strides` replace its own."""
         strides = view.broadcast(self.rank) if strides is None else strides
-        return view.with_strides(map(strides.__getitem__, self._members))
+        return view.with_strides(self.along(strides))
 
     def kept(self) -> list[int]:
         return [axis for axis in range(len(self.sizes)) if axis not in self.reduced]

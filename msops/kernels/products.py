@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from msops.dtype import Type, bits_of, float16, float32, int8, int32
+from msops.dtype import Type, bits_of, float16, float32, int8, int32, int64
 from msops.kernels.loader import Kernel, load
 from msops.kernels.target import target
 
@@ -37,6 +37,28 @@ def dot_rows() -> int:
     return 6 if _has_32_registers() else 3 if target().fma else 2
 
 
+class Job(NamedTuple):
+    """What the kernels know beside their tiles, as a table of integers. Steps count elements."""
+
+    #: A kernel goes over up to `batch` matrices, of `matrices` in all, that lie so far apart
+    matrices: Any
+    batch: Any
+    next_out: Any
+    next_a: Any
+    next_b: Any
+    #: Each sum has `terms`, of which a kernel adds up to `depth`, in chunks that start from zero
+    terms: Any
+    depth: Any
+    chunk: Any
+    a_step: Any
+    b_step: Any
+    #: Whether to copy a chunk of each factor to scratch memory first, and the length of a row there
+    packs_a: Any
+    packs_b: Any
+    copy_row: Any
+    panel_row: Any
+
+
 class Products(NamedTuple):
     multiply_by_tiles: Kernel
     multiply_by_dots: Kernel
@@ -47,7 +69,7 @@ class Products(NamedTuple):
 def products(dtype: Type) -> Products:
     own = dtype if dtype.kind == "f" else bits_of(dtype)
     working = working_dtype(own)
-    tiles = working, own, own, working, working, int8, int8
+    tiles = working, own, own, working, working, int8, int8, int64
     kernels = Products(
         Kernel("products", "multiply_by_tiles", tiles),
         Kernel("products", "multiply_by_dots", tiles),

@@ -18,6 +18,7 @@ from msops.ops.math_ops.rounding import cast, ceil, floor, round, trunc
 from msops.ops.math_ops.selection import clamp, clip, maximum, minimum, relu, select, where
 from msops.ops.math_ops.transcendental import cos, cosh, erf, exp, expm1, log, log1p, sigmoid, sin, sinh, tanh
 from msops.ops.norm_ops import batch_norm, group_norm
+from msops.ops.product_ops.matrices import addbmm, addmm, addmv, addr, baddbmm, bmm, dense, ger, matmul, mm, mv, outer
 from msops.ops.random_ops.drawing import (
     normal, rand, rand_like, randint, randint_like, randn, randn_like, standard_normal, uniform,
 )
@@ -49,16 +50,17 @@ from msops.ops.sort_ops import kthvalue
 from msops.ops.state_ops import assign, assign_add, assign_sub, depend, print_
 
 __all__ = [
-    "abs", "absolute", "add", "all", "amax", "amin", "aminmax", "any", "arange", "argmax", "argmin", "assign",
-    "assign_add", "assign_sub", "batch_norm", "bitwise_and", "bitwise_or", "bitwise_xor", "broadcast_to", "cast", "cat",
-    "ceil", "chunk", "clamp", "clip", "concat", "cos", "cosh", "count_nonzero", "depend", "diag", "diagonal", "div",
-    "divide", "dropout", "dropout2d", "dtype", "dyn_shape", "eq", "equal", "erf", "exp", "expand_dims", "expm1", "eye",
-    "fill", "flatten", "flip", "floor", "floor_div", "floor_divide", "floor_mod", "fmod", "full", "full_like",
-    "gather_d", "gather_elements", "ge", "greater", "greater_equal", "group_norm", "gt", "identity", "index_fill",
-    "invert", "isfinite", "isinf", "isnan", "kthvalue", "layer_norm", "le", "less", "less_equal", "linspace", "log",
-    "log1p", "log_softmax", "logical_and", "logical_not", "logical_or", "logical_xor", "logsumexp", "lt", "make_range",
-    "matrix_norm", "max", "maximum", "mean", "meshgrid", "min", "minimum", "moveaxis", "movedim", "mul", "multiply",
-    "nansum", "narrow", "ne", "neg", "norm", "normal", "not_equal", "numel", "one_hot", "ones", "ones_like", "pad",
+    "abs", "absolute", "add", "addbmm", "addmm", "addmv", "addr", "all", "amax", "amin", "aminmax", "any", "arange",
+    "argmax", "argmin", "assign", "assign_add", "assign_sub", "baddbmm", "batch_norm", "bitwise_and", "bitwise_or",
+    "bitwise_xor", "bmm", "broadcast_to", "cast", "cat", "ceil", "chunk", "clamp", "clip", "concat", "cos", "cosh",
+    "count_nonzero", "dense", "depend", "diag", "diagonal", "div", "divide", "dropout", "dropout2d", "dtype",
+    "dyn_shape", "eq", "equal", "erf", "exp", "expand_dims", "expm1", "eye", "fill", "flatten", "flip", "floor",
+    "floor_div", "floor_divide", "floor_mod", "fmod", "full", "full_like", "gather_d", "gather_elements", "ge", "ger",
+    "greater", "greater_equal", "group_norm", "gt", "identity", "index_fill", "invert", "isfinite", "isinf", "isnan",
+    "kthvalue", "layer_norm", "le", "less", "less_equal", "linspace", "log", "log1p", "log_softmax", "logical_and",
+    "logical_not", "logical_or", "logical_xor", "logsumexp", "lt", "make_range", "matmul", "matrix_norm", "max",
+    "maximum", "mean", "meshgrid", "min", "minimum", "mm", "moveaxis", "movedim", "mul", "multiply", "mv", "nansum",
+    "narrow", "ne", "neg", "norm", "normal", "not_equal", "numel", "one_hot", "ones", "ones_like", "outer", "pad",
     "permute", "pow", "pows", "print_", "prod", "rand", "rand_like", "randint", "randint_like", "randn", "randn_like",
     "range", "rank", "ravel", "reciprocal", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum",
     "relu", "remainder", "repeat_elements", "repeat_interleave", "reshape", "reverse", "reverse_sequence", "roll",

@@ -14,6 +14,7 @@ from msops.ops.math_ops.rounding import Cast, Ceil, Floor, Round, Trunc
 from msops.ops.math_ops.selection import Maximum, Minimum, ReLU, Select
 from msops.ops.math_ops.transcendental import Cos, Cosh, Erf, Exp, Expm1, Log, Log1p, Sigmoid, Sin, Sinh, Tanh
 from msops.ops.norm_ops import BatchNorm
+from msops.ops.product_ops.matrices import BatchMatMul, Dense, Ger, MatMul
 from msops.ops.random_ops.drawing import StandardNormal, UniformInt, UniformReal
 from msops.ops.random_ops.dropout import Dropout, Dropout2D
 from msops.ops.reduce_ops.extremes import Argmax, Argmin, ReduceMax, ReduceMin
@@ -36,16 +37,17 @@ from msops.ops.sort_ops import KthValue
 from msops.ops.state_ops import Assign, AssignAdd, AssignSub, Depend, Print
 
 __all__ = [
-    "Abs", "Add", "Argmax", "Argmin", "Assign", "AssignAdd", "AssignSub", "BatchNorm", "BitwiseAnd", "BitwiseOr",
-    "BitwiseXor", "BroadcastTo", "Cast", "Ceil", "Concat", "Cos", "Cosh", "DType", "Depend", "DepthToSpace", "Diag",
-    "Div", "Dropout", "Dropout2D", "Equal", "Erf", "Exp", "ExpandDims", "Expm1", "Eye", "Fill", "FillV2", "Flatten",
-    "Floor", "FloorDiv", "FloorMod", "GatherD", "Greater", "GreaterEqual", "Identity", "IndexFill", "Invert",
-    "IsFinite", "IsInf", "IsNan", "KthValue", "L2Normalize", "LayerNorm", "Less", "LessEqual", "LinSpace", "Log",
-    "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot", "LogicalOr", "LpNorm", "Maximum", "Meshgrid", "Minimum",
-    "MirrorPad", "Mod", "Mul", "Neg", "NotEqual", "OneHot", "Ones", "OnesLike", "Pad", "PadV3", "Pow", "Print", "Range",
-    "Rank", "ReLU", "RealDiv", "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax", "ReduceMean", "ReduceMin",
-    "ReduceProd", "ReduceStd", "ReduceSum", "Reshape", "ReverseSequence", "ReverseV2", "Roll", "Round", "Rsqrt",
-    "ScalarToTensor", "Select", "Shape", "Sigmoid", "Sign", "Sin", "Sinh", "Size", "Slice", "Softmax", "SpaceToDepth",
-    "Split", "Sqrt", "Square", "Squeeze", "Stack", "StandardNormal", "Sub", "Tanh", "TensorShape", "Tile", "Transpose",
-    "Tril", "Triu", "Trunc", "TupleToArray", "UniformInt", "UniformReal", "Unstack", "Zeros", "ZerosLike",
+    "Abs", "Add", "Argmax", "Argmin", "Assign", "AssignAdd", "AssignSub", "BatchMatMul", "BatchNorm", "BitwiseAnd",
+    "BitwiseOr", "BitwiseXor", "BroadcastTo", "Cast", "Ceil", "Concat", "Cos", "Cosh", "DType", "Dense", "Depend",
+    "DepthToSpace", "Diag", "Div", "Dropout", "Dropout2D", "Equal", "Erf", "Exp", "ExpandDims", "Expm1", "Eye", "Fill",
+    "FillV2", "Flatten", "Floor", "FloorDiv", "FloorMod", "GatherD", "Ger", "Greater", "GreaterEqual", "Identity",
+    "IndexFill", "Invert", "IsFinite", "IsInf", "IsNan", "KthValue", "L2Normalize", "LayerNorm", "Less", "LessEqual",
+    "LinSpace", "Log", "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot", "LogicalOr", "LpNorm", "MatMul", "Maximum",
+    "Meshgrid", "Minimum", "MirrorPad", "Mod", "Mul", "Neg", "NotEqual", "OneHot", "Ones", "OnesLike", "Pad", "PadV3",
+    "Pow", "Print", "Range", "Rank", "ReLU", "RealDiv", "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax",
+    "ReduceMean", "ReduceMin", "ReduceProd", "ReduceStd", "ReduceSum", "Reshape", "ReverseSequence", "ReverseV2",
+    "Roll", "Round", "Rsqrt", "ScalarToTensor", "Select", "Shape", "Sigmoid", "Sign", "Sin", "Sinh", "Size", "Slice",
+    "Softmax", "SpaceToDepth", "Split", "Sqrt", "Square", "Squeeze", "Stack", "StandardNormal", "Sub", "Tanh",
+    "TensorShape", "Tile", "Transpose", "Tril", "Triu", "Trunc", "TupleToArray", "UniformInt", "UniformReal", "Unstack",
+    "Zeros", "ZerosLike",
 ]

@@ -1,7 +1,33 @@
 """The methods for matrix products."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from msops.ops.arguments import either
+from msops.ops.product_ops import matrices
 from msops.ops.recording import Operand
+
+if TYPE_CHECKING:
+    from msops.ops.tensor import Tensor
 
 
 class ProductMethods(Operand):
     __slots__ = ()
+
+    __matmul__ = matrices.matmul
+    addbmm = matrices.addbmm
+    addmm = matrices.addmm
+    addmv = matrices.addmv
+    addr = matrices.addr
+    baddbmm = matrices.baddbmm
+    bmm = matrices.bmm
+    ger = matrices.ger
+    mm = matrices.mm
+    outer = matrices.outer
+
+    def __rmatmul__(self: Any, other: Tensor) -> Tensor:
+        return matrices.matmul(other, self)
+
+    def matmul(self: Any, tensor2: Any = None, *, other: Any = None) -> Tensor:
+        return matrices.matmul(self, tensor2 if other is None else either("matmul", None, tensor2=tensor2, other=other))

@@ -1,0 +1,62 @@
+"""Copies a block of a matrix, in any layout, into the plain rows that a register tile reads fastest."""
+
+from __future__ import annotations
+
+from msops.kernels.jit.casts import cast
+from msops.kernels.jit.lanes import Lanes, count_up, lesser, register_width
+from msops.kernels.jit.memory import Tile, load, prefetch, store
+from msops.kernels.jit.pipeline import subroutine
+from msops.kernels.jit.shuffles import transpose
+from msops.kernels.jit.staging import staged
+
+_ROWS_AHEAD = 16  # short pieces of distant rows, which the CPU does not prefetch by itself
+
+
+@staged
+def _pack_rows(to: Tile, source: Tile, rows: Lanes, columns: Lanes) -> None:
+    dtype = to.data.dtype
+    width = register_width(dtype)
+
+    def vector(row: Lanes, column: Lanes) -> None:
+        prefetch(source.row(row + _ROWS_AHEAD) + column, 2)
+        store(to.row(row) + column, cast(load(source.row(row) + column, width, columns - column), dtype))
+
+    count_up(0, rows, 1, lambda row: count_up(0, columns, width, lambda column: vector(row, column)))
+
+
+@staged
+def _pack_transposed(to: Tile, source: Tile, rows: Lanes, columns: Lanes) -> None:
+    dtype = to.data.dtype
+    width = register_width(dtype)
+
+    def strip(column: Lanes) -> None:
+        starts = [source.data + lesser(column + i, columns - 1) * source.step for i in range(width)]
+
+        def block(row: Lanes) -> None:
+            for start in starts:
+                prefetch(start + (row + width * source.step), 2)
+            for i, lanes in enumerate(transpose([cast(load(x + row, width, rows - row), dtype) for x in starts])):
+                store(to.row(row + i) + column, lanes)
+
+        count_up(0, rows, width, block)
+
+    count_up(0, columns, width, strip)
+
+
+@staged
+def _pack_each(to: Tile, source: Tile, rows: Lanes, columns: Lanes) -> None:
+    def element(row: Lanes, column: Lanes) -> None:
+        to.row(row)[column] = cast(source.row(row)[column * source.step], to.data.dtype)
+
+    count_up(0, rows, 1, lambda row: count_up(0, columns, 1, lambda column: element(row, column)))
+
+
+@subroutine
+def pack(to: Tile, source: Tile, rows: int, columns: int) -> None:
+    """`to` has a step of 1, and room for whole registers in both directions. What fills that room is unspecified."""
+    if source.step == 1:
+        _pack_rows(to, source, rows, columns)
+    elif source.row_step == 1:
+        _pack_transposed(to, source, rows, columns)
+    else:
+        _pack_each(to, source, rows, columns)

@@ -1,0 +1,243 @@
+"""Matrix products. A sum's order depends on the kernel and the `Job`, and never on where its tile lies."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+
+from msops.kernels.jit import emit
+from msops.kernels.jit.basics import lesser, row_of, tile_width
+from msops.kernels.jit.casts import cast
+from msops.kernels.jit.lanes import Lanes, constant, count_up, register_width, where
+from msops.kernels.jit.memory import Part, Pointer, Tile, leading_lanes, load, on_stack, pointer_at, prefetch, store
+from msops.kernels.jit.packing import pack
+from msops.kernels.jit.register_tile import Sums, add_products, multiply_add, repeat, store_sums, zeros
+from msops.kernels.jit.shuffles import shuffle
+from msops.kernels.jit.staging import staged
+from msops.kernels.products import DOT_COLUMNS, Job, dot_rows, tile_rows, tile_vectors
+from msops.kernels.target import target
+
+
+def _read(job: Tile) -> Job:
+    return Job(*[job.data[i] for i in range(len(Job._fields))])
+
+
+@staged
+def _share(job: Tile, matrix: Tile, term: Tile) -> tuple[Lanes, ...]:
+    """The numbers of matrices and of terms in this tile, whose position two addresses give; and how to go about it."""
+    told = _read(job)
+    count = lesser(told.batch, told.matrices - matrix.data.address())
+    depth = lesser(told.depth, told.terms - term.data.address())
+    return count, depth, told.chunk, told.packs_a, told.packs_b
+
+
+@staged
+def _scratch(job: Tile, a_copy: Tile, panel: Tile) -> tuple[Tile, Tile]:
+    told = _read(job)
+    return a_copy._replace(row_step=told.copy_row), panel._replace(row_step=told.panel_row)
+
+
+@staged
+def _matrices(job: Tile, out: Tile, a: Tile, b: Tile, matrix: Lanes, term: Lanes) -> tuple[Tile, Tile, Tile]:
+    """One result and its factors, from some term on."""
+    told = _read(job)
+    return (
+        out._replace(data=out.data + matrix * told.next_out),
+        Tile(a.data + (matrix * told.next_a + term * told.a_step), a.row_step, told.a_step),
+        Tile(b.data + (matrix * told.next_b + term * told.b_step), told.b_step, b.step),
+    )
+
+
+@staged
+def _from_column(tile: Tile, column: Lanes) -> Tile:
+    return tile._replace(data=tile.data + column * tile.step)
+
+
+@staged
+def _either(is_packed: Lanes, packed: Tile, original: Tile) -> Tile:
+    """A factor of a narrower dtype is always packed."""
+    dtype, condition = packed.data.dtype, is_packed.differs(0)
+    if original.data.dtype is not dtype:
+        return packed
+    data = pointer_at(where(condition, packed.data.address(), original.data.address()), dtype)
+    return Tile(data, where(condition, packed.row_step, original.row_step), where(condition, 1, original.step))
+
+
+def _in_strips(out: Tile, rows: Lanes, tallest: int, strip: Callable[[int, Lanes], None]) -> None:
+    """Cover the rows with `strip(height, first row)`. Integers get fewer heights, which compile sooner."""
+    row = rows - rows
+    for height in [tallest, *[h for h in ((4, 2, 1) if out.data.dtype.kind == "f" else (1,)) if h < tallest]]:
+        stop = rows - (rows - row) % height
+        count_up(row, stop, height, functools.partial(strip, height))
+        row = stop
+
+
+@staged
+def _panel_width(out: Tile) -> int:
+    return tile_vectors() * tile_width(out)
+
+
+@staged
+def _is_read_whole(out: Tile, columns: Lanes) -> Lanes:
+    """Whether the tile would read past the last of these columns. Only AVX-512 masks a load for nothing."""
+    return columns % (1 if target().avx512 else tile_width(out))
+
+
+@staged
+def _multiply_panel(out: Tile, a: Tile, b: Tile, rows: Lanes, columns: Lanes, depth: Lanes, start: Lanes) -> None:
+    dtype = out.data.dtype
+    width = register_width(dtype)
+
+    def tile(vectors: int, height: int, row: Lanes) -> None:
+        last_lanes = columns - (vectors - 1) * width
+        counts = [None] * (vectors - 1) + [last_lanes if target().avx512 else None]
+        factors = [a.row(row + i) for i in range(height)]
+
+        def step(k: Lanes, sums: Sums) -> Sums:
+            terms, along = b.row(k), k * a.step
+            loaded = [load(terms + number * width, width, count) for number, count in enumerate(counts)]
+            return add_products(sums, lambda i: factors[i][along], loaded)
+
+        sums = repeat(zeros(height, vectors, dtype), depth, step)
+        store_sums(out._replace(data=out.row(row)), sums, last_lanes, start > 0)
+
+    for vectors in range(1, tile_vectors() + 1):
+        with emit.builder().if_then(((columns + (width - 1)) / width).equals(vectors).value):
+            _in_strips(out, rows, tile_rows(vectors), functools.partial(tile, vectors))
+
+
+def multiply_by_tiles(
+    rows: int, columns: int, out: Tile, a: Tile, b: Tile, a_copy: Tile, panel: Tile, matrix: Tile, term: Tile, job: Tile
+) -> None:
+    """Lanes run along the columns, and `out.step` is 1. A panel of `b` stays in the cache while all rows pass."""
+    count, depth, chunk, packs_a, packs_b = _share(job, matrix, term)
+    a_copy, panel = _scratch(job, a_copy, panel)
+    for number in range(count):
+        start = 0
+        while start == 0 or start < depth:
+            terms = lesser(chunk, depth - start)
+            to, left, right = _matrices(job, out, a, b, number, start)
+            if packs_a != 0:
+                pack(a_copy, left, rows, terms)
+            column = 0
+            while column < columns:
+                width, part = lesser(_panel_width(out), columns - column), _from_column(right, column)
+                packs = packs_b | _is_read_whole(out, width)
+                if packs != 0:
+                    pack(panel, part, terms, width)
+                factors = _either(packs_a, a_copy, left), _either(packs, panel, part)
+                _multiply_panel(_from_column(to, column), factors[0], factors[1], rows, width, terms, start)
+                column += width
+            start += chunk
+
+
+def _lane_totals(vectors: Sequence[Lanes]) -> Sequence[Lanes]:
+    """The total of each vector, side by side. Each round halves the lanes of a total, and merges pairs of vectors."""
+    width = size = vectors[0].width
+    while size > 1:
+        size //= 2
+        halves = [[lane for lane in range(2 * width) if lane // size % 2 == side] for side in (0, 1)]
+        pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
+        vectors = [shuffle(x, y, halves[0]) + shuffle(x, y, halves[1]) for x, y in pairs]
+    return vectors
+
+
+def _dot_products(
+    lefts: Sequence[Pointer], rights: Sequence[Pointer], depth: Lanes, upcoming: Sequence[Pointer]
+) -> Sequence[Lanes]:
+    dtype = lefts[0].dtype
+    width = register_width(dtype)
+
+    def step(k: Lanes, sums: Sums, part: Part | None = None) -> Sums:
+        def read(factor: Pointer) -> Lanes:
+            return cast(load(factor + k, width, part), dtype)
+
+        for pointer in upcoming:
+            prefetch(pointer + k, 2)
+        if len(lefts) >= len(rights):
+            return add_products(sums, lambda row: read(lefts[row]), [*map(read, rights)])
+        held = [*map(read, lefts)]  # the fewer, to leave the registers to the sums
+        columns = [
+            [multiply_add(x, y, row[column]) for x, row in zip(held, sums, strict=True)]
+            for column, y in enumerate(map(read, rights))
+        ]
+        return [list(row) for row in zip(*columns, strict=True)]
+
+    rest = depth % width
+    sums = repeat(zeros(len(lefts), len(rights), dtype), depth - rest, step, width)
+    sums = repeat(sums, rest, lambda _, now: step(depth - rest, now, Part(rest, leading_lanes(rest, width))), width)
+    return _lane_totals([total for row in sums for total in row])
+
+
+@staged
+def _multiply_columns(out: Tile, a: Tile, b: Tile, rows: Lanes, columns: Lanes, depth: Lanes, start: Lanes) -> None:
+    """Up to `DOT_COLUMNS` of the columns. The first strips of rows each prefetch some of the next ones."""
+    dtype, builder = out.data.dtype, emit.builder()
+    totals = on_stack(dtype, dot_rows() * DOT_COLUMNS + register_width(dtype))
+    count = lesser(columns, DOT_COLUMNS)
+    rights = [b.data + lesser(i, count - 1) * b.step for i in range(DOT_COLUMNS)]
+
+    def write(first: Lanes, row: Lanes) -> None:
+        to, source = out.row(first + row), totals + row * DOT_COLUMNS
+
+        def element(column: Lanes) -> None:
+            to[column * out.step] = source[column] + where(start > 0, to[column * out.step], 0)
+
+        with builder.if_else((out.step.equals(1) & count.equals(DOT_COLUMNS)).value) as (whole, each):
+            with whole:
+                store(to, load(source, DOT_COLUMNS) + where(start > 0, load(to, DOT_COLUMNS), 0))
+            with each:
+                count_up(0, count, 1, element)
+
+    def strip(height: int, row: Lanes, rights: Sequence[Pointer] = rights) -> None:
+        first = DOT_COLUMNS + where(row > 0, 2, 0)
+        upcoming = [b.data + (first + i) * b.step for i in range(2)]
+        for number, lanes in enumerate(_dot_products([a.row(row + i) for i in range(height)], rights, depth, upcoming)):
+            store(totals + number * lanes.width, lanes)
+        count_up(0, height, 1, functools.partial(write, row))
+
+    with builder.if_else((rows * count).equals(1).value) as (one, several):
+        with one:
+            strip(1, rows - rows, rights[:1])
+        with several:
+            _in_strips(out, rows, dot_rows(), strip)
+
+
+def multiply_by_dots(
+    rows: int, columns: int, out: Tile, a: Tile, b: Tile, a_copy: Tile, panel: Tile, matrix: Tile, term: Tile, job: Tile
+) -> None:
+    """Lanes run along the terms, where `b` is contiguous. It is read in place, once, while `a` stays in the cache."""
+    count, depth, chunk, packs_a, _ = _share(job, matrix, term)
+    a_copy, panel = _scratch(job, a_copy, panel)
+    for number in range(count):
+        start = 0
+        while start == 0 or start < depth:
+            terms = lesser(chunk, depth - start)
+            to, left, right = _matrices(job, out, a, b, number, start)
+            if packs_a != 0:
+                pack(a_copy, left, rows, terms)
+            factor = _either(packs_a, a_copy, left)
+            for column in range(0, columns, DOT_COLUMNS):
+                part = _from_column(right, column)
+                _multiply_columns(_from_column(to, column), factor, part, rows, columns - column, terms, start)
+            start += chunk
+
+
+@staged
+def _add_row(to: Pointer, parts: Tile, row: Lanes, columns: Lanes, count: Lanes, apart: Lanes) -> None:
+    width = register_width(to.dtype)
+
+    def vector(column: Lanes) -> None:
+        first, lanes = parts.row(row) + column, columns - column
+        (total,) = count_up(
+            0, count, 1, lambda i, now: [now + load(first + i * apart, width, lanes)], constant(0, to.dtype, width)
+        )
+        store(to + column, total, lanes)
+
+    count_up(0, columns, width, vector)
+
+
+def add_parts(rows: int, columns: int, out: Tile, parts: Tile, count: int, apart: int) -> None:
+    """Add up the results of a product whose sums were shared out. Both steps are 1."""
+    for row in range(rows):
+        _add_row(row_of(out, row), parts, row, columns, count, apart)

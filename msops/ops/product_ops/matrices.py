@@ -1,0 +1,282 @@
+"""Products of matrices and vectors."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from msops.compiler.tasks.contractions import Pattern, contract
+from msops.compiler.terms import Lowering, Term, compute
+from msops.errors import complaint
+from msops.graph.types import Shape, TensorType
+from msops.ops import checks
+from msops.ops.applying import apply, apply_many
+from msops.ops.product_ops.contraction import Contraction
+from msops.ops.recording import Operand
+from msops.ops.tape import Call
+
+if TYPE_CHECKING:
+    from msops.ops.tensor import Tensor
+
+_ROW, _TERM, _COLUMN = -1, -2, -3  # labels; those of batch axes count from 0
+_AS_GIVEN = False, False
+
+
+def _matrix_pattern(a: Shape, b: Shape, transposes: tuple[bool, bool] = _AS_GIVEN) -> Pattern:
+    """NumPy's rules: a vector is a row on the left and a column on the right, and batch axes broadcast."""
+    batch = tuple(range(max(len(a), len(b), 2) - 2))
+
+    def labels(rank: int, last: Shape, is_transposed: bool) -> Shape:
+        return (_TERM,) if rank == 1 else batch[len(batch) + 2 - rank :] + (last[::-1] if is_transposed else last)
+
+    out = batch + (_ROW,) * (len(a) > 1) + (_COLUMN,) * (len(b) > 1)
+    return Pattern(labels(len(a), (_ROW, _TERM), transposes[0]), labels(len(b), (_TERM, _COLUMN), transposes[1]), out)
+
+
+def check_rank(op: str, name: str, shape: Shape, least: int, most: int | None = None) -> None:
+    if not least <= len(shape) <= (most or len(shape)):
+        wanted = f"{least}" if most == least else f"{least} or {most or 'more'}"
+        raise ValueError(complaint(op, name, f"of rank {wanted}", f"the shape {shape}"))
+
+
+class MatMul(Contraction):
+    """The product of two matrices, each of which may be transposed first."""
+
+    parameters = "input", "mat2"
+    #: The least and the greatest rank of an operand
+    ranks: tuple[int, int | None] = 2, 2
+
+    def __init__(self, transpose_a: bool = False, transpose_b: bool = False) -> None:
+        if type(transpose_a) is not bool or type(transpose_b) is not bool:
+            transpose_a = checks.flag(self.name, "transpose_a", transpose_a)
+            transpose_b = checks.flag(self.name, "transpose_b", transpose_b)
+        self.transpose_a, self.transpose_b = transpose_a, transpose_b
+
+    def __call__(self, input: Tensor, mat2: Tensor) -> Tensor:
+        return apply(MatMul, (self.transpose_a, self.transpose_b), input, mat2)
+
+    @classmethod
+    def pattern(cls, attrs: tuple[bool, bool], a: Shape, b: Shape) -> Pattern:
+        for name, shape in zip(cls.parameters, (a, b), strict=True):
+            check_rank(cls.name, name, shape, *cls.ranks)
+        return _matrix_pattern(a, b, attrs)
+
+
+def mm(input: Tensor, mat2: Tensor) -> Tensor:
+    """The product of two matrices.
+
+    >>> ops.mm(Tensor([[1, 2]]), Tensor([[3], [4]])).tolist()
+    [[11]]
+    """
+    return apply(MatMul, _AS_GIVEN, input, mat2)
+
+
+class BatchMatMul(MatMul):
+    """`MatMul` over the last two axes. The others broadcast."""
+
+    parameters = "x", "y"
+    ranks = 2, None
+
+    def __call__(self, x: Tensor, y: Tensor) -> Tensor:
+        return apply(BatchMatMul, (self.transpose_a, self.transpose_b), x, y)
+
+
+def bmm(input_x: Tensor, mat2: Tensor) -> Tensor:
+    """The products of the matrices in the last two axes. The others broadcast.
+
+    >>> ops.bmm(ops.ones((5, 2, 3)), ops.ones((5, 3, 4))).shape
+    (5, 2, 4)
+    """
+    return apply(BatchMatMul, _AS_GIVEN, input_x, mat2)
+
+
+class MatMulExt(MatMul):
+    """See `matmul`."""
+
+    parameters = "input", "other"
+    ranks = 1, None
+
+
+MatMulExt.name = "matmul"
+
+
+def matmul(input: Tensor, other: Tensor) -> Tensor:
+    """`input @ other`, as in NumPy: a vector is a row on the left and a column on the right, and batches broadcast.
+
+    Both have one dtype. float16 adds up in float32, and integers wrap.
+
+    >>> ops.matmul(Tensor([[1, 2], [3, 4]]), Tensor([1, 10])).tolist()
+    [21, 43]
+    """
+    return apply(MatMulExt, _AS_GIVEN, input, other)
+
+
+def shape_of(op: str, name: str, x: Any, least: int = 0, most: int | None = None) -> Shape:
+    """The shape of an argument that must be a Tensor with a rank in some range."""
+    if not isinstance(x, Operand):
+        raise TypeError(complaint(op, name, "a Tensor", checks.describe(x)))
+    shape: Shape = x._source.type.shape
+    check_rank(op, name, shape, least, most)
+    return shape
+
+
+def mv(mat: Tensor, vec: Tensor) -> Tensor:
+    """The product of a matrix and a vector, which may have any shape.
+
+    >>> ops.mv(Tensor([[1, 2], [3, 4]]), Tensor([1, 10])).tolist()
+    [21, 43]
+    """
+    shape_of("mv", "mat", mat, 2, 2)
+    return apply(MatMulExt, _AS_GIVEN, mat, vec if len(shape_of("mv", "vec", vec)) == 1 else vec.reshape(-1))
+
+
+class Dense(Contraction):
+    """See `dense`."""
+
+    parameters = "input", "weight", "bias"
+
+    def __call__(self, input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+        return dense(input, weight, bias)
+
+    @classmethod
+    def pattern(cls, attrs: None, a: Shape, b: Shape) -> Pattern:
+        check_rank(cls.name, "input", a, 1)
+        check_rank(cls.name, "weight", b, 1, 2)
+        return _matrix_pattern(a, b, (False, True))
+
+    @classmethod
+    def infer(cls, attrs: None, *types: TensorType) -> TensorType:
+        result, outputs = super().infer(attrs, *types), types[1].shape[:-1]
+        if len(types) == 3 and types[2].shape not in ((), outputs, (1,) * len(outputs)):
+            raise ValueError(complaint(cls.name, "bias", f"of the shape {outputs} or ()", types[2].shape))
+        return result
+
+    @classmethod
+    def lower(cls, at: Lowering, a: Term, b: Term, bias: Term | None = None) -> Term:
+        if bias is None:
+            return super().lower(at, a, b)
+        product = contract(at.type, a, b, cls.pattern(None, a.type.shape, b.type.shape))
+        return compute(at.type, "{0} + {1}", [product, bias], product.type.dtype)
+
+    @classmethod
+    def backward(cls, call: Call, grad: Tensor) -> list[Tensor | None]:
+        return [*super().backward(call, grad), grad][: len(call.operands)]
+
+
+def dense(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`input @ weight.T + bias`, for a weight of the shape (outputs, inputs) or (inputs,).
+
+    >>> ops.dense(Tensor([[1.0, 2.0]]), Tensor([[3.0, 4.0]]), Tensor([0.5])).tolist()
+    [[11.5]]
+    """
+    result: Tensor = apply(Dense, None, input, weight) if bias is None else apply_many(Dense, None, input, weight, bias)
+    return result
+
+
+def outer(input: Tensor, vec2: Tensor) -> Tensor:
+    """Each element of `input` times each of the vector `vec2`. The dtypes promote.
+
+    >>> ops.outer(Tensor([1, 2]), Tensor([1, 10])).tolist()
+    [[1, 10], [2, 20]]
+    """
+    shape_of("outer", "vec2", vec2)
+    return (input[:, None] if len(shape_of("outer", "input", input)) == 1 else input.reshape(-1, 1)) * vec2
+
+
+class Ger(Contraction):
+    """See `ger`."""
+
+    parameters = "input", "vec2"
+
+    def __call__(self, input: Tensor, vec2: Tensor) -> Tensor:
+        return apply(Ger, None, input, vec2)
+
+    @classmethod
+    def pattern(cls, attrs: None, a: Shape, b: Shape) -> Pattern:
+        check_rank(cls.name, "input", a, 1, 1)
+        check_rank(cls.name, "vec2", b, 1, 1)
+        return Pattern((_ROW,), (_COLUMN,), (_ROW, _COLUMN))
+
+
+def ger(input: Tensor, vec2: Tensor) -> Tensor:
+    """The outer product of two vectors of one dtype.
+
+    >>> ops.ger(Tensor([1, 2]), Tensor([1, 10])).tolist()
+    [[1, 10], [2, 20]]
+    """
+    return apply(Ger, None, input, vec2)
+
+
+def _weighted(op: str, input: Tensor, product: Tensor, beta: float, alpha: float, truncates: bool = False) -> Tensor:
+    """`beta * input + alpha * product`. If it `truncates`, integer tensors take the weights as integers."""
+    shape_of(op, "input", input)
+    terms = []
+    for name, weight, x in (("beta", beta, input), ("alpha", alpha, product)):
+        if not isinstance(weight, int | float):
+            raise TypeError(complaint(op, name, "an int or a float", checks.describe(weight)))
+        weight = int(weight) if truncates and input.dtype.kind != "f" else weight
+        terms.append(x if weight == 1 and isinstance(weight, int) else x * weight)
+    return terms[0] + terms[1]
+
+
+def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """`beta * input + alpha * mm(mat1, mat2)`.
+
+    >>> ops.addmm(Tensor([[1]]), Tensor([[1, 2]]), Tensor([[3], [4]]), beta=100).tolist()
+    [[111]]
+    """
+    return _weighted("addmm", input, mm(mat1, mat2), beta, alpha)
+
+
+def addmv(input: Tensor, mat: Tensor, vec: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """`beta * input + alpha * mv(mat, vec)`. For integer tensors the weights are truncated.
+
+    >>> ops.addmv(Tensor([1]), Tensor([[1, 2]]), Tensor([3, 4]), alpha=2).tolist()
+    [23]
+    """
+    return _weighted("addmv", input, mv(mat, vec), beta, alpha, truncates=True)
+
+
+def addr(x: Tensor, vec1: Tensor, vec2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """`beta * x + alpha * ger(vec1, vec2)`. For integer tensors the weights are truncated.
+
+    >>> ops.addr(Tensor([[1, 1]]), Tensor([2]), Tensor([3, 4])).tolist()
+    [[7, 9]]
+    """
+    return _weighted("addr", x, ger(vec1, vec2), beta, alpha, truncates=True)
+
+
+def baddbmm(input: Tensor, batch1: Tensor, batch2: Tensor, beta: float = 1, alpha: float = 1) -> Tensor:
+    """`beta * input + alpha * bmm(batch1, batch2)`. The tensors have one dtype, and integer ones need integer weights.
+
+    >>> ops.baddbmm(Tensor([[[1]]]), Tensor([[[1, 2]]]), Tensor([[[3], [4]]])).tolist()
+    [[[12]]]
+    """
+    product = bmm(batch1, batch2)
+    shape_of("baddbmm", "input", input)
+    if input.dtype is not product.dtype:
+        raise TypeError(complaint("baddbmm", "input", f"of the dtype of 'batch1', {product.dtype}", input.dtype))
+    if product.dtype.kind != "f":
+        beta, alpha = checks.integer("baddbmm", "beta", beta), checks.integer("baddbmm", "alpha", alpha)
+    return _weighted("baddbmm", input, product, beta, alpha)
+
+
+class _SummedBatch(Contraction):
+    parameters = "batch1", "batch2"
+
+    @classmethod
+    def pattern(cls, attrs: None, a: Shape, b: Shape) -> Pattern:
+        check_rank(cls.name, "batch1", a, 3, 3)
+        check_rank(cls.name, "batch2", b, 3, 3)
+        return _matrix_pattern(a, b)._replace(out=(_ROW, _COLUMN))
+
+
+_SummedBatch.name = "addbmm"
+
+
+def addbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """`beta * input + alpha * bmm(batch1, batch2).sum(0)`.
+
+    >>> ops.addbmm(Tensor([[1]]), Tensor([[[1]], [[2]]]), Tensor([[[3]], [[4]]])).tolist()
+    [[12]]
+    """
+    return _weighted("addbmm", input, apply(_SummedBatch, None, batch1, batch2), beta, alpha)
