@@ -2,7 +2,17 @@
 
 # fmt: off
 # isort: off
-from msops.ops.index_ops import GatherD, IndexFill
+from msops.ops.index_ops.fills import IndexFill
+from msops.ops.index_ops.gathers import Gather, GatherD, GatherNd
+from msops.ops.index_ops.masks import MaskedSelect, NonZero
+from msops.ops.index_ops.scatters import (
+    ScatterNd, TensorScatterAdd, TensorScatterDiv, TensorScatterElements, TensorScatterMax, TensorScatterMin,
+    TensorScatterMul, TensorScatterSub, TensorScatterUpdate, UnsortedSegmentSum,
+)
+from msops.ops.index_ops.updates import (
+    IndexAdd, ScatterAdd, ScatterDiv, ScatterMax, ScatterMin, ScatterMul, ScatterNdAdd, ScatterNdDiv, ScatterNdMax,
+    ScatterNdMin, ScatterNdMul, ScatterNdSub, ScatterNdUpdate, ScatterSub, ScatterUpdate,
+)
 from msops.ops.math_ops.arithmetic import (
     Abs, Add, Div, FloorDiv, FloorMod, Mod, Mul, Neg, Pow, RealDiv, Reciprocal, Rsqrt, Sign, Sqrt, Square, Sub,
 )
@@ -31,7 +41,7 @@ from msops.ops.shape_ops.ranges import LinSpace, OneHot, Range
 from msops.ops.shape_ops.reordering import DepthToSpace, ReverseSequence, ReverseV2, Roll, SpaceToDepth
 from msops.ops.shape_ops.repeating import Meshgrid, Tile
 from msops.ops.shape_ops.views import BroadcastTo, ExpandDims, Flatten, Reshape, Squeeze, Transpose
-from msops.ops.slicing import Slice
+from msops.ops.slicing import Slice, StridedSlice
 from msops.ops.softmax_ops import LogSoftmax, Softmax
 from msops.ops.sort_ops import KthValue
 from msops.ops.state_ops import Assign, AssignAdd, AssignSub, Depend, Print
@@ -40,14 +50,18 @@ __all__ = [
     "Abs", "Add", "Argmax", "Argmin", "Assign", "AssignAdd", "AssignSub", "BatchMatMul", "BatchNorm", "BitwiseAnd",
     "BitwiseOr", "BitwiseXor", "BroadcastTo", "Cast", "Ceil", "Concat", "Cos", "Cosh", "DType", "Dense", "Depend",
     "DepthToSpace", "Diag", "Div", "Dropout", "Dropout2D", "Equal", "Erf", "Exp", "ExpandDims", "Expm1", "Eye", "Fill",
-    "FillV2", "Flatten", "Floor", "FloorDiv", "FloorMod", "GatherD", "Ger", "Greater", "GreaterEqual", "Identity",
-    "IndexFill", "Invert", "IsFinite", "IsInf", "IsNan", "KthValue", "L2Normalize", "LayerNorm", "Less", "LessEqual",
-    "LinSpace", "Log", "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot", "LogicalOr", "LpNorm", "MatMul", "Maximum",
-    "Meshgrid", "Minimum", "MirrorPad", "Mod", "Mul", "Neg", "NotEqual", "OneHot", "Ones", "OnesLike", "Pad", "PadV3",
-    "Pow", "Print", "Range", "Rank", "ReLU", "RealDiv", "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax",
-    "ReduceMean", "ReduceMin", "ReduceProd", "ReduceStd", "ReduceSum", "Reshape", "ReverseSequence", "ReverseV2",
-    "Roll", "Round", "Rsqrt", "ScalarToTensor", "Select", "Shape", "Sigmoid", "Sign", "Sin", "Sinh", "Size", "Slice",
-    "Softmax", "SpaceToDepth", "Split", "Sqrt", "Square", "Squeeze", "Stack", "StandardNormal", "Sub", "Tanh",
-    "TensorShape", "Tile", "Transpose", "Tril", "Triu", "Trunc", "TupleToArray", "UniformInt", "UniformReal", "Unstack",
-    "Zeros", "ZerosLike",
+    "FillV2", "Flatten", "Floor", "FloorDiv", "FloorMod", "Gather", "GatherD", "GatherNd", "Ger", "Greater",
+    "GreaterEqual", "Identity", "IndexAdd", "IndexFill", "Invert", "IsFinite", "IsInf", "IsNan", "KthValue",
+    "L2Normalize", "LayerNorm", "Less", "LessEqual", "LinSpace", "Log", "Log1p", "LogSoftmax", "LogicalAnd",
+    "LogicalNot", "LogicalOr", "LpNorm", "MaskedSelect", "MatMul", "Maximum", "Meshgrid", "Minimum", "MirrorPad", "Mod",
+    "Mul", "Neg", "NonZero", "NotEqual", "OneHot", "Ones", "OnesLike", "Pad", "PadV3", "Pow", "Print", "Range", "Rank",
+    "ReLU", "RealDiv", "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd",
+    "ReduceStd", "ReduceSum", "Reshape", "ReverseSequence", "ReverseV2", "Roll", "Round", "Rsqrt", "ScalarToTensor",
+    "ScatterAdd", "ScatterDiv", "ScatterMax", "ScatterMin", "ScatterMul", "ScatterNd", "ScatterNdAdd", "ScatterNdDiv",
+    "ScatterNdMax", "ScatterNdMin", "ScatterNdMul", "ScatterNdSub", "ScatterNdUpdate", "ScatterSub", "ScatterUpdate",
+    "Select", "Shape", "Sigmoid", "Sign", "Sin", "Sinh", "Size", "Slice", "Softmax", "SpaceToDepth", "Split", "Sqrt",
+    "Square", "Squeeze", "Stack", "StandardNormal", "StridedSlice", "Sub", "Tanh", "TensorScatterAdd",
+    "TensorScatterDiv", "TensorScatterElements", "TensorScatterMax", "TensorScatterMin", "TensorScatterMul",
+    "TensorScatterSub", "TensorScatterUpdate", "TensorShape", "Tile", "Transpose", "Tril", "Triu", "Trunc",
+    "TupleToArray", "UniformInt", "UniformReal", "UnsortedSegmentSum", "Unstack", "Zeros", "ZerosLike",
 ]

@@ -12,23 +12,31 @@ from msops.compiler.views import Space, View, without
 from msops.graph.types import Shape, TensorType
 from msops.kernels import catalog
 from msops.kernels.catalog import GATHER_WIDTH
-from msops.kernels.loader import address_of
+from msops.kernels.loader import Kernel, address_of
 from msops.runtime.device import cache_bytes
 from msops.runtime.plan import Fault
 
 _SHORT_RUN = 6  # fewer elements under one index are moved faster one by one
 _STRIP_BYTES = 512 << 10  # what a strip of `x` should take of the second-level cache
 _MAX_STRIP_BYTES = 4 << 20
+_AHEAD_BYTES = 4096  # how much of the coming rows is fetched early
 
 
-def check_indices(assembly: Assembly, index: View, shape: Shape, size: int, fault: Fault) -> None:
-    kernel = catalog.check_indices(index.dtype)
+def check_each(assembly: Assembly, kernel: Kernel, x: View, shape: Shape, constants: list[int], fault: Fault) -> None:
+    """Add a loop in which a kernel looks for an element to refuse."""
     address_of(kernel)
     if 0 not in shape:
-        space = Space(shape, [index.strides])
-        views = [space.project(index)]
+        space = Space(shape, [x.broadcast(len(shape))])
+        views = [space.project(x)]
         with Loop(assembly, space.sizes, 0.4 * space.size, 1 << 15, {}) as loop:
-            loop.call(kernel, views, loop.axes, loop.longest_run(views, loop.axes), constants=[size], fault=fault)
+            loop.call(kernel, views, loop.axes, loop.longest_run(views, loop.axes), None, constants, fault)
+
+
+def check_indices(
+    assembly: Assembly, index: View, shape: Shape, size: int, fault: Fault, least: int | None = None
+) -> None:
+    bounds = [-size if least is None else least, size]
+    check_each(assembly, catalog.check_indices(index.dtype), index, shape, bounds, fault)
 
 
 class Gather(Task):
@@ -94,7 +102,9 @@ class Gather(Task):
         of_elements, of_rows = catalog.gathers(x.dtype, index.dtype)
         columns = loop.run([out, index, x], loop.axes)
         if loop.extent(columns) >= _SHORT_RUN and [view.strides[columns[-1]] for view in (out, index, x)] == [1, 0, 1]:
-            loop.call(of_rows, [out, index, x], loop.axes, columns, None, [self.size, stride], self.fault)
+            ahead = min(max(_AHEAD_BYTES // (loop.extent(columns) * x.dtype.itemsize), 1), 16)
+            constants = [self.size, stride, ahead, loop.streams(out, columns)]
+            loop.call(of_rows, [out, index, x], loop.axes, columns, None, constants, self.fault)
             return
         columns = max(columns, staging.flatten(loop, loop.axes), key=len)
         if loop.extent(loop.run([out], columns)) >= GATHER_WIDTH:

@@ -2,19 +2,35 @@
 
 from __future__ import annotations
 
+from msops.dtype import int64
 from msops.kernels.catalog import GATHER_WIDTH
-from msops.kernels.jit.basics import address_of, advance, from_start, outside, row_of, tile_width
+from msops.kernels.jit.basics import address_of, advance, from_start, lesser, outside, prefetch, row_of, tile_width
 from msops.kernels.jit.lanes import Lanes, any_true, register_width, vector_of
-from msops.kernels.jit.memory import CACHE_LINE, Pointer, Tile, load, prefetch, store, store_or_stream
+from msops.kernels.jit.memory import CACHE_LINE, Pointer, Tile, load, store, store_or_stream
 from msops.kernels.jit.staging import staged
 
 
-def check_indices(rows: int, columns: int, index: Tile, size: int) -> int:
+@staged
+def is_refused(index: Lanes, least: Lanes, size: Lanes) -> Lanes:
+    return (index.to(int64) < least) | (index.to(int64) >= size)
+
+
+def check_indices(rows: int, columns: int, index: Tile, least: int, size: int) -> int:
     for row in range(rows):
         picks = row_of(index, row)
         for i in range(columns):
-            if outside(from_start(picks[i * index.step], size), size):
+            if is_refused(picks[i * index.step], least, size):
                 return address_of(picks, i * index.step)
+    return 0
+
+
+def add_offsets(rows: int, columns: int, out: Tile, before: Tile, index: Tile, least: int, size: int, step: int) -> int:
+    for row in range(rows):
+        to, earlier, picks = row_of(out, row), row_of(before, row), row_of(index, row)
+        for i in range(columns):
+            if is_refused(picks[i * index.step], least, size):
+                return address_of(picks, i * index.step)
+            to[i * out.step] = earlier[i * before.step] + from_start(picks[i * index.step], size) * step
     return 0
 
 
@@ -84,17 +100,35 @@ def gather(
 
 
 @staged
-def _copy_some(to: Pointer, source: Pointer, i: Lanes, columns: Lanes) -> None:
-    store(to + i, load(source + i, register_width(to.dtype), columns - i), columns - i)
+def _copy_some(to: Pointer, source: Pointer, count: Lanes) -> None:
+    store(to, load(source, register_width(to.dtype), count), count)
 
 
-def gather_rows(rows: int, columns: int, out: Tile, index: Tile, x: Tile, size: int, stride: int) -> int:
-    """For an index that is the same along each row, and contiguous rows of `out` and `x`."""
+@staged
+def _copy_register(to: Pointer, source: Pointer, stream: Lanes) -> None:
+    store_or_stream(to, load(source, register_width(to.dtype)), stream)
+
+
+def gather_rows(
+    rows: int, columns: int, out: Tile, index: Tile, x: Tile, size: int, stride: int, ahead: int, stream: int
+) -> int:
+    """For an index that is the same along each row, and contiguous rows of `out` and `x`.
+
+    No CPU can guess the next row, so the one that comes `ahead` rows later is fetched meanwhile.
+    """
+    width = tile_width(out)
     for row in range(rows):
         position = from_start(row_of(index, row)[0], size)
         if outside(position, size):
             return address_of(row_of(index, row))
         to, source = row_of(out, row), advance(row_of(x, row), position * stride)
-        for i in range(0, columns, tile_width(out)):
-            _copy_some(to, source, i, columns)
+        later = lesser(row + ahead, rows - 1)
+        upcoming, i = advance(row_of(x, later), from_start(row_of(index, later)[0], size) * stride), 0
+        while i + width <= columns:
+            prefetch(advance(upcoming, i))
+            _copy_register(advance(to, i), advance(source, i), stream)
+            i += width
+        prefetch(advance(upcoming, columns - 1))
+        if i < columns:
+            _copy_some(advance(to, i), advance(source, i), columns - i)
     return 0

@@ -1,4 +1,4 @@
-"""Operators that read or write along an axis by index."""
+"""Writing one value at some indices of an axis."""
 
 from __future__ import annotations
 
@@ -9,71 +9,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from msops.compiler.tasks.fill import Converted, fill
-from msops.compiler.tasks.gather import Gather
-from msops.compiler.terms import Lowering, Term, at_least_1d, seen_as
-from msops.dtype import Type, int64
+from msops.compiler.terms import Lowering, Term
+from msops.dtype import Type, bool_, int64
 from msops.errors import IndexOutOfRangeError, complaint
 from msops.graph.types import TensorType, result_type, tensor_type
 from msops.kernels.limits import fitting_range
 from msops.ops import arguments, checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply_many
+from msops.ops.math_ops import select
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.recording import wrap
+from msops.ops.tape import Call
 from msops.ops.writes import apply_into
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Dim, Tensor
-
-
-class GatherD(Primitive):
-    """See `gather_elements`."""
-
-    can_fail = True
-
-    def __call__(self, x: Tensor, dim: Dim, index: Tensor) -> Tensor:
-        return gather_elements(x, dim, index)
-
-    @classmethod
-    def infer(cls, dim: int, x: TensorType, index: TensorType) -> TensorType:
-        checks.tensor(cls.name, "x", x)
-        checks.index_tensor(cls.name, index)
-        axis = checks.axis(cls.name, dim, x)
-        sizes, wanted = x.shape or (1,), index.shape or (1,)
-        if len(wanted) != len(sizes):
-            raise ValueError(complaint(cls.name, "index", f"of the rank of 'x', whose shape is {x.shape}", index.shape))
-        if any([a != axis and n > size for a, (n, size) in enumerate(zip(wanted, sizes, strict=True))]):
-            expected = f"no larger than 'x', whose shape is {x.shape}, except along axis {axis}"
-            raise ValueError(complaint(cls.name, "index", expected, index.shape))
-        return result_type(x.dtype, index.shape, [index])
-
-    @classmethod
-    def lower(cls, at: Lowering, x: Term, index: Term) -> Term:
-        axis, x, index = checks.axis(cls.name, at.attrs, x.type), at_least_1d(x), at_least_1d(index)
-        fault = at.fault(index, checks.index_error(cls.name, x.type.shape[axis]))
-        return seen_as(
-            at.type, Gather(result_type(x.type.dtype, index.type.shape, [index.type]), index, x, axis, fault)
-        )
-
-
-def gather_elements(input: Tensor, dim: Dim, index: Tensor, *, out: Tensor | None = None) -> Tensor:
-    """Pick along `dim`: for `dim=1`, `result[i, j, k] = input[i, index[i, j, k], k]`.
-
-    `index` has the rank of `input` and gives the result's shape. On other axes it may be smaller than `input`.
-
-    >>> ops.gather_elements(Tensor([[1, 2], [3, 4]]), 1, Tensor([[0, 0], [-1, 0]])).tolist()
-    [[1, 1], [4, 3]]
-    """
-    if type(dim) is not int:
-        dim = checks.dimension("GatherD", dim, input)
-    if out is None:
-        return apply(GatherD, dim, input, index)
-    apply_into([out], "out", GatherD, dim, input, index)
-    return out
-
-
-def gather_d(x: Tensor, dim: Dim, index: Tensor) -> Tensor:
-    """See `gather_elements`."""
-    return gather_elements(x, dim, index)
 
 
 class IndexFill(Primitive):
@@ -118,6 +68,15 @@ class IndexFill(Primitive):
         return fill(
             at, x, axis, index, converted, at.fault(index, checks.index_error(cls.name, (x.type.shape or (1,))[axis]))
         )
+
+    @staticmethod
+    def backward(call: Call, grad: Tensor) -> tuple[Tensor | None, None, Tensor | None]:
+        dim, index, of_value = call.attrs, call.operands[1], None
+        if call.needs[2]:
+            shape = grad.shape and (grad.shape[dim], *[1] * (grad.ndim - 1 - dim % grad.ndim))
+            nowhere = wrap(tensor_type(bool_, shape), np.zeros(shape, np.bool_))
+            of_value = select(index_fill(nowhere, 0, index, True), grad, 0)
+        return index_fill(grad, dim, index, 0) if call.needs[0] else None, None, of_value
 
 
 def _misfit(dtype: Type, value: float) -> Exception:

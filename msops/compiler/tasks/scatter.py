@@ -1,0 +1,239 @@
+"""Writing by index, and into a part of a copy.
+
+Updates that can meet at one element stay on one thread, in C order. So no result depends on the thread count.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from msops.compiler import staging
+from msops.compiler.assembly import Assembly
+from msops.compiler.generated import Generated
+from msops.compiler.loop import NANOSECONDS_PER_BYTE, Axes, Loop, threads_for
+from msops.compiler.schedule import schedule_copy
+from msops.compiler.tasks.access import Access, Located, locate
+from msops.compiler.tasks.gather import check_each, check_indices
+from msops.compiler.terms import Input, Lowering, Routine, Term, copy
+from msops.compiler.views import View
+from msops.dtype import Type, bits_of, bool_, int8, uint8
+from msops.errors import complaint
+from msops.graph.types import TensorType, result_type, tensor_type
+from msops.graph.views import broadcast_strides, merged_axes
+from msops.kernels import catalog
+from msops.kernels.loader import Kernel, address_of, load
+from msops.kernels.program import NO_SLOT
+
+#: What becomes of an element and its update
+Combine = Literal["replace", "add", "sub", "mul", "div", "max", "min"]
+
+_SHORT_ROW = 8  # fewer elements under one index are updated faster one by one
+_STRIP_BYTES = 512 << 10  # what a tile of the result should take of the second-level cache
+_TILE = 1 << 13  # elements
+
+
+def _kernels(combine: Combine, dtype: Type, index: Type) -> tuple[Kernel, Kernel]:
+    """For single elements, and for whole rows. Dtypes whose bits combine alike share them."""
+    if combine == "replace" or (dtype.kind in "iu" and combine in ("add", "sub", "mul")):
+        dtype = bits_of(dtype)
+    elif dtype is bool_:
+        dtype, combine = uint8, "max" if combine in ("add", "max") else "min"
+    tiles = dtype, index, dtype
+    kernels = Kernel("scatter", f"{combine}_elements", tiles), Kernel("scatter", f"{combine}_rows", (*tiles, int8))
+    load(*kernels)
+    return kernels
+
+
+def _as_dtype(x: Term, dtype: Type) -> Term:
+    return x if x.type.dtype is dtype and not x.type.scalar_kind else copy(result_type(dtype, x.type.shape), x)
+
+
+class _FromBase(Routine):
+    """Its result begins as a copy of its last operand, or as zeros if it has no base."""
+
+    def __init__(self, type: TensorType, base: Term | None, *operands: Term) -> None:
+        super().__init__(type, *operands, *([] if base is None else [base]))
+        self.has_base = base is not None
+
+    def base_view(self, assembly: Assembly, memory: Mapping[Term, View]) -> View:
+        dtype, rank = self.type.dtype, len(self.type.shape)
+        return memory[self.operands[-1]] if self.has_base else View(*assembly.table([0])[:2], dtype, (0,) * rank)
+
+    def load_copies(self) -> None:
+        """Other sizes are copied in other ways, and a new shape must compile nothing."""
+        copying = copy(self.type, Input(self.type, 0))
+        catalog.copies(self.type.dtype)
+        for kernel in catalog.copy_bytes(), Generated([copying], [copying]).kernel:
+            address_of(kernel)
+
+
+class Patched(_FromBase):
+    """The base with a value, which broadcasts, in the `part` of it that starts `offset` elements in."""
+
+    def __init__(self, type: TensorType, base: Term | None, value: Term, part: TensorType, offset: int) -> None:
+        super().__init__(type, base, _as_dtype(value, type.dtype))
+        self.part, self.offset = part, offset
+
+    def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
+        out, dtype = memory[self], self.type.dtype
+        self.load_copies()
+        if self.part.size < self.type.size:
+            schedule_copy(assembly, self.type, out, self.base_view(assembly, memory))
+        part = View(out.slot, out.offset + self.offset * dtype.itemsize, dtype, self.part.strides)
+        schedule_copy(assembly, tensor_type(dtype, self.part.shape), part, memory[self.operands[0]])
+
+
+def put(
+    at: Lowering, access: Access, combine: Combine, base: Term | None, updates: Term, indices: Sequence[Term]
+) -> Term:
+    """The base, or else zeros, with each update combined into the element that its point of the space stands for."""
+    access = access.padded()
+    layout = base.type if base is not None and at.in_place else at.type
+    located = locate(at, access, layout, indices)
+    located = located._replace(positions=_in_sequence(located.positions, access))
+    updates = _in_sequence(_as_dtype(updates, at.type.dtype), access)
+    return _Scatter(at, access, combine, layout, base, updates, located)
+
+
+def _in_sequence(x: Term, access: Access) -> Term:
+    """`x`, or a copy of it, in which the axes that only the indices follow can be walked as one."""
+    strides = broadcast_strides(x.type.strides, len(access.shape))
+    indexed = [a for a, axis in enumerate(access.along) if axis is None]
+    if len(merged_axes([access.shape[a] for a in indexed], [strides[a] for a in indexed])) < 2:
+        return x
+    shape = [size if strides[a] or a in indexed else 1 for a, size in enumerate(access.shape)]
+    return copy(tensor_type(x.type.dtype, tuple(shape)), x)
+
+
+class _Axis(NamedTuple):
+    """A size, and the strides of all that a scatter walks through."""
+
+    size: int
+    out: int = 0
+    position: int = 0
+    update: int = 0
+    base: int = 0
+
+
+class _Scatter(_FromBase):
+    """Its loop has these axes: shares, the outer ones, the sequence of the indices, and the inner ones.
+
+    Outer and inner axes are those of the result that are slower and faster in memory than the indexed one.
+    """
+
+    def __init__(
+        self, at: Lowering, access: Access, combine: Combine, layout: TensorType, base: Term | None, updates: Term,
+        located: Located,
+    ) -> None:  # fmt: skip
+        super().__init__(at.type, base, updates, located.positions)
+        self.access, self.combine, self.layout, self.located = access, combine, layout, located
+        self.checks_first, self.in_place = at.overwrites, at.in_place
+        self.zero_fault = at.fault(
+            updates, lambda zero: ValueError(complaint(access.operator, "updates", "free of zeros", zero))
+        )
+
+    def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
+        updates, index = self.operands[:2]
+        kernels = _kernels(self.combine, self.type.dtype, index.type.dtype)
+        address_of(catalog.check_indices(index.type.dtype))
+        is_empty, located = 0 in self.access.shape, self.located
+        if self.checks_first or is_empty:
+            check_indices(assembly, memory[index], index.type.shape, located.size, located.fault, located.least)
+        if self.combine == "div":
+            kernel = Kernel("scatter", "check_divisors", (self.type.dtype,))
+            check_each(assembly, kernel, memory[updates], updates.type.shape, [], self.zero_fault)
+        base = self.base_view(assembly, memory)
+        if not self.in_place:
+            self.load_copies()
+        if not is_empty:
+            self._update(assembly, kernels, [memory[self], memory[index], memory[updates], base])
+        elif not self.in_place:
+            schedule_copy(assembly, self.type, memory[self], base)
+
+    def _axes(self, index: View, updates: View, base: View) -> tuple[list[_Axis], _Axis, list[_Axis]]:
+        access, rank = self.access, len(self.access.shape)
+        of_base = [0 if axis is None else base.strides[axis] for axis in access.along]
+        strides = access.strides_in(self.layout), index.broadcast(rank), updates.broadcast(rank), of_base
+        axes = [_Axis(*numbers) for numbers in zip(access.shape, *strides, strict=True)]
+
+        def merged(chosen: list[_Axis]) -> list[_Axis]:
+            return [_Axis(*run) for run in merged_axes(*zip(*chosen, strict=True))] if chosen else []
+
+        sequence = merged([each for each, axis in zip(axes, access.along, strict=True) if axis is None])
+        free = sorted([axis for axis in axes if axis.out], key=lambda axis: -abs(axis.out))
+        outer = sum([abs(axis.out) > abs(self.located.stride) > 0 for axis in free])
+        return merged(free[:outer]), sequence[0] if sequence else _Axis(1), merged(free[outer:])
+
+    def _update(self, assembly: Assembly, kernels: tuple[Kernel, Kernel], operands: list[View]) -> None:
+        outer, sequence, inner = self._axes(*operands[1:])
+        located, itemsize, last = self.located, self.type.dtype.itemsize, inner[-1] if inner else _Axis(1)
+        by_rows = last.size >= _SHORT_ROW and (last.out, last.position) == (1, 0) and last.update in (0, 1)
+        slabs, width = (math.prod([axis.size for axis in axes]) for axes in (outer, inner))
+        nanoseconds = slabs * sequence.size * (4 + 0.04 * width * itemsize if by_rows else 0.7 * width)
+        strip, shares = self._division(threads_for(nanoseconds), slabs, last.size, width, by_rows)
+
+        axes = [_Axis(shares), *outer, sequence, *inner]
+        sizes, *strides = zip(*axes, strict=True)
+        out, index, updates, base = map(View.with_strides, operands, strides)
+        out = out._replace(offset=out.offset + located.start * itemsize)
+        at, final = 1 + len(outer), len(axes) - 1
+        wishes = {axis: strip if axis == final > at else sizes[axis] for axis in range(at, len(axes))}
+        # If the tiles cover the result, each begins by copying its own part, which is then in the cache.
+        covers = len(self.access.indices) == shares == 1 and slabs * width * located.size == self.type.size
+        copies = covers and not self.in_place and slabs * (last.size // strip) >= 4
+        if copies:
+            nanoseconds += 2 * NANOSECONDS_PER_BYTE * self.type.size * itemsize
+        elif not self.in_place:
+            schedule_copy(assembly, self.type, operands[0], operands[3])
+        elements = _TILE * sequence.size // max(sequence.size, located.size if copies else 0)
+        with Loop(assembly, sizes, nanoseconds, elements, wishes, [0, *wishes]) as loop:
+            if copies:
+                self._copy_tile(loop, out, base, operands[3].strides[self.access.indices[0].axis], at)
+            views, bounds = [out, index, updates], [located.size, located.stride, located.least, located.wrap]
+            if by_rows:
+                # Runs of at least 1 KB go to one share, so that two threads seldom write to one cache line.
+                shift = (max(1024 // itemsize, width) // max(abs(located.stride), 1)).bit_length() - 1
+                constants = [*bounds, min(max(2048 // (strip * itemsize), 2), 16), max(shift, 0), shares - 1]
+                views.append(View(NO_SLOT, 0, int8, (1, *[0] * final)))
+                loop.call(kernels[1], views, loop.axes, [final], _rows(loop, at, final), constants, located.fault)
+            else:
+                is_wide = last.size >= 4 or (last.size > 1 and not last.position)
+                column = final if is_wide else at if sequence.size >= 4 else _longest(loop)
+                constants = [*bounds, 8 if is_wide and strip < last.size else 0]
+                loop.call(kernels[0], views, loop.axes, [column], _rows(loop, at, column), constants, located.fault)
+
+    def _division(self, threads: int, slabs: int, length: int, width: int, by_rows: bool) -> tuple[int, int]:
+        """How much of the last inner axis a tile takes, and among how many shares the positions are dealt out.
+
+        That axis has `length` of the `width` elements that lie under each position in each of the `slabs`.
+        """
+        itemsize = self.type.dtype.itemsize
+        line, pieces = max(64 // itemsize, 16), 1 if slabs >= 2 * threads or slabs == threads else threads
+        if by_rows and length * itemsize < 4096 * pieces:
+            return length, 1 << pieces.bit_length() - 1 if width * itemsize >= 128 else 1
+        strip = -(-length // (pieces * line)) * line
+        if not by_rows:
+            fitting = _STRIP_BYTES * length // (max(self.located.size, 1) * width * itemsize)
+            strip = min(strip, max(fitting // line, 2) * line)
+        return min(strip, length), 1
+
+    def _copy_tile(self, loop: Loop, out: View, base: View, base_stride: int, sequence: int) -> None:
+        axes = [axis for axis in loop.axes if axis != sequence]
+        if self.located.size > 1:
+            axes.append(loop.add_axis(self.located.size))
+        to = out.with_strides([*out.strides, self.located.stride][: len(loop.sizes)])
+        staging.copy(loop, to, base.with_strides([*base.strides, base_stride][: len(loop.sizes)]), axes)
+
+
+def _longest(loop: Loop) -> int:
+    return max(loop.axes, key=loop.blocks.__getitem__, default=0)
+
+
+def _rows(loop: Loop, sequence: int, column: int) -> Axes:
+    """The sequence, unless that is short, since the kernels fetch ahead along their rows."""
+    others = [axis for axis in loop.axes if axis != column]
+    if sequence in others and loop.blocks[sequence] >= 4:
+        return [sequence]
+    return [max(others, key=loop.blocks.__getitem__)] if others else []

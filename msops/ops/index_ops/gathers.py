@@ -1,0 +1,149 @@
+"""Operators that read by index."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from msops.compiler.tasks import access
+from msops.compiler.terms import Lowering, Term
+from msops.errors import complaint
+from msops.graph.types import TensorType
+from msops.ops import arguments, checks
+from msops.ops.applying import apply
+from msops.ops.index_ops.base import Gradients, Take
+from msops.ops.index_ops.patterns import access_of
+from msops.ops.primitive import Primitive
+from msops.ops.recording import Operand
+from msops.ops.tape import Call
+from msops.ops.writes import apply_into
+
+if TYPE_CHECKING:
+    from msops.ops.tensor import Dim, Tensor
+
+
+class GatherD(Primitive):
+    """See `gather_elements`."""
+
+    can_fail = True
+
+    def __call__(self, x: Tensor, dim: Dim, index: Tensor) -> Tensor:
+        return gather_elements(x, dim, index)
+
+    @staticmethod
+    def infer(dim: int, x: TensorType, index: TensorType) -> TensorType:
+        return Take.infer(("elements", "GatherD", dim), x, index)
+
+    @staticmethod
+    def lower(at: Lowering, x: Term, index: Term) -> Term:
+        return access.take(at, access_of(("elements", "GatherD", at.attrs), x.type, [index.type]), x, [index])
+
+    @staticmethod
+    def backward(call: Call, grad: Tensor) -> Gradients:
+        return Take.backward(call._replace(attrs=("elements", "GatherD", call.attrs)), grad)
+
+
+def gather_elements(input: Tensor, dim: Dim, index: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Pick along `dim`: for `dim=1`, `result[i, j, k] = input[i, index[i, j, k], k]`.
+
+    `index` has the rank of `input` and gives the result's shape. On other axes it may be smaller than `input`.
+
+    >>> ops.gather_elements(Tensor([[1, 2], [3, 4]]), 1, Tensor([[0, 0], [-1, 0]])).tolist()
+    [[1, 1], [4, 3]]
+    """
+    if type(dim) is not int:
+        dim = checks.dimension("GatherD", dim, input)
+    if out is None:
+        return apply(GatherD, dim, input, index)
+    apply_into([out], "out", GatherD, dim, input, index)
+    return out
+
+
+def gather_d(x: Tensor, dim: Dim, index: Tensor) -> Tensor:
+    """See `gather_elements`."""
+    return gather_elements(x, dim, index)
+
+
+def one_number(op: str, name: str, value: Any, x: Any = None) -> int:
+    """An integer, the name of an axis of `x`, or a Tensor with one integer."""
+    if isinstance(value, Operand) and value._source.type.size == 1:
+        return arguments.integers(op, name, value)[0]
+    return checks.dimension(op, value, x) if isinstance(value, str) else checks.integer(op, name, value)
+
+
+class Gather(Take):
+    """See `gather`."""
+
+    def __init__(self, batch_dims: int = 0) -> None:
+        self.batch_dims = checks.integer("Gather", "batch_dims", batch_dims)
+
+    def __call__(self, input_params: Tensor, input_indices: Tensor, axis: Dim) -> Tensor:
+        return gather(input_params, input_indices, axis, self.batch_dims)
+
+
+def gather(input_params: Tensor, input_indices: Tensor, axis: Dim, batch_dims: int = 0) -> Tensor:
+    """The slices at `input_indices` along `axis`, whose place the axes of the indices take.
+
+    The first `batch_dims` axes of both inputs are a batch, each member of which has its own indices. A negative index
+    counts from the end.
+
+    >>> ops.gather(Tensor([[1, 2], [3, 4], [5, 6]]), Tensor([2, 0]), 0).tolist()
+    [[5, 6], [1, 2]]
+    """
+    if type(axis) is not int or type(batch_dims) is not int:
+        axis = one_number("Gather", "axis", axis, input_params)
+        batch_dims = checks.integer("Gather", "batch_dims", batch_dims)
+    return apply(Gather, ("slices", "Gather", axis, batch_dims), input_params, input_indices)
+
+
+def index_select(input: Tensor, axis: Dim, index: Tensor) -> Tensor:
+    """`gather` for a 1-d index.
+
+    >>> ops.index_select(Tensor([[1, 2], [3, 4]]), 1, Tensor([1, 1])).tolist()
+    [[2, 2], [4, 4]]
+    """
+    if isinstance(index, Operand) and len(index._source.type.shape) != 1:
+        raise ValueError(complaint("index_select", "index", "1-d", f"shape {index.shape}"))
+    if type(axis) is not int:
+        axis = one_number("index_select", "axis", axis, input)
+    return apply(Gather, ("slices", "index_select", axis), input, index)
+
+
+def take_along(x: Tensor, indices: Tensor | Sequence[int], axis: Dim | None, mode: str) -> Tensor:
+    """`Tensor.take`: `gather`, with a `mode` for indices that are out of range. Without an axis it flattens `x`."""
+    if mode not in ("raise", "wrap", "clip"):
+        raise ValueError(complaint("take", "mode", "'raise', 'wrap' or 'clip'", repr(mode)))
+    x, axis = (x.reshape(-1), 0) if axis is None else (x, one_number("take", "axis", axis, x))
+    index = indices if isinstance(indices, Operand) else Operand.result_class(indices)
+    checks.kind("take", "indices", index._type, "iu")
+    if mode != "raise" and x.shape and (size := x.shape[checks.axis("take", axis, x._type)]):
+        index = index.astype("int64", copy=False)
+        index = index % size if mode == "wrap" else index.clamp(-size, size - 1)
+    return apply(Gather, ("slices", "take", axis), x, index)
+
+
+def take(input: Tensor, index: Tensor) -> Tensor:
+    """The elements at `index` of the flattened input. An index that is out of range takes the first or the last.
+
+    >>> ops.take(Tensor([[1, 2], [3, 4]]), Tensor([2, -1, 9])).tolist()
+    [3, 4, 4]
+    """
+    if not isinstance(input, Operand):
+        raise TypeError(complaint("take", "input", "a Tensor", checks.describe(input)))
+    return take_along(input, index, None, "clip")
+
+
+class GatherNd(Take):
+    """See `gather_nd`."""
+
+    def __call__(self, input_x: Tensor, indices: Tensor) -> Tensor:
+        return apply(GatherNd, ("points", "GatherNd"), input_x, indices)
+
+
+def gather_nd(input_x: Tensor, indices: Tensor) -> Tensor:
+    """Each row along the last axis of `indices` picks `input_x[row[0], row[1], ...]`. No index may be negative.
+
+    >>> ops.gather_nd(Tensor([[1, 2], [3, 4]]), Tensor([[1, 0], [0, 1]])).tolist()
+    [3, 2]
+    """
+    return apply(GatherNd, ("points", "GatherNd"), input_x, indices)
