@@ -1,4 +1,4 @@
-"""Records of the operators with effects. Assign's is with the views."""
+"""Records of the operators with effects."""
 
 import contextlib
 import io
@@ -12,6 +12,8 @@ from .. import samples
 from ..arrays import ALL_DTYPES
 from .base import Bad, Record, configured, matrix
 
+_NUMBERS = tuple(dtype for dtype in ALL_DTYPES if dtype != "bool")
+
 
 def _on_threes(change, x):
     """Change a new Parameter, and give what it holds afterwards."""
@@ -20,11 +22,11 @@ def _on_threes(change, x):
     return variable.value()
 
 
-def _change(primitive, name, ufunc):
+def _change(primitive, name, ufunc, dtypes=_NUMBERS):
     return Record(
         primitive=configured(primitive, lambda cls, x: _on_threes(cls(), x)),
         spellings={f"ops.{name}": lambda x: _on_threes(getattr(ops, name), x)},
-        dtypes=tuple(dtype for dtype in ALL_DTYPES if dtype != "bool"),
+        dtypes=dtypes,
         numpy_reference=lambda x: np.asarray(ufunc(np.full_like(x, 3), x)),
         samples=samples.unary,
         example={"x": matrix("float32")},
@@ -57,6 +59,7 @@ def _printed(print_, x):
 
 
 RECORDS = (
+    _change(P.Assign, "assign", lambda _, x: x, ALL_DTYPES),
     _change(P.AssignAdd, "assign_add", np.add),
     _change(P.AssignSub, "assign_sub", np.subtract),
     _passing(P.Depend, "depend", lambda depend, x: depend(x, None)),
