@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
-from msops.compiler import joins
+from msops.compiler import joins, stores
 from msops.compiler.assembly import Assembly, EncodedLoop
 from msops.compiler.fusion import Region, fuse
+from msops.compiler.ordering import base_of, freeing_early, read_from_memory
 from msops.compiler.pushdown import push_down
 from msops.compiler.schedule import schedule, schedule_copy
 from msops.compiler.tasks.gather import Gather
@@ -17,6 +18,7 @@ from msops.compiler.terms import Alias, Constant, Input, Joined, Lowering, Map, 
 from msops.compiler.views import View
 from msops.graph.nodes import Graph, Node, Value
 from msops.graph.types import TensorType, axis_order, dense_strides
+from msops.runtime.overlap import keeping_apart
 from msops.runtime.plan import Output, Plan
 
 
@@ -43,30 +45,65 @@ def plan_graph(
         for slot, (value, layout) in enumerate(zip(owners, targets or [value.type for value in owners], strict=True), 1)
     ]
     stored = [terms[store.value] for store in graph.stores]
-    wanted += stored
-    regions = fuse(push_down(wanted, in_order(wanted)), wanted)
-    assembly, first_input = Assembly(), 1 + len(owners)
-    workspace = _Workspace(assembly, memory, regions, stored, first_input)
+    regions = fuse(push_down(wanted + stored, in_order(wanted + stored)), wanted + stored)
+    reads = {region: read_from_memory(region) for region in regions}
+    targets_of = {term: store.input for term, store in zip(stored, graph.stores, strict=True) if term not in memory}
+    last = [region for region in regions if not region.depth and not targets_of.keys().isdisjoint(region.terms)]
+    regions = _without(regions, last)
+    if len(wanted) + len(stored) > 2:
+        regions = freeing_early(regions, reads, wanted)
+    overwriting = stores.in_place(last, targets_of, {*wanted, *stored})
+    while True:
+        assembly, first_input = Assembly(), 1 + len(owners)
+        places = memory | {x: _view_of(first_input + number, x) for x, number in overwriting.items()}
+        workspace = _Workspace(
+            assembly, places, {region: reads[region] for region in regions + last}, stored, first_input
+        )
+        _emit(workspace, regions, bool(targets), parts)
+        faults = len(assembly.faults)
+        _emit(workspace, last, bool(targets), parts)
+        if len(assembly.faults) == faults or not overwriting:
+            break
+        overwriting = {}  # a failure must leave the Parameters as they were
+        if parts is not None:
+            parts.clear()
+    for store, term in zip(graph.stores, stored, strict=True):
+        if overwriting.get(term) != store.input:
+            start, node = len(assembly.loops), store.value.node
+            schedule_copy(assembly, term.type, _view_of(first_input + store.input, term), places[term])
+            if parts is not None and node:
+                parts.append(Part([node], assembly.loops[start:]))
+    plan = assembly.finish([] if targets else layouts, outputs)
+    if overwriting:
+        others = {number for region in last for number in stores.inputs_read(region)} - {x.input for x in graph.stores}
+        read, written = [[len(owners) + x for x in numbers] for numbers in (others, overwriting.values())]
+        plan.launch = keeping_apart(plan.launch, read, written)
+    return plan
+
+
+def _without(regions: list[Region], last: list[Region]) -> list[Region]:
+    left_out = set(last)
+    return [region for region in regions if region not in left_out]
+
+
+def _view_of(slot: int, term: Term) -> View:
+    return View(slot, 0, term.type.dtype, term.type.strides)
+
+
+def _emit(workspace: _Workspace, regions: list[Region], checks_first: bool, parts: list[Part] | None) -> None:
+    assembly, memory = workspace.assembly, workspace.memory
     for region in regions:
         workspace.prepare(region)
         first, start = region.terms[0], len(assembly.loops)
         if isinstance(first, Routine):
             first.emit(assembly, memory)
         else:
-            for task in [term for term in region.terms if targets and isinstance(term, Task)]:
+            for task in [term for term in region.terms if checks_first and isinstance(term, Task)]:
                 task.check(assembly, memory)
             schedule(assembly, region.terms, memory)
         workspace.release(region)
         if parts is not None:
             parts.append(Part(list({term.node: None for term in region.terms if term.node}), assembly.loops[start:]))
-    for store, term in zip(graph.stores, stored, strict=True):
-        start, node = len(assembly.loops), store.value.node
-        schedule_copy(
-            assembly, term.type, View(first_input + store.input, 0, term.type.dtype, term.type.strides), memory[term]
-        )
-        if parts is not None and node:
-            parts.append(Part([node], assembly.loops[start:]))
-    return assembly.finish([] if targets else layouts, outputs)
 
 
 def _results(values: Sequence[Value]) -> tuple[list[Value], list[TensorType], list[Output] | None]:
@@ -155,13 +192,17 @@ class _Workspace:
     """Finds memory for what regions hand to each other, from the first that writes it to the last that reads it."""
 
     def __init__(
-        self, assembly: Assembly, memory: dict[Term, View], regions: list[Region], kept: list[Term], first_input: int
+        self,
+        assembly: Assembly,
+        memory: dict[Term, View],
+        reads: dict[Region, list[Term]],
+        kept: list[Term],
+        first_input: int,
     ) -> None:
+        """`reads` has the regions in the order in which they run."""
         self.assembly, self.memory, self.first_input = assembly, memory, first_input
-        self.reads = {region: _read_from_memory(region) for region in regions}
-        self.last_reader: dict[Term, Region | None] = {
-            x.operands[0] if isinstance(x, Alias) else x: region for region in regions for x in self.reads[region]
-        }
+        self.reads = reads
+        self.last_reader: dict[Term, Region | None] = {base_of(x): region for region in reads for x in reads[region]}
         self.last_reader.update(dict.fromkeys(kept))
         self.temporaries: dict[Region | None, list[View]] = {}  # by the last region that reads them
 
@@ -195,8 +236,3 @@ class _Workspace:
 
     def release(self, region: Region) -> None:
         self.assembly.free(*self.temporaries.pop(region, ()))
-
-
-def _read_from_memory(region: Region) -> list[Term]:
-    inside = set(region.terms)
-    return [x for term in region.terms for x in term.operands if x.owner not in inside]
