@@ -51,6 +51,28 @@ def _log_erfc(limit: int, terms: tuple[int, int]) -> Fit:
     )  # fmt: skip
 
 
+def _scaled_erfc(centre: int, limit: float, terms: tuple[int, int]) -> Fit:
+    """This function stays between 1 and 1.3, so the rounding of q hardly matters."""
+
+    def function(q: Any) -> Any:
+        x = centre * (1 + q) / (1 - q)
+        return (1 + 2 * x) * mp.exp(x * x) * mp.erfc(x)
+
+    meaning = f"(1 + 2 x) exp(x^2) erfc(x) - 1 in q = (x - {centre}) / (x + {centre})"
+    return Fit(meaning, function, lambda q: 1, 0, 1, (-1, (limit - centre) / (limit + centre)), terms)
+
+
+def _erfinv(power: int, centre: float, reach: float, terms: tuple[int, int]) -> Fit:
+    """In the variable of Giles, w = -log(1 - x^2), or in its square root."""
+
+    def function(t: Any) -> Any:
+        x = mp.sqrt(-mp.expm1(-((centre + t) ** power)))
+        return mp.erfinv(x) / x
+
+    meaning = f"erfinv(x) / x in t, where ({centre} + t)^{power} = -log(1 - x^2)"
+    return Fit(meaning, function, lambda t: 0, 0, 1, (-reach, reach), terms)
+
+
 _ATANH = Fit("(2 atanh(s) - 2 s) / s^3 in s^2", _twice_atanh, lambda s: 2 * s, 3, 2, (0, 0.2), (3, 8))
 _AROUND_ZERO = (-_REDUCED, _REDUCED)
 
@@ -78,6 +100,26 @@ POLYNOMIALS = {
     "ERF_TAIL": Fit("(erf(x) - x) / x in x^2", mp.erf, lambda x: x, 1, 2, (0, 1), (7, 12)),
     "LOG_ERFC_TO_4": _log_erfc(4, (7, 0)),
     "LOG_ERFC_TO_6": _log_erfc(6, (0, 18)),
+    "SCALED_ERFC_AROUND_2": _scaled_erfc(2, 10.1, (10, 0)),
+    "SCALED_ERFC_AROUND_4": _scaled_erfc(4, 27.3, (0, 22)),
+    "ERFINV_NEAR": _erfinv(1, 3.125, 3.125, (11, 24)),
+    "ERFINV_FAR": _erfinv(2, 3.25, 0.75, (8, 20)),
+    "ERFINV_FARTHEST": _erfinv(2, 5, 1.01, (0, 18)),
+    "LOG2_NORMAL_TAIL": Fit(
+        "(log2(P(X > x)) + 1) / x for a normal X",
+        lambda x: mp.log(mp.ncdf(-x), 2),
+        lambda x: -1,
+        1,
+        1,
+        (0, 5.5),
+        (8, 0),
+        lambda x: 1 / mp.ncdf(-x),
+    ),
+    "EXP2_QUICK": Fit("(2^r - 1) / r", lambda r: 2**r, lambda r: 1, 1, 1, (-0.5, 0.5), (5, 11)),
+    "ATANH_THIRD_TAIL": _ATANH._replace(interval=(0, 1 / 3), terms=(4, 9)),
+    "TAN_TAIL": Fit("(tan(r) - r) / r^3 in r^2", mp.tan, lambda r: r, 3, 2, (0, _QUARTER_PI), (6, 14)),
+    "ASIN_TAIL": Fit("(asin(x) - x) / x^3 in x^2", mp.asin, lambda x: x, 3, 2, (0, 0.5), (5, 12)),
+    "ATAN_TAIL": Fit("(atan(x) - x) / x^3 in x^2", mp.atan, lambda x: x, 3, 2, (0, 1), (8, 19)),
 }
 
 

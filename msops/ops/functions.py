@@ -13,20 +13,39 @@ from msops.ops.index_ops.updates import (
     index_add, scatter_add, scatter_div, scatter_max, scatter_min, scatter_mul, scatter_nd_add, scatter_nd_div,
     scatter_nd_max, scatter_nd_min, scatter_nd_mul, scatter_nd_sub, scatter_nd_update, scatter_sub, scatter_update,
 )
-from msops.ops.math_ops.arithmetic import (
-    abs, absolute, add, div, divide, floor_div, floor_divide, floor_mod, fmod, mul, multiply, neg, pow, pows,
-    reciprocal, remainder, rsqrt, sign, sqrt, square, sub, subtract, tensor_add, tensor_floordiv, tensor_mul,
-    tensor_pow,
+from msops.ops.math_ops.activations import (
+    celu, elu, fast_gelu, gelu, logsigmoid, mish, selu, silu, softplus, softsign, tanhshrink,
 )
+from msops.ops.math_ops.arithmetic import (
+    abs, absolute, add, div, divide, floor_div, floor_divide, floor_mod, floormod, fmod, frac, inv, mul, multiply, neg,
+    negative, pow, pows, reciprocal, remainder, rsqrt, sgn, sign, sqrt, square, sub, subtract, tensor_add, tensor_div,
+    tensor_floordiv, tensor_mod, tensor_mul, tensor_pow, tensor_sub, true_divide, truncate_div, truncate_mod,
+)
+from msops.ops.math_ops.channels import bias_add, prelu
+from msops.ops.math_ops.combinations import addcdiv, addcmul, addn, lerp, xdivy
 from msops.ops.math_ops.comparison import (
-    eq, equal, ge, greater, greater_equal, gt, isfinite, isinf, isnan, le, less, less_equal, lt, ne, not_equal,
+    eq, equal, ge, greater, greater_equal, gt, isclose, isfinite, isinf, isnan, isneginf, isposinf, le, less,
+    less_equal, lt, ne, not_equal, tensor_ge, tensor_gt, tensor_le, tensor_lt,
 )
 from msops.ops.math_ops.logic import (
-    bitwise_and, bitwise_or, bitwise_xor, invert, logical_and, logical_not, logical_or, logical_xor,
+    bitwise_and, bitwise_left_shift, bitwise_or, bitwise_right_shift, bitwise_xor, invert, logical_and, logical_not,
+    logical_or, logical_xor,
 )
-from msops.ops.math_ops.rounding import cast, ceil, floor, round, trunc
-from msops.ops.math_ops.selection import clamp, clip, maximum, minimum, relu, select, where
-from msops.ops.math_ops.transcendental import cos, cosh, erf, exp, expm1, log, log1p, sigmoid, sin, sinh, tanh
+from msops.ops.math_ops.rectifiers import (
+    hardshrink, hardsigmoid, hardswish, hardtanh, leaky_relu, relu6, soft_shrink, softshrink, threshold,
+)
+from msops.ops.math_ops.rounding import cast, ceil, floor, round, scalar_cast, trunc
+from msops.ops.math_ops.selection import (
+    clamp, clip, clip_by_value, masked_fill, maximum, minimum, nan_to_num, relu, select, where,
+)
+from msops.ops.math_ops.transcendental import (
+    cos, cosh, erf, erfc, erfinv, exp, expm1, log, log10, log1p, log2, sigmoid, sin, sinh, tanh, tensor_exp,
+    tensor_expm1, xlogy,
+)
+from msops.ops.math_ops.trigonometry import (
+    acos, acosh, arccos, arccosh, arcsin, arcsinh, arctan, arctan2, arctanh, asin, asinh, atan, atan2, atanh, deg2rad,
+    rad2deg, tan,
+)
 from msops.ops.norm_ops import batch_norm, group_norm
 from msops.ops.product_ops.matrices import addbmm, addmm, addmv, addr, baddbmm, bmm, dense, ger, matmul, mm, mv, outer
 from msops.ops.random_ops.drawing import (
@@ -60,29 +79,37 @@ from msops.ops.sort_ops import kthvalue
 from msops.ops.state_ops import assign, assign_add, assign_sub, depend, print_
 
 __all__ = [
-    "abs", "absolute", "add", "addbmm", "addmm", "addmv", "addr", "all", "amax", "amin", "aminmax", "any", "arange",
-    "argmax", "argmin", "argwhere", "assign", "assign_add", "assign_sub", "baddbmm", "batch_norm", "bitwise_and",
-    "bitwise_or", "bitwise_xor", "bmm", "broadcast_to", "cast", "cat", "ceil", "chunk", "clamp", "clip", "concat",
-    "cos", "cosh", "count_nonzero", "dense", "depend", "diag", "diagonal", "div", "divide", "dropout", "dropout2d",
-    "dtype", "dyn_shape", "eq", "equal", "erf", "exp", "expand_dims", "expm1", "eye", "fill", "flatten", "flip",
-    "floor", "floor_div", "floor_divide", "floor_mod", "fmod", "full", "full_like", "gather", "gather_d",
-    "gather_elements", "gather_nd", "ge", "ger", "greater", "greater_equal", "group_norm", "gt", "identity",
-    "index_add", "index_fill", "index_select", "invert", "isfinite", "isinf", "isnan", "kthvalue", "layer_norm", "le",
-    "less", "less_equal", "linspace", "log", "log1p", "log_softmax", "logical_and", "logical_not", "logical_or",
-    "logical_xor", "logsumexp", "lt", "make_range", "masked_select", "matmul", "matrix_norm", "max", "maximum", "mean",
-    "meshgrid", "min", "minimum", "mm", "moveaxis", "movedim", "mul", "multiply", "mv", "nansum", "narrow", "ne", "neg",
-    "nonzero", "norm", "normal", "not_equal", "numel", "one_hot", "ones", "ones_like", "outer", "pad", "permute", "pow",
-    "pows", "print_", "prod", "rand", "rand_like", "randint", "randint_like", "randn", "randn_like", "range", "rank",
-    "ravel", "reciprocal", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum", "relu", "remainder",
+    "abs", "absolute", "acos", "acosh", "add", "addbmm", "addcdiv", "addcmul", "addmm", "addmv", "addn", "addr", "all",
+    "amax", "amin", "aminmax", "any", "arange", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2",
+    "arctanh", "argmax", "argmin", "argwhere", "asin", "asinh", "assign", "assign_add", "assign_sub", "atan", "atan2",
+    "atanh", "baddbmm", "batch_norm", "bias_add", "bitwise_and", "bitwise_left_shift", "bitwise_or",
+    "bitwise_right_shift", "bitwise_xor", "bmm", "broadcast_to", "cast", "cat", "ceil", "celu", "chunk", "clamp",
+    "clip", "clip_by_value", "concat", "cos", "cosh", "count_nonzero", "deg2rad", "dense", "depend", "diag", "diagonal",
+    "div", "divide", "dropout", "dropout2d", "dtype", "dyn_shape", "elu", "eq", "equal", "erf", "erfc", "erfinv", "exp",
+    "expand_dims", "expm1", "eye", "fast_gelu", "fill", "flatten", "flip", "floor", "floor_div", "floor_divide",
+    "floor_mod", "floormod", "fmod", "frac", "full", "full_like", "gather", "gather_d", "gather_elements", "gather_nd",
+    "ge", "gelu", "ger", "greater", "greater_equal", "group_norm", "gt", "hardshrink", "hardsigmoid", "hardswish",
+    "hardtanh", "identity", "index_add", "index_fill", "index_select", "inv", "invert", "isclose", "isfinite", "isinf",
+    "isnan", "isneginf", "isposinf", "kthvalue", "layer_norm", "le", "leaky_relu", "lerp", "less", "less_equal",
+    "linspace", "log", "log1p", "log2", "log10", "log_softmax", "logical_and", "logical_not", "logical_or",
+    "logical_xor", "logsigmoid", "logsumexp", "lt", "make_range", "masked_fill", "masked_select", "matmul",
+    "matrix_norm", "max", "maximum", "mean", "meshgrid", "min", "minimum", "mish", "mm", "moveaxis", "movedim", "mul",
+    "multiply", "mv", "nan_to_num", "nansum", "narrow", "ne", "neg", "negative", "nonzero", "norm", "normal",
+    "not_equal", "numel", "one_hot", "ones", "ones_like", "outer", "pad", "permute", "pow", "pows", "prelu", "print_",
+    "prod", "rad2deg", "rand", "rand_like", "randint", "randint_like", "randn", "randn_like", "range", "rank", "ravel",
+    "reciprocal", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum", "relu", "relu6", "remainder",
     "repeat_elements", "repeat_interleave", "reshape", "reverse", "reverse_sequence", "roll", "round", "rsqrt",
-    "scalar_to_tensor", "scatter", "scatter_add", "scatter_div", "scatter_max", "scatter_min", "scatter_mul",
-    "scatter_nd", "scatter_nd_add", "scatter_nd_div", "scatter_nd_max", "scatter_nd_min", "scatter_nd_mul",
-    "scatter_nd_sub", "scatter_nd_update", "scatter_sub", "scatter_update", "select", "shape", "sigmoid", "sign", "sin",
-    "sinh", "size", "slice", "softmax", "softmin", "split", "sqrt", "square", "squeeze", "stack", "standard_normal",
-    "std", "std_mean", "strided_slice", "sub", "subtract", "sum", "swapaxes", "swapdims", "t", "take", "tanh",
-    "tensor_add", "tensor_floordiv", "tensor_mul", "tensor_pow", "tensor_scatter_add", "tensor_scatter_div",
+    "scalar_cast", "scalar_to_tensor", "scatter", "scatter_add", "scatter_div", "scatter_max", "scatter_min",
+    "scatter_mul", "scatter_nd", "scatter_nd_add", "scatter_nd_div", "scatter_nd_max", "scatter_nd_min",
+    "scatter_nd_mul", "scatter_nd_sub", "scatter_nd_update", "scatter_sub", "scatter_update", "select", "selu", "sgn",
+    "shape", "sigmoid", "sign", "silu", "sin", "sinh", "size", "slice", "soft_shrink", "softmax", "softmin", "softplus",
+    "softshrink", "softsign", "split", "sqrt", "square", "squeeze", "stack", "standard_normal", "std", "std_mean",
+    "strided_slice", "sub", "subtract", "sum", "swapaxes", "swapdims", "t", "take", "tan", "tanh", "tanhshrink",
+    "tensor_add", "tensor_div", "tensor_exp", "tensor_expm1", "tensor_floordiv", "tensor_ge", "tensor_gt", "tensor_le",
+    "tensor_lt", "tensor_mod", "tensor_mul", "tensor_pow", "tensor_scatter_add", "tensor_scatter_div",
     "tensor_scatter_elements", "tensor_scatter_max", "tensor_scatter_min", "tensor_scatter_mul", "tensor_scatter_sub",
-    "tensor_scatter_update", "tensor_split", "tile", "transpose", "tril", "triu", "trunc", "tuple_len",
-    "tuple_to_array", "unbind", "uniform", "unsorted_segment_sum", "unsqueeze", "unstack", "var", "var_mean",
-    "vector_norm", "where", "zeros", "zeros_like",
+    "tensor_scatter_update", "tensor_split", "tensor_sub", "threshold", "tile", "transpose", "tril", "triu",
+    "true_divide", "trunc", "truncate_div", "truncate_mod", "tuple_len", "tuple_to_array", "unbind", "uniform",
+    "unsorted_segment_sum", "unsqueeze", "unstack", "var", "var_mean", "vector_norm", "where", "xdivy", "xlogy",
+    "zeros", "zeros_like",
 ]

@@ -13,16 +13,28 @@ from msops.ops.index_ops.updates import (
     IndexAdd, ScatterAdd, ScatterDiv, ScatterMax, ScatterMin, ScatterMul, ScatterNdAdd, ScatterNdDiv, ScatterNdMax,
     ScatterNdMin, ScatterNdMul, ScatterNdSub, ScatterNdUpdate, ScatterSub, ScatterUpdate,
 )
+from msops.ops.math_ops.activations import (
+    CeLU, Elu, FastGeLU, FastGelu, GeLU, Gelu, Mish, SeLU, SiLU, Softplus, Softsign,
+)
 from msops.ops.math_ops.arithmetic import (
-    Abs, Add, Div, FloorDiv, FloorMod, Mod, Mul, Neg, Pow, RealDiv, Reciprocal, Rsqrt, Sign, Sqrt, Square, Sub,
+    Abs, Add, Div, FloorDiv, FloorMod, Inv, Mod, Mul, Neg, Pow, RealDiv, Reciprocal, Rsqrt, Sign, Sqrt, Square, Sub,
+    TensorAdd, TruncateDiv, TruncateMod,
 )
+from msops.ops.math_ops.channels import BiasAdd, PReLU
+from msops.ops.math_ops.combinations import AddN, Addcdiv, Addcmul, DivNoNan, Lerp, MulNoNan, SquaredDifference, Xdivy
 from msops.ops.math_ops.comparison import (
-    Equal, Greater, GreaterEqual, IsFinite, IsInf, IsNan, Less, LessEqual, NotEqual,
+    Equal, Greater, GreaterEqual, IsClose, IsFinite, IsInf, IsNan, Less, LessEqual, NotEqual,
 )
-from msops.ops.math_ops.logic import BitwiseAnd, BitwiseOr, BitwiseXor, Invert, LogicalAnd, LogicalNot, LogicalOr
-from msops.ops.math_ops.rounding import Cast, Ceil, Floor, Round, Trunc
-from msops.ops.math_ops.selection import Maximum, Minimum, ReLU, Select
-from msops.ops.math_ops.transcendental import Cos, Cosh, Erf, Exp, Expm1, Log, Log1p, Sigmoid, Sin, Sinh, Tanh
+from msops.ops.math_ops.logic import (
+    BitwiseAnd, BitwiseOr, BitwiseXor, Invert, LeftShift, LogicalAnd, LogicalNot, LogicalOr, LogicalXor, RightShift,
+)
+from msops.ops.math_ops.rectifiers import HShrink, HSigmoid, HSwish, ReLU6, SoftShrink
+from msops.ops.math_ops.rounding import Cast, Ceil, Floor, Rint, Round, ScalarCast, Trunc
+from msops.ops.math_ops.selection import MaskedFill, Maximum, Minimum, NanToNum, ReLU, Select
+from msops.ops.math_ops.transcendental import (
+    Cos, Cosh, Erf, Erfc, Erfinv, Exp, Expm1, Log, Log1p, Sigmoid, Sin, Sinh, Tanh, Xlogy,
+)
+from msops.ops.math_ops.trigonometry import ACos, Acosh, Asin, Asinh, Atan, Atan2, Atanh, Tan
 from msops.ops.norm_ops import BatchNorm
 from msops.ops.product_ops.matrices import BatchMatMul, Dense, Ger, MatMul
 from msops.ops.random_ops.drawing import StandardNormal, UniformInt, UniformReal
@@ -47,21 +59,26 @@ from msops.ops.sort_ops import KthValue
 from msops.ops.state_ops import Assign, AssignAdd, AssignSub, Depend, Print
 
 __all__ = [
-    "Abs", "Add", "Argmax", "Argmin", "Assign", "AssignAdd", "AssignSub", "BatchMatMul", "BatchNorm", "BitwiseAnd",
-    "BitwiseOr", "BitwiseXor", "BroadcastTo", "Cast", "Ceil", "Concat", "Cos", "Cosh", "DType", "Dense", "Depend",
-    "DepthToSpace", "Diag", "Div", "Dropout", "Dropout2D", "Equal", "Erf", "Exp", "ExpandDims", "Expm1", "Eye", "Fill",
-    "FillV2", "Flatten", "Floor", "FloorDiv", "FloorMod", "Gather", "GatherD", "GatherNd", "Ger", "Greater",
-    "GreaterEqual", "Identity", "IndexAdd", "IndexFill", "Invert", "IsFinite", "IsInf", "IsNan", "KthValue",
-    "L2Normalize", "LayerNorm", "Less", "LessEqual", "LinSpace", "Log", "Log1p", "LogSoftmax", "LogicalAnd",
-    "LogicalNot", "LogicalOr", "LpNorm", "MaskedSelect", "MatMul", "Maximum", "Meshgrid", "Minimum", "MirrorPad", "Mod",
-    "Mul", "Neg", "NonZero", "NotEqual", "OneHot", "Ones", "OnesLike", "Pad", "PadV3", "Pow", "Print", "Range", "Rank",
-    "ReLU", "RealDiv", "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd",
-    "ReduceStd", "ReduceSum", "Reshape", "ReverseSequence", "ReverseV2", "Roll", "Round", "Rsqrt", "ScalarToTensor",
-    "ScatterAdd", "ScatterDiv", "ScatterMax", "ScatterMin", "ScatterMul", "ScatterNd", "ScatterNdAdd", "ScatterNdDiv",
-    "ScatterNdMax", "ScatterNdMin", "ScatterNdMul", "ScatterNdSub", "ScatterNdUpdate", "ScatterSub", "ScatterUpdate",
-    "Select", "Shape", "Sigmoid", "Sign", "Sin", "Sinh", "Size", "Slice", "Softmax", "SpaceToDepth", "Split", "Sqrt",
-    "Square", "Squeeze", "Stack", "StandardNormal", "StridedSlice", "Sub", "Tanh", "TensorScatterAdd",
-    "TensorScatterDiv", "TensorScatterElements", "TensorScatterMax", "TensorScatterMin", "TensorScatterMul",
-    "TensorScatterSub", "TensorScatterUpdate", "TensorShape", "Tile", "Transpose", "Tril", "Triu", "Trunc",
-    "TupleToArray", "UniformInt", "UniformReal", "UnsortedSegmentSum", "Unstack", "Zeros", "ZerosLike",
+    "ACos", "Abs", "Acosh", "Add", "AddN", "Addcdiv", "Addcmul", "Argmax", "Argmin", "Asin", "Asinh", "Assign",
+    "AssignAdd", "AssignSub", "Atan", "Atan2", "Atanh", "BatchMatMul", "BatchNorm", "BiasAdd", "BitwiseAnd",
+    "BitwiseOr", "BitwiseXor", "BroadcastTo", "Cast", "CeLU", "Ceil", "Concat", "Cos", "Cosh", "DType", "Dense",
+    "Depend", "DepthToSpace", "Diag", "Div", "DivNoNan", "Dropout", "Dropout2D", "Elu", "Equal", "Erf", "Erfc",
+    "Erfinv", "Exp", "ExpandDims", "Expm1", "Eye", "FastGeLU", "FastGelu", "Fill", "FillV2", "Flatten", "Floor",
+    "FloorDiv", "FloorMod", "Gather", "GatherD", "GatherNd", "GeLU", "Gelu", "Ger", "Greater", "GreaterEqual",
+    "HShrink", "HSigmoid", "HSwish", "Identity", "IndexAdd", "IndexFill", "Inv", "Invert", "IsClose", "IsFinite",
+    "IsInf", "IsNan", "KthValue", "L2Normalize", "LayerNorm", "LeftShift", "Lerp", "Less", "LessEqual", "LinSpace",
+    "Log", "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot", "LogicalOr", "LogicalXor", "LpNorm", "MaskedFill",
+    "MaskedSelect", "MatMul", "Maximum", "Meshgrid", "Minimum", "MirrorPad", "Mish", "Mod", "Mul", "MulNoNan",
+    "NanToNum", "Neg", "NonZero", "NotEqual", "OneHot", "Ones", "OnesLike", "PReLU", "Pad", "PadV3", "Pow", "Print",
+    "Range", "Rank", "ReLU", "ReLU6", "RealDiv", "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax", "ReduceMean",
+    "ReduceMin", "ReduceProd", "ReduceStd", "ReduceSum", "Reshape", "ReverseSequence", "ReverseV2", "RightShift",
+    "Rint", "Roll", "Round", "Rsqrt", "ScalarCast", "ScalarToTensor", "ScatterAdd", "ScatterDiv", "ScatterMax",
+    "ScatterMin", "ScatterMul", "ScatterNd", "ScatterNdAdd", "ScatterNdDiv", "ScatterNdMax", "ScatterNdMin",
+    "ScatterNdMul", "ScatterNdSub", "ScatterNdUpdate", "ScatterSub", "ScatterUpdate", "SeLU", "Select", "Shape", "SiLU",
+    "Sigmoid", "Sign", "Sin", "Sinh", "Size", "Slice", "SoftShrink", "Softmax", "Softplus", "Softsign", "SpaceToDepth",
+    "Split", "Sqrt", "Square", "SquaredDifference", "Squeeze", "Stack", "StandardNormal", "StridedSlice", "Sub", "Tan",
+    "Tanh", "TensorAdd", "TensorScatterAdd", "TensorScatterDiv", "TensorScatterElements", "TensorScatterMax",
+    "TensorScatterMin", "TensorScatterMul", "TensorScatterSub", "TensorScatterUpdate", "TensorShape", "Tile",
+    "Transpose", "Tril", "Triu", "Trunc", "TruncateDiv", "TruncateMod", "TupleToArray", "UniformInt", "UniformReal",
+    "UnsortedSegmentSum", "Unstack", "Xdivy", "Xlogy", "Zeros", "ZerosLike",
 ]

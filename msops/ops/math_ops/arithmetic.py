@@ -6,12 +6,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from msops.compiler.terms import Lowering, Term
-from msops.dtype import Type
 from msops.errors import complaint
-from msops.graph.types import TensorType
 from msops.ops.applying import apply
-from msops.ops.math_ops.base import Binary, FloatUnary, Unary, floating
-from msops.ops.math_ops.rounding import trunc
+from msops.ops.math_ops.base import Binary, FloatBinary, FloatUnary, Truncating, Unary
 from msops.ops.math_ops.slopes import Slope
 from msops.ops.math_ops.transcendental import log
 from msops.ops.tape import Call
@@ -37,6 +34,7 @@ def add(input: Tensor | float, other: Tensor | float) -> Tensor:
 
 
 tensor_add = add
+TensorAdd = Add
 
 
 class Sub(Binary):
@@ -55,13 +53,21 @@ def sub(input: Tensor | float, other: Tensor | float) -> Tensor:
     return apply(Sub, None, input, other)
 
 
+tensor_sub = sub
+
+
+def scaled(other: Tensor | float, alpha: float) -> Tensor | float:
+    """The operand of a method that has an `alpha`."""
+    return other if type(alpha) is int and alpha == 1 else other * alpha
+
+
 def subtract(input: Tensor | float, other: Tensor | float, *, alpha: float = 1) -> Tensor:
     """`input - alpha * other`.
 
     >>> ops.subtract(Tensor([5, 6]), Tensor([1, 2]), alpha=2).tolist()
     [3, 2]
     """
-    return apply(Sub, None, input, other if type(alpha) is int and alpha == 1 else other * alpha)
+    return apply(Sub, None, input, scaled(other, alpha))
 
 
 class Mul(Binary):
@@ -83,7 +89,7 @@ def mul(input: Tensor | float, other: Tensor | float) -> Tensor:
 multiply = tensor_mul = mul
 
 
-class Div(Binary):
+class Div(FloatBinary):
     """See `div`."""
 
     formula = "{0} / {1}"
@@ -93,10 +99,6 @@ class Div(Binary):
         Slope("-{g} * ({z} / {y})", 0.02, z=lambda z, y: -1 / y, y=lambda z, y: z / (y * y)),
     )
 
-    @classmethod
-    def operand_dtype(cls, *types: TensorType) -> Type:
-        return floating(super().operand_dtype(*types))
-
 
 def div(input: Tensor | float, other: Tensor | float, *, rounding_mode: str | None = None) -> Tensor:
     """`input / other`, in float32 for integers. With the `rounding_mode` "floor" or "trunc", integers stay integers.
@@ -104,20 +106,32 @@ def div(input: Tensor | float, other: Tensor | float, *, rounding_mode: str | No
     >>> ops.div(Tensor([7, -7]), 2).tolist()
     [3.5, -3.5]
     """
-    if rounding_mode is None:
-        return apply(Div, None, input, other)
-    if rounding_mode == "floor":
-        return apply(FloorDiv, None, input, other)
-    if rounding_mode == "trunc":
-        return trunc(apply(RealDiv, None, input, other))
-    raise ValueError(complaint("Div", "rounding_mode", "None, 'floor' or 'trunc'", repr(rounding_mode)))
+    return apply(Div if rounding_mode is None else division(rounding_mode), None, input, other)
+
+
+def division(rounding_mode: str | None) -> type[Binary]:
+    if rounding_mode not in (None, "floor", "trunc"):
+        raise ValueError(complaint("Div", "rounding_mode", "None, 'floor' or 'trunc'", repr(rounding_mode)))
+    return Div if rounding_mode is None else FloorDiv if rounding_mode == "floor" else TruncateDiv
 
 
 divide = div
 
 
+def true_divide(dividend: Tensor | float, divisor: Tensor | float) -> Tensor:
+    """`dividend / divisor`, in float32 for integers.
+
+    >>> ops.true_divide(Tensor([7, -7]), 2).tolist()
+    [3.5, -3.5]
+    """
+    return apply(Div, None, dividend, divisor)
+
+
+tensor_div = true_divide
+
+
 class RealDiv(Binary):
-    """`input / other` as in C: integers stay integers, and round toward zero. An integer over zero is 0.
+    """`input / other` as in C: integers stay integers, and round toward zero. Over zero, they saturate.
 
     >>> ops.RealDiv()(Tensor([7, -7]), 2).tolist()
     [3, -3]
@@ -126,6 +140,23 @@ class RealDiv(Binary):
     formula = "maths.divide({0}, {1})"
     cost = 0.04
     partials = (Div.partials[0], lambda g, z, x, y: Div.partials[1](g, z if z.dtype.kind == "f" else div(x, y), x, y))
+
+
+class TruncateDiv(Binary):
+    """See `truncate_div`."""
+
+    formula = "maths.trunc(maths.divide({0}, {1}))"
+    cost = 0.04
+    partials = ()
+
+
+def truncate_div(x: Tensor | float, y: Tensor | float) -> Tensor:
+    """`x / y`, rounded toward zero, in the operands' dtype.
+
+    >>> ops.truncate_div(Tensor([7.0, -7.0]), 2).tolist()
+    [3.0, -3.0]
+    """
+    return apply(TruncateDiv, None, x, y)
 
 
 class FloorDiv(Binary):
@@ -137,7 +168,7 @@ class FloorDiv(Binary):
 
 
 def floor_divide(input: Tensor | float, other: Tensor | float) -> Tensor:
-    """`input // other`, as in Python. An integer over zero is 0.
+    """`input // other`, as in Python. An integer over zero is the dtype's limit with its sign, or 0 if it is 0.
 
     >>> ops.floor_divide(Tensor([7, -7]), 2).tolist()
     [3, -4]
@@ -145,7 +176,16 @@ def floor_divide(input: Tensor | float, other: Tensor | float) -> Tensor:
     return apply(FloorDiv, None, input, other)
 
 
-floor_div = tensor_floordiv = floor_divide
+tensor_floordiv = floor_divide
+
+
+def floor_div(x: Tensor | float, y: Tensor | float) -> Tensor:
+    """`floor_divide` with other names for its parameters.
+
+    >>> ops.floor_div(x=Tensor([7, -7]), y=2).tolist()
+    [3, -4]
+    """
+    return apply(FloorDiv, None, x, y)
 
 
 class FloorMod(Binary):
@@ -165,7 +205,16 @@ def remainder(input: Tensor | float, other: Tensor | float) -> Tensor:
     return apply(FloorMod, None, input, other)
 
 
-floor_mod = remainder
+def floor_mod(x: Tensor | float, y: Tensor | float) -> Tensor:
+    """`remainder` with other names for its parameters.
+
+    >>> ops.floor_mod(x=Tensor([7, -7]), y=3).tolist()
+    [1, 2]
+    """
+    return apply(FloorMod, None, x, y)
+
+
+floormod = tensor_mod = floor_mod
 
 
 class Mod(Binary):
@@ -183,6 +232,28 @@ def fmod(input: Tensor | float, other: Tensor | float) -> Tensor:
     [1, -1]
     """
     return apply(Mod, None, input, other)
+
+
+class TruncateMod(Mod):
+    """See `truncate_mod`."""
+
+
+def truncate_mod(x: Tensor | float, y: Tensor | float) -> Tensor:
+    """The remainder of `truncate_div`, which is `fmod`.
+
+    >>> ops.truncate_mod(Tensor([7, -7]), 3).tolist()
+    [1, -1]
+    """
+    return apply(TruncateMod, None, x, y)
+
+
+def frac(x: Tensor) -> Tensor:
+    """The fraction of each element, with its sign.
+
+    >>> ops.frac(Tensor([2.5, -1.25])).tolist()
+    [0.5, -0.25]
+    """
+    return apply(Mod, None, x, 1)
 
 
 #: Scalar exponents that need no logarithm
@@ -264,6 +335,9 @@ def neg(input: Tensor) -> Tensor:
     return apply(Neg, None, input)
 
 
+negative = neg
+
+
 class Abs(Unary):
     """See `abs`."""
 
@@ -299,6 +373,9 @@ def sign(input: Tensor) -> Tensor:
     return apply(Sign, None, input)
 
 
+sgn = sign
+
+
 class Square(Unary):
     """See `square`."""
 
@@ -332,12 +409,34 @@ def reciprocal(input: Tensor) -> Tensor:
     return apply(Reciprocal, None, input)
 
 
+class Inv(Truncating):
+    """See `inv`."""
+
+    formula = "1 / {0}"
+    cost = 0.02
+    parameters = ("x",)
+    partials = (_POWER_SLOPES[-1],)
+
+
+def inv(x: Tensor) -> Tensor:
+    """`1 / x` in the dtype of `x`, so integers round toward zero.
+
+    >>> ops.inv(Tensor([4.0, -0.5])).tolist()
+    [0.25, -2.0]
+    """
+    return apply(Inv, None, x)
+
+
 class Sqrt(FloatUnary):
     """See `sqrt`."""
 
     formula = "maths.sqrt({0})"
     cost = 0.04
+    parameters = ("x",)
     partials = (_POWER_SLOPES[0.5],)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return apply(Sqrt, None, x)
 
 
 def sqrt(x: Tensor) -> Tensor:

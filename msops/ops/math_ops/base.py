@@ -6,9 +6,12 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from msops.compiler.terms import Lowering, Map, Term
-from msops.dtype import Type, bool_, float16, float32, uint8
-from msops.graph.types import TensorType, result_type
+import numpy as np
+
+from msops.compiler.terms import Lowering, Map, Term, compute
+from msops.dtype import Type, bool_, float16, float32, float64, uint8
+from msops.errors import complaint
+from msops.graph.types import TensorType, result_type, tensor_type
 from msops.kernels import source
 from msops.ops import checks
 from msops.ops.applying import apply
@@ -24,6 +27,15 @@ _WIDENED = {float16: float32, bool_: uint8}
 
 def floating(dtype: Type) -> Type:
     return dtype if dtype.kind == "f" else float32
+
+
+def number(op: str, name: str, value: Any) -> float:
+    """A setting such as `alpha`. It goes to the kernel as an operand, so a new value plans nothing."""
+    if type(value) is float or type(value) is int:
+        return value
+    if not isinstance(value, (int, float, np.integer, np.floating)):
+        raise TypeError(complaint(op, name, "a number", checks.describe(value)))
+    return float(value)
 
 
 class Elementwise(Primitive):
@@ -58,6 +70,9 @@ class Elementwise(Primitive):
     @classmethod
     def operand_dtype(cls, *types: TensorType) -> Type:
         """The dtype that all operands take first."""
+        while len(types) > 2:
+            first, second, *rest = sorted(types, key=lambda x: x.scalar_kind)  # tensors first
+            types = tensor_type(checks.common_dtype(cls.name, first, second), ()), *rest
         return checks.common_dtype(cls.name, *types)
 
     @classmethod
@@ -116,6 +131,37 @@ class FloatUnary(Unary):
         return floating(types[0].dtype)
 
 
+class Truncating(Unary):
+    """Integers keep their dtype: they go through float64, and lose the result's fraction."""
+
+    kinds = "iuf"
+
+    @classmethod
+    def lower(cls, at: Lowering, *operands: Term) -> Term:
+        if at.type.dtype.kind == "f":
+            return super().lower(at, *operands)
+        return compute(at.type, cls.formula, operands, float64, cost=3 * cls.cost)
+
+
+class WithNumbers(Elementwise):
+    """The first operand is a Tensor, and the others take its dtype."""
+
+    overwritable = 1
+
+    @classmethod
+    def operand_dtype(cls, *types: TensorType) -> Type:
+        checks.tensor(cls.name, cls.parameters[0], types[0])
+        return types[0].dtype
+
+
+class FloatWithNumbers(WithNumbers):
+    """Integers and bool become float32."""
+
+    @classmethod
+    def operand_dtype(cls, *types: TensorType) -> Type:
+        return floating(super().operand_dtype(*types))
+
+
 class Binary(Elementwise):
     """The operands broadcast and promote, and may be scalars."""
 
@@ -123,3 +169,11 @@ class Binary(Elementwise):
 
     def __call__(self, input: Tensor | float, other: Tensor | float) -> Tensor:
         return apply(self.__class__, None, input, other)
+
+
+class FloatBinary(Binary):
+    """Integers and bool become float32."""
+
+    @classmethod
+    def operand_dtype(cls, *types: TensorType) -> Type:
+        return floating(super().operand_dtype(*types))

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, ClassVar
 
 from msops.compiler.terms import Lowering, Map, Term
-from msops.dtype import promote
-from msops.ops.applying import apply
-from msops.ops.math_ops.base import Binary, FloatUnary
+from msops.dtype import Type, float16, float32, float64, promote
+from msops.errors import complaint
+from msops.graph.types import TensorType
+from msops.ops import checks
+from msops.ops.applying import apply, apply_many
+from msops.ops.math_ops.base import Binary, Elementwise, FloatUnary, number
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
@@ -80,7 +84,7 @@ def greater(input: Tensor | float, other: Tensor | float) -> Tensor:
     return apply(Greater, None, input, other)
 
 
-gt = greater
+gt = tensor_gt = greater
 
 
 class GreaterEqual(Comparison):
@@ -98,7 +102,7 @@ def greater_equal(input: Tensor | float, other: Tensor | float) -> Tensor:
     return apply(GreaterEqual, None, input, other)
 
 
-ge = greater_equal
+ge = tensor_ge = greater_equal
 
 
 class Less(Comparison):
@@ -116,7 +120,7 @@ def less(input: Tensor | float, other: Tensor | float) -> Tensor:
     return apply(Less, None, input, other)
 
 
-lt = less
+lt = tensor_lt = less
 
 
 class LessEqual(Comparison):
@@ -134,7 +138,7 @@ def less_equal(input: Tensor | float, other: Tensor | float) -> Tensor:
     return apply(LessEqual, None, input, other)
 
 
-le = less_equal
+le = tensor_le = less_equal
 
 
 class Classification(FloatUnary):
@@ -187,3 +191,62 @@ def isfinite(input: Tensor) -> Tensor:
     [True, False, False]
     """
     return apply(IsFinite, None, input)
+
+
+def isposinf(input: Tensor) -> Tensor:
+    """Whether each element is +inf.
+
+    >>> ops.isposinf(Tensor([float("inf"), float("-inf")])).tolist()
+    [True, False]
+    """
+    return apply(Equal, None, input, math.inf)
+
+
+def isneginf(input: Tensor) -> Tensor:
+    """Whether each element is -inf.
+
+    >>> ops.isneginf(Tensor([float("inf"), float("-inf")])).tolist()
+    [False, True]
+    """
+    return apply(Equal, None, input, -math.inf)
+
+
+class IsClose(Elementwise):
+    """See `isclose`. Its attribute is `equal_nan`."""
+
+    formula = "{0}.equals({1}) | (maths.isfinite({0} - {1}) & (abs({0} - {1}) <= {3} + {2} * abs({1})))"
+    is_predicate = True
+    partials = ()
+
+    def __init__(self, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False) -> None:
+        self.rtol, self.atol = _tolerance("rtol", rtol), _tolerance("atol", atol)
+        self.equal_nan = checks.flag(self.name, "equal_nan", equal_nan)
+
+    def __call__(self, input: Tensor, other: Tensor) -> Tensor:
+        return apply_many(IsClose, self.equal_nan, input, other, self.rtol, self.atol)
+
+    @classmethod
+    def operand_dtype(cls, *types: TensorType) -> Type:
+        """float16 could not hold the tolerances, nor float32 a large integer."""
+        dtype = super().operand_dtype(*types[:2])
+        return float32 if dtype in (float16, float32) else float64
+
+    @classmethod
+    def lower(cls, at: Lowering, *operands: Term) -> Term:
+        both_nan = " | (maths.isnan({0}) & maths.isnan({1}))" if at.attrs else ""
+        return cls.mapped(at, cls.formula + both_nan, operands, 2 * cls.cost)
+
+
+def _tolerance(name: str, value: float) -> float:
+    if not number("IsClose", name, value) >= 0:
+        raise ValueError(complaint("IsClose", name, "at least 0", value))
+    return float(value)
+
+
+def isclose(input: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False) -> Tensor:
+    """Whether `|input - other| <= atol + rtol * |other|`. An infinity is close only to itself.
+
+    >>> ops.isclose(Tensor([1.0, 1.0]), Tensor([1.000001, 1.1])).tolist()
+    [True, False]
+    """
+    return IsClose(rtol, atol, equal_nan)(input, other)

@@ -8,7 +8,6 @@ from msops.dtype import Type, bool_
 from msops.graph.types import TensorType
 from msops.ops.applying import apply
 from msops.ops.math_ops.base import Binary, Elementwise, Unary
-from msops.ops.math_ops.rounding import cast
 from msops.ops.writes import apply_into
 
 if TYPE_CHECKING:
@@ -71,13 +70,19 @@ def logical_not(input: Tensor) -> Tensor:
     return apply(LogicalNot, None, input)
 
 
+class LogicalXor(Logical, Binary):
+    """See `logical_xor`."""
+
+    formula = "{0} ^ {1}"
+
+
 def logical_xor(input: Tensor | float, other: Tensor | float) -> Tensor:
     """Whether just one of the two is non-zero.
 
     >>> ops.logical_xor(Tensor([0, 1, 2]), Tensor([3, 3, 0])).tolist()
     [True, False, True]
     """
-    return bitwise_xor(cast(input, bool_), cast(other, bool_))
+    return apply(LogicalXor, None, input, other)
 
 
 class Bitwise(Binary):
@@ -139,6 +144,38 @@ def bitwise_xor(input: Tensor | int, other: Tensor | int) -> Tensor:
     [6, 5]
     """
     return apply(BitwiseXor, None, input, other)
+
+
+class LeftShift(Bitwise):
+    """See `bitwise_left_shift`."""
+
+    formula = "maths.shift_left({0}, {1})"
+    kinds = "iu"
+
+
+def bitwise_left_shift(input: Tensor | int, other: Tensor | int) -> Tensor:
+    """`input << other` for integers. The count is taken modulo the number of bits.
+
+    >>> ops.bitwise_left_shift(Tensor([5, -8]), 2).tolist()
+    [20, -32]
+    """
+    return apply(LeftShift, None, input, other)
+
+
+class RightShift(Bitwise):
+    """See `bitwise_right_shift`."""
+
+    formula = "maths.shift_right({0}, {1})"
+    kinds = "iu"
+
+
+def bitwise_right_shift(input: Tensor | int, other: Tensor | int) -> Tensor:
+    """`input >> other` for integers. The count is taken modulo the number of bits.
+
+    >>> ops.bitwise_right_shift(Tensor([5, -8]), 2).tolist()
+    [1, -2]
+    """
+    return apply(RightShift, None, input, other)
 
 
 class Invert(Unary):

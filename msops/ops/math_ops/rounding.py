@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from msops.compiler.terms import Lowering, Term, compute, copy
 from msops.dtype import Type, float32, float64, pytype_to_dtype
 from msops.errors import complaint
@@ -12,6 +14,7 @@ from msops.ops import checks
 from msops.ops.applying import apply
 from msops.ops.math_ops.base import Unary
 from msops.ops.primitive import Guard, Primitive
+from msops.ops.recording import Operand, array_of
 from msops.ops.tape import passed_on
 
 if TYPE_CHECKING:
@@ -64,6 +67,17 @@ def trunc(input: Tensor) -> Tensor:
     [1.0, -1.0]
     """
     return apply(Trunc, None, input)
+
+
+class Rint(Unary):
+    """The nearest whole number, in the input's dtype. Ties go to the even one.
+
+    >>> ops.Rint()(Tensor([0.5, 1.5, -2.6])).tolist()
+    [0.0, 2.0, -3.0]
+    """
+
+    formula = "maths.rint({0})"
+    partials = ()
 
 
 class Round(Unary):
@@ -127,9 +141,32 @@ def cast(input: Tensor | float, dtype: Any) -> Tensor:
     >>> ops.cast(Tensor([1.9, -1.9]), msops.int32).tolist()
     [1, -1]
     """
-    if type(dtype) is not Type:
-        try:
-            dtype = pytype_to_dtype(dtype)
-        except TypeError:
-            raise TypeError(complaint("Cast", "dtype", "bool or an integer or floating type", repr(dtype))) from None
-    return apply(Cast, dtype, input)
+    return apply(Cast, dtype if type(dtype) is Type else _checked_dtype("Cast", "dtype", dtype), input)
+
+
+def _checked_dtype(op: str, name: str, dtype: Any) -> Type:
+    try:
+        return pytype_to_dtype(dtype)
+    except TypeError:
+        raise TypeError(complaint(op, name, "bool or an integer or floating type", repr(dtype))) from None
+
+
+class ScalarCast(Primitive):
+    """See `scalar_cast`."""
+
+    def __call__(self, input_x: Any, input_y: Any) -> float:
+        return scalar_cast(input_x, input_y)
+
+
+def scalar_cast(input_x: Any, input_y: Any) -> float:
+    """A number, or a Tensor's only element, as the Python `bool`, `int` or `float` that suits the dtype `input_y`.
+
+    >>> ops.scalar_cast(2.5, msops.int64)
+    2
+    """
+    kind = _checked_dtype("ScalarCast", "input_y", input_y).kind
+    if isinstance(input_x, Operand) and input_x._source.type.size == 1:
+        input_x = array_of(input_x).item()
+    if not isinstance(input_x, (int, float, np.bool_, np.integer, np.floating)):
+        raise TypeError(complaint("ScalarCast", "input_x", "a number", checks.describe(input_x)))
+    return float(input_x) if kind == "f" else bool(input_x) if kind == "b" else int(input_x)

@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING
 
 from msops.ops.applying import apply
-from msops.ops.math_ops.base import FloatUnary
+from msops.ops.math_ops.base import FloatBinary, FloatUnary
 from msops.ops.math_ops.slopes import Slope
 from msops.ops.writes import apply_into
 
@@ -31,6 +31,9 @@ def exp(input: Tensor) -> Tensor:
     return apply(Exp, None, input)
 
 
+tensor_exp = exp
+
+
 class Expm1(FloatUnary):
     """See `expm1`."""
 
@@ -48,6 +51,9 @@ def expm1(input: Tensor) -> Tensor:
     return apply(Expm1, None, input)
 
 
+tensor_expm1 = expm1
+
+
 class Log(FloatUnary):
     """See `log`."""
 
@@ -63,6 +69,40 @@ def log(input: Tensor) -> Tensor:
     [0.0, -inf, nan]
     """
     return apply(Log, None, input)
+
+
+class Log2(FloatUnary):
+    """See `log2`."""
+
+    formula = "maths.log_to_base({0}, 2)"
+    cost = 0.14
+    partials = (Slope(f"{{g}} / ({{x}} * {math.log(2)})", 0.02, x=lambda x: -1 / math.log(2) / (x * x)),)
+
+
+def log2(input: Tensor) -> Tensor:
+    """The logarithm to the base 2, within 2 ulp.
+
+    >>> ops.log2(Tensor([8.0, 1.0])).tolist()
+    [3.0, 0.0]
+    """
+    return apply(Log2, None, input)
+
+
+class Log10(FloatUnary):
+    """See `log10`."""
+
+    formula = "maths.log_to_base({0}, 10)"
+    cost = 0.14
+    partials = (Slope(f"{{g}} / ({{x}} * {math.log(10)})", 0.02, x=lambda x: -1 / math.log(10) / (x * x)),)
+
+
+def log10(input: Tensor) -> Tensor:
+    """The logarithm to the base 10, within 2 ulp.
+
+    >>> ops.log10(Tensor([1000.0, 1.0])).tolist()
+    [3.0, 0.0]
+    """
+    return apply(Log10, None, input)
 
 
 class Log1p(FloatUnary):
@@ -207,3 +247,61 @@ def erf(input: Tensor) -> Tensor:
     [0.0, -1.0]
     """
     return apply(Erf, None, input)
+
+
+class Erfc(FloatUnary):
+    """See `erfc`."""
+
+    formula = "maths.erfc({0})"
+    cost = 0.25
+    partials = (
+        Slope(f"{{g}} * (-{_ERF_AT_0} * maths.exp(-{{x}} * {{x}}))", 0.1, x=lambda x: 2 * _ERF_AT_0 * x * exp(-x * x)),
+    )
+
+
+def erfc(input: Tensor) -> Tensor:
+    """`1 - erf(input)`, also where that is tiny, within 4 ulp.
+
+    >>> ops.erfc(Tensor([0.0, -10.0])).tolist()
+    [1.0, 2.0]
+    """
+    return apply(Erfc, None, input)
+
+
+class Erfinv(FloatUnary):
+    """See `erfinv`."""
+
+    formula = "maths.erfinv({0})"
+    cost = 0.3
+    partials = (
+        Slope(f"{{g}} * (maths.exp({{z}} * {{z}}) * {1 / _ERF_AT_0})", 0.1, z=lambda z: 2 / _ERF_AT_0 * z * exp(z * z)),
+    )
+
+
+def erfinv(input: Tensor) -> Tensor:
+    """The inverse of `erf`, within 4 ulp.
+
+    >>> ops.erfinv(Tensor([0.0, -1.0, 2.0])).tolist()
+    [0.0, -inf, nan]
+    """
+    return apply(Erfinv, None, input)
+
+
+class Xlogy(FloatBinary):
+    """See `xlogy`."""
+
+    formula = "where({0}.equals(0) & ~maths.isnan({1}), 0, {0} * maths.log({1}))"
+    cost = 0.13
+    partials = (
+        Slope("where({x}.equals(0) & ({y} <= 0), 0, {g} * maths.log({y}))", cost, y=lambda x, y: 1 / y),
+        Slope("where({x}.equals(0), 0, {g} * ({x} / {y}))", 0.02, x=lambda x, y: 1 / y, y=lambda x, y: -x / (y * y)),
+    )
+
+
+def xlogy(input: Tensor | float, other: Tensor | float) -> Tensor:
+    """`input * log(other)`, but 0 where `input` is 0 and `other` is not NaN.
+
+    >>> ops.xlogy(Tensor([0.0, 2.0]), 0).tolist()
+    [0.0, -inf]
+    """
+    return apply(Xlogy, None, input, other)

@@ -4,30 +4,42 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from msops.ops import checks, math_ops
 from msops.ops.applying import apply
-from msops.ops.math_ops import Add, Div, Equal, FloorDiv, FloorMod, NotEqual, Pow, Sub
-from msops.ops.recording import Operand
+from msops.ops.arguments import either
+from msops.ops.conversion import copied
+from msops.ops.math_ops import Add, Div, Equal, FloorDiv, FloorMod, Mul, NotEqual, Pow, Sub, scaled
+from msops.ops.methods.updates import UpdateMethods
+from msops.ops.recording import Operand, wrap
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
 
+#: Anything else is simply unequal to a Tensor
+_COMPARABLE = (Operand, int, float, np.ndarray, np.number, np.bool_)
 
-class ElementwiseMethods(Operand):
+
+def _with_sequence(x: Any, other: Any, error: TypeError) -> Tensor:
+    """`+`, `-` and `//` take a list or tuple, which becomes a Tensor of the other operand's dtype."""
+    if not isinstance(other, (list, tuple)):
+        raise error
+    return wrap(*copied(other, x._source.type.dtype))
+
+
+class ElementwiseMethods(UpdateMethods):
     """Most methods are the functions themselves, which saves a call. `x += y` rebinds, so there is no `__iadd__`."""
 
     __slots__ = ()
 
     # Where the order does not matter, the reflected operator keeps the Tensor first, which is quicker to apply.
-    __add__ = __radd__ = math_ops.add
-    __sub__ = math_ops.sub
-    sub = subtract = math_ops.subtract
-    mul = multiply = __mul__ = __rmul__ = math_ops.mul
-    div = divide = __truediv__ = math_ops.div
-    floor_divide = __floordiv__ = math_ops.floor_divide
-    remainder = __mod__ = math_ops.remainder
+    mul = __mul__ = __rmul__ = math_ops.mul
+    div = divide = true_divide = __truediv__ = math_ops.div
+    floor_divide = math_ops.floor_divide
+    __mod__ = math_ops.remainder
     pow = __pow__ = math_ops.pow
-    neg = __neg__ = math_ops.neg
+    neg = negative = __neg__ = math_ops.neg
     abs = absolute = __abs__ = math_ops.abs
     bitwise_and = __and__ = __rand__ = math_ops.bitwise_and
     bitwise_or = __or__ = __ror__ = math_ops.bitwise_or
@@ -40,40 +52,99 @@ class ElementwiseMethods(Operand):
     lt = less = __lt__ = math_ops.less
     le = less_equal = __le__ = math_ops.less_equal
 
-    clamp = clip = math_ops.clamp
+    acos = arccos = math_ops.acos
+    acosh = arccosh = math_ops.acosh
+    addcdiv = math_ops.addcdiv
+    addcmul = math_ops.addcmul
+    asin = arcsin = math_ops.asin
+    asinh = arcsinh = math_ops.asinh
+    atan = arctan = math_ops.atan
+    atan2 = arctan2 = math_ops.atan2
+    atanh = arctanh = math_ops.atanh
+    bitwise_left_shift = math_ops.bitwise_left_shift
+    bitwise_right_shift = math_ops.bitwise_right_shift
     ceil = math_ops.ceil
+    clamp = clip = math_ops.clamp
     cos = math_ops.cos
     cosh = math_ops.cosh
+    deg2rad = math_ops.deg2rad
     erf = math_ops.erf
+    erfc = math_ops.erfc
+    erfinv = math_ops.erfinv
     exp = math_ops.exp
     expm1 = math_ops.expm1
     floor = math_ops.floor
     fmod = math_ops.fmod
+    frac = math_ops.frac
+    hardshrink = math_ops.hardshrink
+    inv = math_ops.inv
     invert = math_ops.invert
     isfinite = math_ops.isfinite
     isinf = math_ops.isinf
     isnan = math_ops.isnan
+    isneginf = math_ops.isneginf
+    isposinf = math_ops.isposinf
+    lerp = math_ops.lerp
     log = math_ops.log
+    log10 = math_ops.log10
     log1p = math_ops.log1p
+    log2 = math_ops.log2
     logical_and = math_ops.logical_and
     logical_or = math_ops.logical_or
     logical_xor = math_ops.logical_xor
+    masked_fill = math_ops.masked_fill
     maximum = math_ops.maximum
     minimum = math_ops.minimum
+    nan_to_num = math_ops.nan_to_num
+    rad2deg = math_ops.rad2deg
     reciprocal = math_ops.reciprocal
     rsqrt = math_ops.rsqrt
     sigmoid = math_ops.sigmoid
-    sign = math_ops.sign
+    sign = sgn = math_ops.sign
     sin = math_ops.sin
     sinh = math_ops.sinh
+    soft_shrink = math_ops.soft_shrink
     sqrt = math_ops.sqrt
     square = math_ops.square
+    tan = math_ops.tan
     tanh = math_ops.tanh
     trunc = math_ops.trunc
+    xdivy = math_ops.xdivy
+    xlogy = math_ops.xlogy
 
     def add(self, other: Tensor | float, *, alpha: float = 1) -> Tensor:
         """`self + alpha * other`."""
-        return apply(Add, None, self, other if type(alpha) is int and alpha == 1 else other * alpha)
+        return apply(Add, None, self, scaled(other, alpha))
+
+    def sub(self, other: Any = None, *, alpha: float = 1, y: Any = None) -> Tensor:
+        """`self - alpha * other`. `y` is an older name for `other`."""
+        return apply(Sub, None, self, scaled(other if y is None else either("Sub", None, other=other, y=y), alpha))
+
+    subtract = sub
+
+    def multiply(self, value: Tensor | float) -> Tensor:
+        """`self * value`."""
+        return apply(Mul, None, self, value)
+
+    def remainder(self, other: Any = None, *, divisor: Any = None) -> Tensor:
+        """See `ops.remainder`. `divisor` is an older name for `other`."""
+        return apply(FloorMod, None, self, either("FloorMod", None, other=other, divisor=divisor))
+
+    def isclose(
+        self: Any,
+        other: Any = None,
+        rtol: float = 1e-05,
+        atol: float = 1e-08,
+        equal_nan: bool = False,
+        *,
+        x2: Any = None,
+    ) -> Tensor:
+        """See `ops.isclose`. `x2` is an older name for `other`."""
+        return math_ops.isclose(self, either("IsClose", None, other=other, x2=x2), rtol, atol, equal_nan)
+
+    def bitwise_not(self) -> Tensor:
+        """Each integer with all its bits flipped, or each bool negated."""
+        return apply(math_ops.LogicalNot if self._source.type.dtype.kind == "b" else math_ops.Invert, None, self)
 
     def round(self: Any, decimals: int = 0) -> Tensor:
         """See `ops.round`."""
@@ -97,22 +168,48 @@ class ElementwiseMethods(Operand):
     __hash__ = Operand.__hash__  # by identity; defining `__eq__` would remove it
 
     def __eq__(self, other: Any) -> Any:
-        return False if other is None else apply(Equal, None, self, other)
+        return apply(Equal, None, self, other) if isinstance(other, _COMPARABLE) else False
 
     def __ne__(self, other: Any) -> Any:
-        return True if other is None else apply(NotEqual, None, self, other)
+        return apply(NotEqual, None, self, other) if isinstance(other, _COMPARABLE) else True
+
+    def __add__(self, other: Any) -> Tensor:
+        try:
+            return apply(Add, None, self, other)
+        except TypeError as error:
+            return apply(Add, None, self, _with_sequence(self, other, error))
+
+    __radd__ = __add__
+
+    def __sub__(self, other: Any) -> Tensor:
+        try:
+            return apply(Sub, None, self, other)
+        except TypeError as error:
+            return apply(Sub, None, self, _with_sequence(self, other, error))
+
+    def __rsub__(self, other: Any) -> Tensor:
+        try:
+            return apply(Sub, None, other, self)
+        except TypeError as error:
+            return apply(Sub, None, _with_sequence(self, other, error), self)
+
+    def __floordiv__(self, other: Any) -> Tensor:
+        try:
+            return apply(FloorDiv, None, self, other)
+        except TypeError as error:
+            return apply(FloorDiv, None, self, _with_sequence(self, other, error))
+
+    def __rfloordiv__(self, other: Any) -> Tensor:
+        try:
+            return apply(FloorDiv, None, other, self)
+        except TypeError as error:
+            return apply(FloorDiv, None, _with_sequence(self, other, error), self)
 
     def __pos__(self: Any) -> Tensor:
         return self
 
-    def __rsub__(self, other: float) -> Tensor:
-        return apply(Sub, None, other, self)
-
     def __rtruediv__(self, other: float) -> Tensor:
         return apply(Div, None, other, self)
-
-    def __rfloordiv__(self, other: float) -> Tensor:
-        return apply(FloorDiv, None, other, self)
 
     def __rmod__(self, other: float) -> Tensor:
         return apply(FloorMod, None, other, self)

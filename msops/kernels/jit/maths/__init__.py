@@ -3,6 +3,7 @@
 Nothing here calls a library, and a value's result does not depend on its lane or its neighbours.
 """
 
+from msops.kernels.jit.maths.activations import gated, gated_slope, gelu, gelu_slope, mish, mish_slope, softplus
 from msops.kernels.jit.maths.arithmetic import (
     ceil,
     compare,
@@ -15,18 +16,23 @@ from msops.kernels.jit.maths.arithmetic import (
     remainder,
     rint,
     round_decimals,
+    share,
+    shift_left,
+    shift_right,
     sign,
     trunc,
 )
 from msops.kernels.jit.maths.exponential import cosh, exp, exp_of_nonpositive, expm1, sigmoid, sinh, tanh
 from msops.kernels.jit.maths.floats import copysign, isfinite, isinf, isnan, polynomial, sqrt
-from msops.kernels.jit.maths.logarithm import half_power, log, log1p, pow
-from msops.kernels.jit.maths.special import erf
-from msops.kernels.jit.maths.trigonometric import cos, sin
+from msops.kernels.jit.maths.inverses import acos, acosh, asin, asinh, atan, atan2, atanh
+from msops.kernels.jit.maths.logarithm import half_power, log, log1p, log_to_base, pow
+from msops.kernels.jit.maths.special import erf, erfc, erfinv
+from msops.kernels.jit.maths.trigonometric import cos, sin, tan
 
 __all__ = [
-    "ceil", "compare", "copysign", "cos", "cosh", "divide", "erf", "exp", "exp_of_nonpositive", "expm1", "floor",
-    "floor_divide", "fmod", "half_power", "isfinite", "isinf", "isnan", "log", "log1p", "maximum", "minimum",
-    "polynomial", "pow", "remainder", "rint", "round_decimals", "sigmoid", "sign", "sin", "sinh", "sqrt", "tanh",
-    "trunc",
+    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "ceil", "compare", "copysign", "cos", "cosh", "divide",
+    "erf", "erfc", "erfinv", "exp", "exp_of_nonpositive", "expm1", "floor", "floor_divide", "fmod", "gated",
+    "gated_slope", "gelu", "gelu_slope", "half_power", "isfinite", "isinf", "isnan", "log", "log1p", "log_to_base",
+    "maximum", "minimum", "mish", "mish_slope", "polynomial", "pow", "remainder", "rint", "round_decimals", "share",
+    "shift_left", "shift_right", "sigmoid", "sign", "sin", "sinh", "softplus", "sqrt", "tan", "tanh", "trunc",
 ]  # fmt: skip

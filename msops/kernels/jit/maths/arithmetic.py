@@ -47,6 +47,11 @@ def minimum(x: Lanes, y: Lanes) -> Lanes:
     return where(isnan(x), x, lesser(x, y))
 
 
+def share(grad: Lanes, x: Lanes, y: Lanes) -> Lanes:
+    """What `x` gets of the gradient of `maximum(x, y)`: half in a tie, and all unless it is the lesser."""
+    return where(x.equals(y), grad * 0.5, where(x < y, 0, grad))
+
+
 def sign(x: Lanes) -> Lanes:
     return where(x > 0, 1, where(x < 0, -1, abs(x)))
 
@@ -87,11 +92,13 @@ def round_decimals(x: Lanes, decimals: int) -> Lanes:
 
 
 def divide(x: Lanes, y: Lanes) -> Lanes:
-    """Integers round toward zero. As in NumPy, x / 0 is 0 and the least value over -1 wraps."""
+    """Integers round toward zero. x / 0 is the dtype's limit with the sign of x, and the least value over -1 wraps."""
     if x.dtype.kind == "f":
         return x / y
     trivial = y.equals(0) | y.equals(-1) if x.dtype.kind == "i" else y.equals(0)  # the CPU would trap
-    return where(trivial, x * y, _quotient(x, where(trivial, 1, y)))
+    least, most = integer_range(x.dtype)
+    over_zero = where(x > 0, most, where(x < 0, least, x))
+    return where(trivial, where(y.equals(0), over_zero, -x), _quotient(x, where(trivial, 1, y)))
 
 
 def _quotient(x: Lanes, y: Lanes) -> Lanes:
@@ -163,3 +170,12 @@ def floor_divide(x: Lanes, y: Lanes) -> Lanes:
         return quotient
     whole, plain = floor(quotient), x / y
     return where(y.equals(0), plain, copysign(where(quotient - whole > 0.5, whole + 1, whole), plain))
+
+
+def shift_left(x: Lanes, count: Lanes) -> Lanes:
+    """The count is taken modulo the width, since LLVM leaves any other undefined."""
+    return x << (count & 8 * x.dtype.itemsize - 1)
+
+
+def shift_right(x: Lanes, count: Lanes) -> Lanes:
+    return x >> (count & 8 * x.dtype.itemsize - 1)

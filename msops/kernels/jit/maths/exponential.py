@@ -7,7 +7,16 @@ from decimal import Context
 from fractions import Fraction
 
 from msops.dtype import float32
-from msops.kernels.coefficients import COSH_TAIL, EXP_QUICK, EXP_TAIL, EXPM1_TAIL, SINH_TAIL, SINH_WIDE_TAIL, TANH_TAIL
+from msops.kernels.coefficients import (
+    COSH_TAIL,
+    EXP2_QUICK,
+    EXP_QUICK,
+    EXP_TAIL,
+    EXPM1_TAIL,
+    SINH_TAIL,
+    SINH_WIDE_TAIL,
+    TANH_TAIL,
+)
 from msops.kernels.jit.lanes import Lanes, fma, greater, lesser, where
 from msops.kernels.jit.maths.floats import (
     copysign,
@@ -87,6 +96,22 @@ def exp_of_nonpositive(x: Lanes) -> Lanes:
     """e^x within 2 ulp for x <= 0, -inf and NaN. It saves a clamp, and a term if there is FMA to make up for it."""
     size = x.dtype.itemsize
     return _exp_below_one(x, (*EXP_QUICK[size], 1) if target().fma else (*EXP_TAIL[size], 1, 1))
+
+
+def factors_of_exp2(t: Lanes) -> tuple[Lanes, Lanes]:
+    """Two factors of 2^t. The second is 0 where `t` is minus the exponent's bias, the least that it may be.
+
+    It is inf at the greatest, which is the bias plus one.
+    """
+    magic = rounder(t) + exponent_bias(t)
+    shifted = t + magic
+    return polynomial(t - (shifted - magic), (*EXP2_QUICK[t.dtype.itemsize], 1)), power_of_two(shifted)
+
+
+def exp2_of_nonpositive(t: Lanes) -> Lanes:
+    """2^t within 3 ulp, or 0 in place of most subnormals."""
+    near_one, scale = factors_of_exp2(greater(-exponent_bias(t), t))
+    return near_one * scale
 
 
 def sigmoid(x: Lanes) -> Lanes:

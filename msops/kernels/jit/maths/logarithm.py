@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping, Sequence
+from decimal import Context
 from fractions import Fraction
 
 from msops.dtype import float32, float64
-from msops.kernels.coefficients import ATANH_LONG_TAIL, ATANH_TAIL, ATANH_WIDE_TAIL
+from msops.kernels.coefficients import ATANH_LONG_TAIL, ATANH_TAIL, ATANH_THIRD_TAIL, ATANH_WIDE_TAIL
 from msops.kernels.jit.lanes import Lanes, fma, greater, lesser, repeat_while, unify, where
 from msops.kernels.jit.maths.arithmetic import trunc
-from msops.kernels.jit.maths.exponential import exp_of_sum, exp_to_float32, ln2_pieces
+from msops.kernels.jit.maths.exponential import LN2, exp_of_sum, exp_to_float32, ln2_pieces
 from msops.kernels.jit.maths.floats import (
     exact_product,
     exact_sum,
     isfinite,
     isnan,
     like,
+    mantissa_bits,
     pieces,
     polynomial,
     split_exponent,
@@ -23,15 +26,39 @@ from msops.kernels.jit.maths.floats import (
 )
 
 
+def _beyond_first_order(f: Lanes, divisor: Lanes, tail: Mapping[int, Sequence[float]]) -> tuple[Lanes, Lanes]:
+    """Two factors of log(1 + f) - f, given 2 + f.
+
+    2 s = f - s f, so the exact f leads and the division's error touches only a small part.
+    """
+    s = f / divisor
+    square = s * s
+    return s, fma(square, polynomial(square, tail), -f)
+
+
+def _with_limits(x: Lanes, logarithm: Lanes) -> Lanes:
+    return where(x > 0, where(x < math.inf, logarithm, x), where(x.equals(0), like(x, -math.inf), math.nan))
+
+
 def _log(x: Lanes, correction: Lanes | None = None) -> Lanes:
-    """2 s = f - s f, so the exact f leads and the division's error touches only a small part."""
     n, m = split_exponent(x)
     f, (coarse, fine) = m - 1, ln2_pieces(x)
-    s = f / (m + 1)
-    square = s * s
     low = n * fine if correction is None else fma(n, fine, correction)
-    result = fma(n, coarse, f + fma(s, fma(square, polynomial(square, ATANH_TAIL), -f), low))
-    return where(x > 0, where(x < math.inf, result, x), where(x.equals(0), like(x, -math.inf), math.nan))
+    return _with_limits(x, fma(n, coarse, f + fma(*_beyond_first_order(f, m + 1, ATANH_TAIL), low)))
+
+
+def log_to_base(x: Lanes, base: int) -> Lanes:
+    """The constants come in two pieces, so that the powers of the base give whole numbers."""
+    n, m = split_exponent(x)
+    f, scale = m - 1, 1 / Fraction(Context(prec=50).ln(base))
+    (high, low), (coarse, fine) = pieces(scale, mantissa_bits(x) + 1, 53), pieces(LN2 * scale, 11, 53)
+    s, rest = _beyond_first_order(f, m + 1, ATANH_TAIL)
+    return _with_limits(x, fma(n, coarse, fma(f, high, fma(s * rest, high, fma(f, low, n * fine)))))
+
+
+def log1p_up_to_one(x: Lanes) -> Lanes:
+    """log(1 + x) for x in [0, 1], which needs no exponent."""
+    return fma(*_beyond_first_order(x, x + 2, ATANH_THIRD_TAIL), x)
 
 
 def log(x: Lanes) -> Lanes:

@@ -1,4 +1,4 @@
-"""Sine and cosine. With |x| = n pi/2 + r, the last two bits of n pick the sine or cosine of r, and its sign."""
+"""Sine, cosine and tangent. With |x| = n pi/2 + r, the last two bits of n pick a function of r, and its sign."""
 
 from __future__ import annotations
 
@@ -8,21 +8,32 @@ from fractions import Fraction
 from llvmlite import ir
 
 from msops.dtype import float64, int64
-from msops.kernels.coefficients import COS_TAIL, SIN_TAIL, TWO_OVER_PI
+from msops.kernels.coefficients import COS_TAIL, SIN_TAIL, TAN_TAIL, TWO_OVER_PI
 from msops.kernels.jit import emit
 from msops.kernels.jit.lanes import Lanes, anywhere, constant, fma, repeat_while, where
 from msops.kernels.jit.maths.floats import exact_product, exact_sum, mantissa_bits, pieces, polynomial, rounder
 from msops.kernels.target import target
 
 _PLACES = TWO_OVER_PI.bit_length()
-_HALF_PI = Fraction(1 << _PLACES, TWO_OVER_PI)
+HALF_PI = Fraction(1 << _PLACES, TWO_OVER_PI)
 #: From here on, three floats do not hold enough of pi
 _HUGE = {4: 2.0**17, 8: 2.0**40}
 
 
 def sin(x: Lanes) -> Lanes:
-    size = abs(x)
-    return (_shifted_sine(size, 0).bits() ^ x.bits() ^ size.bits()).view(x.dtype)
+    return _odd(_shifted_sine(abs(x), 0), x)
+
+
+def tan(x: Lanes) -> Lanes:
+    r, n = _reduce(abs(x), 0)
+    square = r * r
+    tangent = fma(r * square, polynomial(square, TAN_TAIL), r)
+    return _odd(where((n & 1).differs(0), -1 / tangent, tangent), x)
+
+
+def _odd(of_size: Lanes, x: Lanes) -> Lanes:
+    """An odd function of `x`, from its value at |x|."""
+    return (of_size.bits() ^ x.bits() ^ abs(x).bits()).view(x.dtype)
 
 
 def cos(x: Lanes) -> Lanes:
@@ -50,7 +61,7 @@ def _reduce(x: Lanes, quarters: int) -> tuple[Lanes, Lanes]:
     """r, and an integer whose last two bits are those of n + quarters. Infinity gives NaN by itself."""
     magic = rounder(x) + quarters
     shifted = fma(x, 2 / math.pi, magic)
-    n, (first, second, third) = shifted - magic, pieces(_HALF_PI, *[mantissa_bits(x) + 1] * 3)
+    n, (first, second, third) = shifted - magic, pieces(HALF_PI, *[mantissa_bits(x) + 1] * 3)
     r = fma(n, -third, _minus_product(_minus_product(x, n, first), n, second))
     count = where(anywhere(x >= _HUGE[x.dtype.itemsize]), max(x.width, 1), 0)
 
@@ -84,6 +95,6 @@ def _reduce_huge(x: Lanes) -> tuple[Lanes, Lanes]:
     high = (top - (n << 48)).to(float64) * 2.0**-48
     middle, low = ((bits_from(place) & (1 << 48) - 1).to(float64) * 2.0 ** (place - 190) for place in (94, 46))
     fraction, lost = exact_sum(high, middle)
-    half_pi, half_pi_low = pieces(_HALF_PI, 53, 53)
+    half_pi, half_pi_low = pieces(HALF_PI, 53, 53)
     r, r_low = exact_product(fraction, half_pi)
     return r + fma(lost + low, half_pi, fma(fraction, half_pi_low, r_low)), n
