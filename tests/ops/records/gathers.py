@@ -9,7 +9,7 @@ from msops.ops import operations as P
 from ..arrays import ALL_DTYPES, random_index
 from .base import BAD_INDEX, Bad, Record, configured, function_only, matrix, method
 
-BAD_INDEX_DTYPE = Bad("index_float", {"index": np.zeros((1, 1), np.float32)}, TypeError, ("float32",))
+BAD_INDEX_DTYPE = Bad("index_float", {"index": np.zeros(2, np.float32)}, TypeError, ("float32",))
 
 
 def index_dtype(rng, x):
