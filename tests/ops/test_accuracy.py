@@ -26,12 +26,23 @@ class OnScalars(FloatUnary):
     formula = "splat(maths.sin({0}[0]) + maths.exp(-{0}[0]) + maths.log({0}[0]) + maths.fmod({0}[0], 3), {0}.width)"
 
 
+_INVERSES = ("asin", "acos", "atan", "asinh", "acosh", "atanh")
 FUNCTIONS = {
     **{name: (getattr(ops, name), getattr(np, name)) for name in ("exp", "expm1", "log", "log1p", "sin", "cos")},
     **{name: (getattr(ops, name), getattr(np, name)) for name in ("sinh", "cosh", "tanh")},
-    **{name: (getattr(ops, name), getattr(refs, name)) for name in ("rsqrt", "sigmoid", "erf")},
+    **{name: (getattr(ops, name), getattr(refs, name)) for name in ("rsqrt", "sigmoid", "erf", "erfc", "erfinv")},
+    **{name: (getattr(ops, name), getattr(np, name)) for name in ("tan", "log2", "log10")},
+    **{name: (getattr(ops, name), getattr(np, "arc" + name[1:])) for name in _INVERSES},
+    **{name: (getattr(ops, name), getattr(refs, name)) for name in ("logsigmoid", "elu", "selu")},
+    "softplus": (ops.Softplus(), refs.softplus),
     "exp_of_nonpositive": (ExpOfNonpositive(), lambda x: np.exp(-abs(x))),
 }
+#: Their error is in ulps of the input
+GATED = {
+    **{name: (getattr(ops, name), getattr(refs, name)) for name in ("gelu", "fast_gelu", "silu", "mish")},
+    "GeLU": (ops.GeLU(), refs.gelu_tanh),
+}
+_SLOW_REFERENCES = {"erf": 5_000, "erfc": 3_000, "erfinv": 1_000, "gelu": 3_000}
 _TABLE = re.findall(r"^\| `(\w+)` \| ([\d.]+) \|", (ROOT / "docs/accuracy.md").read_text("utf-8"), re.MULTILINE)
 BOUNDS = {name: float(bound) for name, bound in _TABLE}
 
@@ -67,18 +78,51 @@ def sweep(dtype, count, rng):
     dense = [rng.uniform(-limit, limit, count).astype(dtype) for limit in (0.3, 1, 2, 10, 5 - tiny, 2e5)]
     patterns = np.frombuffer(rng.bytes(count * info.bits // 8), dtype)
     subnormals = rng.integers(0, 1 << info.nmant, 1000, bits(patterns).dtype).view(dtype)
-    return np.concatenate([*dense, patterns, subnormals, near.ravel(), -near.ravel(), special_values(dtype)])
+    near_one = (1 + rng.choice([-1, 1], count // 4) * 2 ** rng.uniform(-info.nmant - 1, 0, count // 4)).astype(dtype)
+    return np.concatenate([*dense, near_one, patterns, subnormals, near.ravel(), -near.ravel(), special_values(dtype)])
 
 
 @for_each_width
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_bound(name, dtype, rng):
     function, exact = FUNCTIONS[name]
-    x = sweep(dtype, 5_000 if name == "erf" else 100_000 if dtype == "float32" else 20_000, rng)
+    x = sweep(dtype, _SLOW_REFERENCES.get(name, 100_000 if dtype == "float32" else 20_000), rng)
     (result,) = run(function, x)
     assert_within(BOUNDS[name], result, refs.unrounded(exact, x), x)
     order = rng.permutation(x.size)[:20_001]  # other lanes, and other neighbours to send them down a slow path
     assert_same(run(function, x[order]), result[order], max_ulp=0)
+
+
+@for_each_width
+@pytest.mark.parametrize("name", GATED)
+def test_gated_activations(name, dtype, rng):
+    function, exact = GATED[name]
+    x = sweep(dtype, _SLOW_REFERENCES.get(name, 20_000), rng)
+    x = x[abs(x) < np.finfo(dtype).max]
+    (result,) = run(function, x)
+    errors = abs(result - refs.unrounded(exact, x)) / np.spacing(abs(x))
+    assert errors.max() <= BOUNDS[name], f"{errors.max()} ulp at {x[errors.argmax()]}"
+    assert (result[x < -1000] == 0).all()
+    assert (np.signbit(result) == np.signbit(x)).all()
+    assert_same(run(function, np.array([np.inf, np.nan], dtype)), np.array([np.inf, np.nan], dtype), max_ulp=0)
+
+
+@for_each_width
+def test_atan2(dtype, rng):
+    x, specials = sweep(dtype, 20_000, rng), special_values(dtype)
+    with np.errstate(all="ignore"):
+        pairs = [(x, rng.permutation(x)), (x, x * rng.uniform(-3, 3, x.size).astype(dtype))]
+    for y, x in [*pairs, (specials.repeat(specials.size), np.tile(specials, specials.size))]:
+        assert_within(BOUNDS["atan2"], *run(ops.atan2, y, x), refs.unrounded(np.arctan2, y, x), y, x)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_logarithms_of_the_powers_of_their_base_are_whole(dtype):
+    info = np.finfo(dtype)
+    n = np.arange(info.minexp - info.nmant, info.maxexp)
+    assert_same(run(ops.log2, np.ldexp(np.ones(n.size, dtype), n)), n.astype(dtype))
+    n = np.arange(-37, 39)
+    assert_same(run(ops.log10, np.array([f"1e{k}" for k in n], dtype)), n.astype(dtype))
 
 
 def test_every_float16():

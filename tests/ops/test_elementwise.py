@@ -227,3 +227,57 @@ def test_augmented_assignment_rebinds_but_relu_can_write_in_place(mode):
     assert (+x).tolist() == [-3, 2]
     assert ops.relu(x, inplace=True) is x
     assert x.tolist() == [0, 2]
+
+
+def test_a_tensor_differs_from_what_is_no_number():
+    x = Tensor([1.0, 2.0])
+    assert [x == "text", x == [1.0, 2.0], x != (1.0, 2.0)] == [False, False, True]
+    assert (x == np.float32(2)).tolist() == [False, True]
+
+
+def test_a_list_takes_the_dtype_of_the_tensor(mode):
+    def with_lists(x):
+        return x + [1, 2], (1, 2) + x, x - [1, 2], [1, 2] - x, x // (2, 2), [9, 9] // x  # noqa: RUF005
+
+    x = np.array([3, -4], "int32")
+    assert_same(run(Net(with_lists), x), [result.astype("int32") for result in with_lists(x)])
+
+
+def test_older_keywords_of_methods():
+    x = Tensor([5.0, 7.0])
+    assert [x.sub(y=1).tolist(), x.remainder(divisor=4).tolist(), x.multiply(value=2).tolist()] == [
+        [4, 6],
+        [1, 3],
+        [10, 14],
+    ]
+    assert x.isclose(x2=x).tolist() == [True, True]
+    with pytest.raises(TypeError, match="only one"):
+        x.sub(1, y=1)
+
+
+def test_bitwise_not():
+    assert Tensor([0, 5]).bitwise_not().tolist() == [-1, -6]
+    assert Tensor([True, False]).bitwise_not().tolist() == [False, True]
+
+
+def test_addn_of_more_terms_than_one_kernel_takes(mode, rng):
+    terms = rng.integers(-99, 99, (300, 50)).astype("float32")
+    assert_same(run(Net(lambda *terms: ops.addn(terms)), *terms), terms.sum(0))
+
+
+def test_clip_by_value_keeps_the_container_and_each_dtype():
+    x, y = Tensor([-3, 3], ms.int8), Tensor([-3, 3], ms.float16)
+    for container in (tuple, list):
+        clipped = ops.clip_by_value(container([x, y]), Tensor(-1.5), 2.5)
+        assert type(clipped) is container
+        assert [(each.tolist(), each.dtype) for each in clipped] == [([-1, 2], ms.int8), ([-1.5, 2.5], ms.float16)]
+
+
+def test_masked_fill_broadcasts_the_input_too():
+    assert ops.masked_fill(Tensor([1, 2]), Tensor([[True], [False]]), 2.5).tolist() == [[2, 2], [1, 2]]
+
+
+def test_a_changed_setting_is_seen(mode):
+    net = Net(lambda x, alpha: (ops.leaky_relu(x, alpha), ops.elu(x * 100, alpha)))
+    for alpha in (0.5, 0.25, 2):
+        assert [y.item() for y in net(Tensor([-1.0]), alpha)] == [-alpha, -alpha]

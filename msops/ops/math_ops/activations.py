@@ -110,7 +110,7 @@ def _sigmoid_slope(x: Tensor) -> Tensor:
 
 
 class Softplus(FloatUnary):
-    """`log(1 + exp(input))`, without overflow and within 3 ulp.
+    """`log(1 + exp(input))`, without overflow and within 4 ulp.
 
     >>> ops.Softplus()(Tensor([-200.0, 200.0])).tolist()
     [0.0, 200.0]

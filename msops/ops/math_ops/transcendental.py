@@ -260,7 +260,7 @@ class Erfc(FloatUnary):
 
 
 def erfc(input: Tensor) -> Tensor:
-    """`1 - erf(input)`, also where that is tiny, within 4 ulp.
+    """`1 - erf(input)`, also where that is tiny, within 5 ulp.
 
     >>> ops.erfc(Tensor([0.0, -10.0])).tolist()
     [1.0, 2.0]
@@ -279,7 +279,7 @@ class Erfinv(FloatUnary):
 
 
 def erfinv(input: Tensor) -> Tensor:
-    """The inverse of `erf`, within 4 ulp.
+    """The inverse of `erf`, within 3.5 ulp.
 
     >>> ops.erfinv(Tensor([0.0, -1.0, 2.0])).tolist()
     [0.0, -inf, nan]

@@ -26,7 +26,7 @@ class Tan(FloatUnary):
 
 
 def tan(input: Tensor) -> Tensor:
-    """The tangent of an angle of any size in radians, within 4 ulp.
+    """The tangent of an angle of any size in radians, within 3.5 ulp.
 
     >>> ops.tan(Tensor([0.0, float("inf")])).tolist()
     [0.0, nan]
@@ -122,7 +122,7 @@ class Atan2(FloatBinary):
 
 
 def atan2(input: Tensor | float, other: Tensor | float) -> Tensor:
-    """The angle of the point `(other, input)`, in [-pi, pi], within 3 ulp and with C's special cases.
+    """The angle of the point `(other, input)`, in [-pi, pi], within 2 ulp and with C's special cases.
 
     >>> ops.atan2(Tensor([0.0, -0.0], msops.float64), -1).tolist()
     [3.141592653589793, -3.141592653589793]
@@ -168,7 +168,7 @@ class Acosh(FloatUnary):
 
 
 def acosh(input: Tensor) -> Tensor:
-    """The inverse of `cosh`, within 3 ulp.
+    """The inverse of `cosh`, within 2.5 ulp.
 
     >>> ops.acosh(Tensor([1.0, 0.0])).tolist()
     [0.0, nan]
@@ -188,7 +188,7 @@ class Atanh(FloatUnary):
 
 
 def atanh(input: Tensor) -> Tensor:
-    """The inverse of `tanh`, within 2 ulp.
+    """The inverse of `tanh`, within 2.5 ulp.
 
     >>> ops.atanh(Tensor([0.0, -1.0, 2.0])).tolist()
     [0.0, -inf, nan]

@@ -14,14 +14,15 @@ from .. import math_references as refs
 from .. import samples
 from ..arrays import ALL_DTYPES, FLOATS, INTEGERS, random_array
 from ..math_references import reference
-from .base import Bad, Record, matrix, method
+from .base import Bad, Record, function_only, matrix, method
 
-_BAD_UNARY = (Bad("x_none", {"x": None}, TypeError), Bad("x_scalar", {"x": 1}, TypeError))
+BAD_UNARY = (Bad("x_none", {"x": None}, TypeError), Bad("x_scalar", {"x": 1}, TypeError))
 _BAD_BINARY = (
     Bad("y_string", {"y": "1"}, TypeError),
     Bad("no_broadcast", {"y": np.zeros((3, 17), np.int32)}, ValueError, (17,)),
 )
 POSITIVE = (0.3, 3)
+_WITHIN_ONE = (-0.9, 0.9)
 _BITS = ("bool", *INTEGERS)
 
 
@@ -32,13 +33,23 @@ def binary_samples(rng, x):
     yield x, 1.25 if isinstance(scalar, float) else scalar
 
 
-def _record(primitive, expected, names, python=None, *, arity, dtypes=ALL_DTYPES, max_ulp=0, domain=(-2, 2)):
+def small_samples(rng, x):
+    """Integers that are not 0, and whose results fit their dtype."""
+    yield (x if x.dtype.kind == "f" else np.asarray((x % 13 - 6 * (x.dtype.kind == "i")) | 1, x.dtype),)
+
+
+def spelled(names):
     """`names` are both functions and methods, unless they start with "ops."."""
-    spellings = {"operator": python} if python else {}
+    spellings = {}
     for name in names.split():
         spellings["ops." + name.removeprefix("ops.")] = getattr(ops, name.removeprefix("ops."))
         if not name.startswith("ops."):
             spellings[name] = method(name)
+    return spellings
+
+
+def _record(primitive, expected, names, python=None, *, arity, dtypes=ALL_DTYPES, more=(), **fields):
+    spellings = {**spelled(names), **dict(more), **({"operator": python} if python else {})}
     x = matrix("float32" if "float32" in dtypes else "int32")
     return Record(
         primitive=primitive,
@@ -46,12 +57,14 @@ def _record(primitive, expected, names, python=None, *, arity, dtypes=ALL_DTYPES
         dtypes=dtypes,
         loop_reference=expected,
         numpy_reference=expected,
-        samples=samples.unary if arity == 1 else binary_samples,
         example={"x": x} if arity == 1 else {"x": x, "y": x[::-1].copy()},
-        bad_inputs=_BAD_UNARY if arity == 1 else _BAD_BINARY,
-        max_ulp=max_ulp,
         thorough=False,
-        domain=domain,
+        **{
+            "max_ulp": 0,
+            "bad_inputs": BAD_UNARY if arity == 1 else _BAD_BINARY,
+            "samples": samples.unary if arity == 1 else binary_samples,
+            **fields,
+        },
     )
 
 
@@ -63,8 +76,10 @@ def binary(*args, **kwargs):
     return _record(*args, arity=2, **kwargs)
 
 
-def inexact(primitive, function, max_ulp=2, **kwargs):
-    return unary(primitive, refs.rounded(function), primitive.name.lower(), max_ulp=max_ulp, **kwargs)
+def inexact(primitive, function, aliases="", max_ulp=2, **kwargs):
+    return unary(
+        primitive, refs.rounded(function), f"{primitive.__name__.lower()} {aliases}", max_ulp=max_ulp, **kwargs
+    )
 
 
 def _select_samples(rng, condition):
@@ -92,9 +107,9 @@ SELECT = Record(
 )
 
 EXACT_UNARY = (
-    unary(P.Neg, reference(np.negative), "neg", operator.neg, dtypes=INTEGERS + FLOATS),
+    unary(P.Neg, reference(np.negative), "neg negative", operator.neg, dtypes=INTEGERS + FLOATS),
     unary(P.Abs, reference(np.abs), "abs absolute", abs),
-    unary(P.Sign, reference(np.sign), "sign"),
+    unary(P.Sign, reference(np.sign), "sign sgn"),
     unary(P.Square, reference(np.square), "square"),
     unary(P.Reciprocal, reference(np.reciprocal, floating=True), "reciprocal", domain=POSITIVE),
     unary(P.Sqrt, reference(np.sqrt, floating=True), "sqrt", domain=POSITIVE),
@@ -103,6 +118,7 @@ EXACT_UNARY = (
     unary(P.Ceil, reference(refs.whole(np.ceil)), "ceil"),
     unary(P.Trunc, reference(refs.whole(np.trunc)), "trunc"),
     unary(P.Round, reference(refs.whole(np.rint)), "round", round),
+    unary(P.Rint, reference(refs.whole(np.rint)), ""),
     unary(P.ReLU, reference(lambda x: refs.maximum(x, np.zeros_like(x))), "ops.relu"),
     unary(P.IsNan, reference(np.isnan), "isnan", domain=None),
     unary(P.IsInf, reference(np.isinf), "isinf", domain=None),
@@ -112,8 +128,8 @@ EXACT_UNARY = (
 )
 
 TRANSCENDENTAL = (
-    inexact(P.Exp, np.exp),
-    inexact(P.Expm1, np.expm1),
+    inexact(P.Exp, np.exp, "ops.tensor_exp"),
+    inexact(P.Expm1, np.expm1, "ops.tensor_expm1"),
     inexact(P.Log, np.log, domain=POSITIVE),
     inexact(P.Log1p, np.log1p, domain=POSITIVE),
     inexact(P.Sin, np.sin),
@@ -122,13 +138,30 @@ TRANSCENDENTAL = (
     inexact(P.Tanh, np.tanh, max_ulp=3),
     inexact(P.Sigmoid, refs.sigmoid),
     inexact(P.Erf, refs.erf),
+    inexact(P.Erfc, refs.erfc, max_ulp=5),
+    inexact(P.Erfinv, refs.erfinv, max_ulp=4, domain=_WITHIN_ONE),
+    inexact(function_only(ops.log2), np.log2, domain=POSITIVE),
+    inexact(function_only(ops.log10), np.log10, domain=POSITIVE),
+    inexact(P.Tan, np.tan, max_ulp=4, domain=_WITHIN_ONE),
+    inexact(P.Asin, np.arcsin, "arcsin", max_ulp=3, domain=_WITHIN_ONE),
+    inexact(P.ACos, np.arccos, "arccos", domain=_WITHIN_ONE),
+    inexact(P.Atan, np.arctan, "arctan"),
+    inexact(P.Asinh, np.arcsinh, "arcsinh"),
+    inexact(P.Acosh, np.arccosh, "arccosh", max_ulp=3, domain=(1.2, 4)),
+    inexact(P.Atanh, np.arctanh, "arctanh", max_ulp=3, domain=_WITHIN_ONE),
 )
 
 ARITHMETIC = (
     binary(P.Add, reference(np.add), "add ops.tensor_add", operator.add),
-    binary(P.Sub, reference(np.subtract), "sub subtract", operator.sub),
+    binary(P.Sub, reference(np.subtract), "sub subtract ops.tensor_sub", operator.sub),
     binary(P.Mul, reference(np.multiply), "mul multiply ops.tensor_mul", operator.mul),
-    binary(P.Div, reference(np.divide, floating=True), "div divide", operator.truediv, domain=POSITIVE),
+    binary(
+        P.Div,
+        reference(np.divide, floating=True),
+        "div divide true_divide ops.tensor_div",
+        operator.truediv,
+        domain=POSITIVE,
+    ),
     binary(P.Maximum, reference(refs.maximum), "maximum"),
     binary(P.Minimum, reference(refs.minimum), "minimum"),
     binary(P.LogicalAnd, reference(np.logical_and), "logical_and", domain=None),
@@ -139,9 +172,17 @@ ARITHMETIC = (
 
 DIVISIONS = (
     binary(P.RealDiv, reference(refs.real_div), "", domain=POSITIVE),
-    binary(P.FloorDiv, reference(np.floor_divide), "floor_divide ops.floor_div ops.tensor_floordiv", operator.floordiv),
-    binary(P.FloorMod, reference(np.remainder), "remainder ops.floor_mod", operator.mod, domain=POSITIVE),
+    binary(P.FloorDiv, reference(refs.floor_div), "floor_divide ops.floor_div ops.tensor_floordiv", operator.floordiv),
+    binary(
+        P.FloorMod,
+        reference(np.remainder),
+        "remainder ops.floor_mod ops.floormod ops.tensor_mod",
+        operator.mod,
+        domain=POSITIVE,
+    ),
     binary(P.Mod, reference(np.fmod), "fmod", domain=POSITIVE),
+    binary(P.TruncateDiv, reference(lambda x, y: refs.whole(np.trunc)(refs.real_div(x, y))), "ops.truncate_div"),
+    binary(P.TruncateMod, reference(np.fmod), "ops.truncate_mod", domain=POSITIVE),
 )
 
 POW = binary(P.Pow, reference(refs.power), "pow ops.pows ops.tensor_pow", operator.pow, max_ulp=2, domain=POSITIVE)
@@ -149,10 +190,45 @@ POW = binary(P.Pow, reference(refs.power), "pow ops.pows ops.tensor_pow", operat
 COMPARISONS = (
     binary(P.Equal, reference(np.equal), "equal eq", operator.eq, domain=None),
     binary(P.NotEqual, reference(np.not_equal), "not_equal ne", operator.ne, domain=None),
-    binary(P.Greater, reference(np.greater), "greater gt", operator.gt, domain=None),
-    binary(P.GreaterEqual, reference(np.greater_equal), "greater_equal ge", operator.ge, domain=None),
-    binary(P.Less, reference(np.less), "less lt", operator.lt, domain=None),
-    binary(P.LessEqual, reference(np.less_equal), "less_equal le", operator.le, domain=None),
+    binary(P.Greater, reference(np.greater), "greater gt ops.tensor_gt", operator.gt, domain=None),
+    binary(P.GreaterEqual, reference(np.greater_equal), "greater_equal ge ops.tensor_ge", operator.ge, domain=None),
+    binary(P.Less, reference(np.less), "less lt ops.tensor_lt", operator.lt, domain=None),
+    binary(P.LessEqual, reference(np.less_equal), "less_equal le ops.tensor_le", operator.le, domain=None),
 )
 
-RECORDS = (SELECT, *EXACT_UNARY, *TRANSCENDENTAL, *ARITHMETIC, *DIVISIONS, POW, *COMPARISONS)
+
+def _xlogy(x, y):
+    return np.where((x == 0) & ~np.isnan(y), 0, x * np.log(y))
+
+
+OTHERS = (
+    unary(
+        P.Inv, refs.truncating(np.reciprocal), "inv", dtypes=INTEGERS + FLOATS, samples=small_samples, domain=POSITIVE
+    ),
+    unary(function_only(ops.frac), lambda x: reference(np.fmod)(x, 1), "frac", bad_inputs=BAD_UNARY[:1]),
+    unary(
+        function_only(ops.deg2rad),
+        lambda x: reference(np.multiply)(x, np.pi / 180),
+        "deg2rad",
+        bad_inputs=BAD_UNARY[:1],
+    ),
+    unary(
+        function_only(ops.rad2deg),
+        lambda x: reference(np.multiply)(x, 180 / np.pi),
+        "rad2deg",
+        bad_inputs=BAD_UNARY[:1],
+    ),
+    unary(function_only(ops.isposinf), reference(np.isposinf), "isposinf", domain=None, bad_inputs=BAD_UNARY[:1]),
+    unary(function_only(ops.isneginf), reference(np.isneginf), "isneginf", domain=None, bad_inputs=BAD_UNARY[:1]),
+    binary(P.Atan2, refs.rounded(np.arctan2), "atan2 arctan2", max_ulp=3),
+    binary(P.Xlogy, refs.rounded(_xlogy), "xlogy", max_ulp=3, domain=POSITIVE),
+    binary(P.Xdivy, reference(lambda x, y: np.where(x == 0, 0, x / y), floating=True), "xdivy", domain=POSITIVE),
+    binary(P.DivNoNan, reference(lambda x, y: np.where(y == 0, 0, x / y), floating=True), "", domain=POSITIVE),
+    binary(P.MulNoNan, reference(lambda x, y: np.where(y == 0, 0, x * y)), ""),
+    binary(P.SquaredDifference, reference(lambda x, y: np.square(x - y)), ""),
+    binary(P.LogicalXor, reference(np.logical_xor), "logical_xor", domain=None),
+    binary(P.LeftShift, reference(refs.shift(np.left_shift)), "bitwise_left_shift", dtypes=INTEGERS),
+    binary(P.RightShift, reference(refs.shift(np.right_shift)), "bitwise_right_shift", dtypes=INTEGERS),
+)
+
+RECORDS = (*OTHERS, SELECT, *EXACT_UNARY, *TRANSCENDENTAL, *ARITHMETIC, *DIVISIONS, POW, *COMPARISONS)
