@@ -110,7 +110,7 @@ def test_slopes_of_smooth_activations(function, exact, dtype, rng):
     assert abs(slopes(function, x, dtype=dtype)[0] - refs.unrounded(exact, x)).max() <= 3 * np.finfo(dtype).eps
     largest = np.finfo(dtype).max
     (ends,) = slopes(function, [-INF, -largest, largest, INF, NAN], dtype=dtype)
-    np.testing.assert_array_equal(ends, [0, 0, *[exact(np.array(50.0)).round()] * 2, NAN])
+    np.testing.assert_array_equal(ends, [0, 0, *[refs.unrounded(exact, np.array(50.0)).round()] * 2, NAN])
 
 
 def test_integers_get_gradients_without_their_fractions():

@@ -172,7 +172,13 @@ ARITHMETIC = (
 
 DIVISIONS = (
     binary(P.RealDiv, reference(refs.real_div), "", domain=POSITIVE),
-    binary(P.FloorDiv, reference(refs.floor_div), "floor_divide ops.floor_div ops.tensor_floordiv", operator.floordiv),
+    binary(
+        P.FloorDiv,
+        reference(refs.floor_div),
+        "floor_divide ops.floor_div ops.tensor_floordiv",
+        operator.floordiv,
+        domain=POSITIVE,
+    ),
     binary(
         P.FloorMod,
         reference(np.remainder),
@@ -181,15 +187,20 @@ DIVISIONS = (
         domain=POSITIVE,
     ),
     binary(P.Mod, reference(np.fmod), "fmod", domain=POSITIVE),
-    binary(P.TruncateDiv, reference(lambda x, y: refs.whole(np.trunc)(refs.real_div(x, y))), "ops.truncate_div"),
+    binary(
+        P.TruncateDiv,
+        reference(lambda x, y: refs.whole(np.trunc)(refs.real_div(x, y))),
+        "ops.truncate_div",
+        domain=POSITIVE,
+    ),
     binary(P.TruncateMod, reference(np.fmod), "ops.truncate_mod", domain=POSITIVE),
 )
 
 POW = binary(P.Pow, reference(refs.power), "pow ops.pows ops.tensor_pow", operator.pow, max_ulp=2, domain=POSITIVE)
 
 COMPARISONS = (
-    binary(P.Equal, reference(np.equal), "equal eq", operator.eq, domain=None),
-    binary(P.NotEqual, reference(np.not_equal), "not_equal ne", operator.ne, domain=None),
+    binary(P.Equal, reference(np.equal), "equal eq", operator.eq, domain=None, bad_inputs=_BAD_BINARY[1:]),
+    binary(P.NotEqual, reference(np.not_equal), "not_equal ne", operator.ne, domain=None, bad_inputs=_BAD_BINARY[1:]),
     binary(P.Greater, reference(np.greater), "greater gt ops.tensor_gt", operator.gt, domain=None),
     binary(P.GreaterEqual, reference(np.greater_equal), "greater_equal ge ops.tensor_ge", operator.ge, domain=None),
     binary(P.Less, reference(np.less), "less lt ops.tensor_lt", operator.lt, domain=None),
