@@ -87,12 +87,12 @@ def _schedule_apart(
     assembly: Assembly, producer: Producer, terms: Sequence[Term], stages: Sequence[Stage], memory: Mapping[Term, View]
 ) -> None:
     """Give a Producer a loop of its own. The stages stay as they are, since that choice depends on the sizes."""
-    type = producer.type
-    temporary = [] if producer in memory else [assembly.allocate(type.dtype, type.size, type.strides)]
-    memory = {**memory, producer: temporary[0]} if temporary else memory
+    unplaced = [result for result in producer.results if result not in memory]
+    temporary = {x: assembly.allocate(x.type.dtype, x.type.size, x.type.strides) for x in unplaced}
+    memory = {**memory, **temporary}
     _schedule(assembly, [producer], [producer], memory)
     _schedule(assembly, terms, [stage for stage in stages if stage is not producer], memory)
-    assembly.free(*temporary)
+    assembly.free(*temporary.values())
 
 
 def _is_on_results(stage: Stage) -> bool:

@@ -37,6 +37,7 @@ from msops.ops.math_ops.transcendental import (
 from msops.ops.math_ops.trigonometry import ACos, Acosh, Asin, Asinh, Atan, Atan2, Atanh, Tan
 from msops.ops.norm_ops import BatchNorm
 from msops.ops.product_ops.matrices import BatchMatMul, Dense, Ger, MatMul
+from msops.ops.product_ops.tensors import Einsum
 from msops.ops.random_ops.drawing import StandardNormal, UniformInt, UniformReal
 from msops.ops.random_ops.dropout import Dropout, Dropout2D
 from msops.ops.reduce_ops.extremes import Argmax, Argmin, ReduceMax, ReduceMin
@@ -62,8 +63,8 @@ __all__ = [
     "ACos", "Abs", "Acosh", "Add", "AddN", "Addcdiv", "Addcmul", "Argmax", "Argmin", "Asin", "Asinh", "Assign",
     "AssignAdd", "AssignSub", "Atan", "Atan2", "Atanh", "BatchMatMul", "BatchNorm", "BiasAdd", "BitwiseAnd",
     "BitwiseOr", "BitwiseXor", "BroadcastTo", "Cast", "CeLU", "Ceil", "Concat", "Cos", "Cosh", "DType", "Dense",
-    "Depend", "DepthToSpace", "Diag", "Div", "DivNoNan", "Dropout", "Dropout2D", "Elu", "Equal", "Erf", "Erfc",
-    "Erfinv", "Exp", "ExpandDims", "Expm1", "Eye", "FastGeLU", "FastGelu", "Fill", "FillV2", "Flatten", "Floor",
+    "Depend", "DepthToSpace", "Diag", "Div", "DivNoNan", "Dropout", "Dropout2D", "Einsum", "Elu", "Equal", "Erf",
+    "Erfc", "Erfinv", "Exp", "ExpandDims", "Expm1", "Eye", "FastGeLU", "FastGelu", "Fill", "FillV2", "Flatten", "Floor",
     "FloorDiv", "FloorMod", "Gather", "GatherD", "GatherNd", "GeLU", "Gelu", "Ger", "Greater", "GreaterEqual",
     "HShrink", "HSigmoid", "HSwish", "Identity", "IndexAdd", "IndexFill", "Inv", "Invert", "IsClose", "IsFinite",
     "IsInf", "IsNan", "KthValue", "L2Normalize", "LayerNorm", "LeftShift", "Lerp", "Less", "LessEqual", "LinSpace",

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from msops.compiler.loop import Axes, Loop, threads_for
-from msops.compiler.staging import Plane, readable, writable, write_back
+from msops.compiler.staging import Plane, writable, write_back
 from msops.compiler.tasks.product_methods import ROWS_PER_PACK, Factor, Method, evenly, lanes_of, methods, rounded_up
 from msops.compiler.terms import Alias, Producer, Term
 from msops.compiler.views import Space, View
@@ -171,10 +171,9 @@ class Product(Producer):
         with Loop(loop.assembly, split.sizes, self.choice.nanoseconds, 1, whole, range(len(split.sizes))) as before:
             to = parts.with_strides((*strides, size))
             multiply(before, before.axes, split, self._method(matrices, strides), (to, a, b), self.depth, part)
-        plane = Plane(axes, axes[-1:])
+        plane = Plane(axes, [axis for axis in axes if strides[axis] == 1])
         plain = writable(loop, out, plane)
-        views = [plain, readable(loop, parts, plane)]
-        loop.call(products(self.dtype).add_parts, views, axes, plane.columns, None, [count, size])
+        loop.call(products(self.dtype).add_parts, [plain, parts], axes, plane.columns, None, [count, size])
         write_back(loop, out, plain, plane)
 
 

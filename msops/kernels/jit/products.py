@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 
+from msops.dtype import int64
 from msops.kernels.jit import emit
 from msops.kernels.jit.basics import lesser, row_of, tile_width
 from msops.kernels.jit.casts import cast
@@ -34,7 +35,8 @@ def _share(job: Tile, matrix: Tile, term: Tile) -> tuple[Lanes, ...]:
 @staged
 def _scratch(job: Tile, a_copy: Tile, panel: Tile) -> tuple[Tile, Tile]:
     told = _read(job)
-    return a_copy._replace(row_step=told.copy_row), panel._replace(row_step=told.panel_row)
+    one = constant(1, int64)
+    return Tile(a_copy.data, told.copy_row, one), Tile(panel.data, told.panel_row, one)
 
 
 @staged

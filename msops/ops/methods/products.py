@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from msops.ops.arguments import either
-from msops.ops.product_ops import matrices
+from msops.ops.product_ops import matrices, tensors
 from msops.ops.recording import Operand
 
 if TYPE_CHECKING:
@@ -22,7 +22,9 @@ class ProductMethods(Operand):
     addr = matrices.addr
     baddbmm = matrices.baddbmm
     bmm = matrices.bmm
+    dot = tensors.dot
     ger = matrices.ger
+    inner = tensors.inner
     mm = matrices.mm
     outer = matrices.outer
 

@@ -6,12 +6,15 @@ import functools
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from msops.compiler.tasks.contractions import Pattern, contract
-from msops.compiler.terms import Lowering, Term, copy
+from msops.compiler.tasks.products import strides_at
+from msops.compiler.terms import Lowering, Term, compute, copy, seen_as
 from msops.errors import complaint
-from msops.graph.types import Shape, TensorType, axis_order, dense_strides, tensor_type
+from msops.graph.types import Shape, TensorType, axis_order, dense_strides, result_type, strided_type, tensor_type
+from msops.kernels.products import working_dtype
 from msops.ops import checks
 from msops.ops.applying import apply
 from msops.ops.primitive import Primitive
+from msops.ops.reduce_ops.base import total
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
@@ -47,7 +50,13 @@ class Contraction(Primitive):
 
     @classmethod
     def lower(cls, at: Lowering, a: Term, b: Term) -> Term:
-        product = contract(at.type, a, b, cls.pattern(at.attrs, a.type.shape, b.type.shape))
+        pattern = cls.pattern(at.attrs, a.type.shape, b.type.shape)
+        summed = tuple([label for label in pattern.a if label not in pattern.out])
+        if not summed:
+            return _elementwise(at.type, pattern.out, (a, pattern.a), (b, pattern.b))
+        if pattern.out and set(pattern.a) == set(pattern.b) >= set(pattern.out) and a.type.size and b.type.size:
+            return _batch_of_sums(at.type, pattern, a, b)
+        product = contract(at.type, a, b, pattern)
         return product if product.type is at.type else copy(at.type, product)
 
     @classmethod
@@ -58,6 +67,26 @@ class Contraction(Primitive):
             apply(Contraction, for_a, grad, b) if call.needs[0] else None,
             apply(Contraction, for_b, a, grad) if call.needs[1] else None,
         ]
+
+
+def _aligned(x: Term, own: Shape, labels: Shape) -> Term:
+    """A view of `x`, whose axes have the labels `own`, with an axis for each of `labels`."""
+    axes = [own.index(label) if label in own else None for label in labels]
+    shape = [1 if axis is None else x.type.shape[axis] for axis in axes]
+    return seen_as(strided_type(x.type.dtype, shape, strides_at(x.type.strides, tuple(axes))), x)
+
+
+def _elementwise(type: TensorType, labels: Shape, *factors: tuple[Term, Shape]) -> Term:
+    return compute(type, "{0} * {1}", [_aligned(*factor, labels) for factor in factors], working_dtype(type.dtype))
+
+
+def _batch_of_sums(type: TensorType, pattern: Pattern, a: Term, b: Term) -> Term:
+    """With no rows or columns, no element is used twice. A reduction then suits any layout and length of sum."""
+    working, other = working_dtype(type.dtype), _aligned(b, pattern.b, pattern.a)
+    shape = checks.broadcast_shape("", a.type, other.type)
+    terms = compute(result_type(working, shape, [a.type, other.type]), "{0} * {1}", [a, other], working)
+    sums = total(terms, tuple([axis for axis, label in enumerate(pattern.a) if label not in pattern.out]), working)
+    return _aligned(copy(result_type(type.dtype, sums.type.shape, [sums.type]), sums), pattern.a, pattern.out)
 
 
 def check_factors(op: str, names: tuple[str, ...], *types: TensorType) -> None:
