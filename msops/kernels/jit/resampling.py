@@ -1,0 +1,91 @@
+"""Resampling along one axis. An output is a weighted sum of `taps` neighbouring inputs, from a start of its own.
+
+A tap whose weight is 0 is left out, so that an infinity reaches only the outputs that depend on it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from msops.dtype import int64
+from msops.kernels.jit.basics import tile_width
+from msops.kernels.jit.casts import cast
+from msops.kernels.jit.lanes import Lanes, constant, fma, repeat_while, splat, vector_of, where
+from msops.kernels.jit.memory import Tile, load, store
+from msops.kernels.jit.shuffles import permutation, permute
+from msops.kernels.jit.staging import staged
+from msops.kernels.target import target
+
+
+def _weighted_sum(taps: Lanes, tap: Callable[[Lanes], tuple[Lanes, Lanes]]) -> Lanes:
+    """`tap(k)` gives weights and values."""
+
+    def step(k: Lanes, total: Lanes) -> list[Lanes]:
+        weights, values = tap(k)
+        added = fma(weights, values, total) if total.dtype.kind == "f" else weights * values + total
+        return [k + 1, where(weights.differs(0), added, total)]
+
+    weights, values = tap(constant(0, int64))
+    first = where(weights.differs(0), weights * values, 0)
+    return repeat_while(lambda k, total: k < taps, step, constant(1, int64), first)[1]
+
+
+@staged
+def _blend_rows(
+    out: Tile, x: Tile, starts: Tile, weights: Tile, row: Lanes, i: Lanes, columns: Lanes, taps: Lanes, stride: Lanes
+) -> None:
+    width, first = tile_width(out), x.row(row) + starts.row(row)[0] * stride + i
+
+    def tap(k: Lanes) -> tuple[Lanes, Lanes]:
+        values = cast(load(first + k * stride, width, columns - i), out.data.dtype)
+        return splat(weights.row(row)[k], width), values
+
+    store(out.row(row) + i, _weighted_sum(taps, tap))
+
+
+def blend_rows(
+    rows: int, columns: int, out: Tile, x: Tile, starts: Tile, weights: Tile, taps: int, stride: int
+) -> None:
+    """The tile of `x` starts at its row 0, and `stride` leads to the next. `out` has room for whole registers."""
+    for row in range(rows):
+        for i in range(0, columns, tile_width(out)):
+            _blend_rows(out, x, starts, weights, row, i, columns, taps, stride)
+
+
+@staged
+def _blend_columns(
+    out: Tile, x: Tile, starts: Tile, weights: Tile, row: Lanes, i: Lanes, columns: Lanes, taps: Lanes, registers: int
+) -> None:
+    """If the starts of neighbouring outputs lie within one or two `registers`, a permutation picks their inputs."""
+    width, source = tile_width(x), x.row(row)
+    permutes = registers and target().permute_width(x.data.dtype) == width
+    offsets = load(starts.data + i, width) - starts.data[i]
+
+    def values(k: Lanes) -> Lanes:
+        if not permutes:
+            return vector_of([source[starts.data[i + lane] + k] for lane in range(width)])
+        control, first = permutation(offsets, x.data.dtype), source + starts.data[i] + k
+        near = permute(load(first, width), control)
+        return near if registers == 1 else where(offsets < width, near, permute(load(first + width, width), control))
+
+    total = _weighted_sum(taps, lambda k: (load(weights.data + i * taps + k * width, width), values(k)))
+    store(out.row(row) + i, cast(total, out.data.dtype), columns - i)
+
+
+def blend_columns(
+    rows: int, columns: int, out: Tile, x: Tile, starts: Tile, weights: Tile, taps: int, span: int
+) -> None:
+    """The weights come register by register, and in each tap by tap. `x` may be read two registers past a row's end.
+
+    No register's starts are `span` or more apart.
+    """
+    for row in range(rows):
+        if span <= tile_width(x):
+            for i in range(0, columns, tile_width(x)):
+                _blend_columns(out, x, starts, weights, row, i, columns, taps, 1)
+        elif span <= 2 * tile_width(x):
+            for i in range(0, columns, tile_width(x)):
+                _blend_columns(out, x, starts, weights, row, i, columns, taps, 2)
+        else:
+            for i in range(0, columns, tile_width(x)):
+                _blend_columns(out, x, starts, weights, row, i, columns, taps, 0)

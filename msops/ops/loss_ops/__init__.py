@@ -1,0 +1,1 @@
+"""Losses: of each element (`pointwise`), and of a choice among classes (`classes`)."""
