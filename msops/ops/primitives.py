@@ -13,6 +13,10 @@ from msops.ops.index_ops.updates import (
     IndexAdd, ScatterAdd, ScatterDiv, ScatterMax, ScatterMin, ScatterMul, ScatterNdAdd, ScatterNdDiv, ScatterNdMax,
     ScatterNdMin, ScatterNdMul, ScatterNdSub, ScatterNdUpdate, ScatterSub, ScatterUpdate,
 )
+from msops.ops.loss_ops.classes import NLLLoss, SoftmaxCrossEntropyWithLogits, SparseSoftmaxCrossEntropyWithLogits
+from msops.ops.loss_ops.pointwise import (
+    BCEWithLogitsLoss, BinaryCrossEntropy, L2Loss, SigmoidCrossEntropyWithLogits, SmoothL1Loss,
+)
 from msops.ops.math_ops.activations import (
     CeLU, Elu, FastGeLU, FastGelu, GeLU, Gelu, Mish, SeLU, SiLU, Softplus, Softsign,
 )
@@ -44,6 +48,7 @@ from msops.ops.reduce_ops.extremes import Argmax, Argmin, ReduceMax, ReduceMin
 from msops.ops.reduce_ops.moments import ReduceStd
 from msops.ops.reduce_ops.norms import LpNorm
 from msops.ops.reduce_ops.totals import ReduceAll, ReduceAny, ReduceMean, ReduceProd, ReduceSum
+from msops.ops.resize_ops import ResizeBicubic, ResizeBilinearV2, ResizeNearestNeighbor, ResizeNearestNeighborV2
 from msops.ops.row_norm_ops import L2Normalize, LayerNorm
 from msops.ops.shape_ops.diagonals import Diag, Eye, Tril, Triu
 from msops.ops.shape_ops.filling import Fill, FillV2, Identity, Ones, OnesLike, ScalarToTensor, Zeros, ZerosLike
@@ -61,25 +66,28 @@ from msops.ops.state_ops import Assign, AssignAdd, AssignSub, Depend, Print
 
 __all__ = [
     "ACos", "Abs", "Acosh", "Add", "AddN", "Addcdiv", "Addcmul", "Argmax", "Argmin", "Asin", "Asinh", "Assign",
-    "AssignAdd", "AssignSub", "Atan", "Atan2", "Atanh", "BatchMatMul", "BatchNorm", "BiasAdd", "BitwiseAnd",
-    "BitwiseOr", "BitwiseXor", "BroadcastTo", "Cast", "CeLU", "Ceil", "Concat", "Cos", "Cosh", "DType", "Dense",
-    "Depend", "DepthToSpace", "Diag", "Div", "DivNoNan", "Dropout", "Dropout2D", "Einsum", "Elu", "Equal", "Erf",
-    "Erfc", "Erfinv", "Exp", "ExpandDims", "Expm1", "Eye", "FastGeLU", "FastGelu", "Fill", "FillV2", "Flatten", "Floor",
-    "FloorDiv", "FloorMod", "Gather", "GatherD", "GatherNd", "GeLU", "Gelu", "Ger", "Greater", "GreaterEqual",
-    "HShrink", "HSigmoid", "HSwish", "Identity", "IndexAdd", "IndexFill", "Inv", "Invert", "IsClose", "IsFinite",
-    "IsInf", "IsNan", "KthValue", "L2Normalize", "LayerNorm", "LeftShift", "Lerp", "Less", "LessEqual", "LinSpace",
-    "Log", "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot", "LogicalOr", "LogicalXor", "LpNorm", "MaskedFill",
-    "MaskedSelect", "MatMul", "Maximum", "Meshgrid", "Minimum", "MirrorPad", "Mish", "Mod", "Mul", "MulNoNan",
-    "NanToNum", "Neg", "NonZero", "NotEqual", "OneHot", "Ones", "OnesLike", "PReLU", "Pad", "PadV3", "Pow", "Print",
-    "Range", "Rank", "ReLU", "ReLU6", "RealDiv", "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax", "ReduceMean",
-    "ReduceMin", "ReduceProd", "ReduceStd", "ReduceSum", "Reshape", "ReverseSequence", "ReverseV2", "RightShift",
-    "Rint", "Roll", "Round", "Rsqrt", "ScalarCast", "ScalarToTensor", "ScatterAdd", "ScatterDiv", "ScatterMax",
-    "ScatterMin", "ScatterMul", "ScatterNd", "ScatterNdAdd", "ScatterNdDiv", "ScatterNdMax", "ScatterNdMin",
-    "ScatterNdMul", "ScatterNdSub", "ScatterNdUpdate", "ScatterSub", "ScatterUpdate", "SeLU", "Select", "Shape", "SiLU",
-    "Sigmoid", "Sign", "Sin", "Sinh", "Size", "Slice", "SoftShrink", "Softmax", "Softplus", "Softsign", "SpaceToDepth",
-    "Split", "Sqrt", "Square", "SquaredDifference", "Squeeze", "Stack", "StandardNormal", "StridedSlice", "Sub", "Tan",
-    "Tanh", "TensorAdd", "TensorScatterAdd", "TensorScatterDiv", "TensorScatterElements", "TensorScatterMax",
-    "TensorScatterMin", "TensorScatterMul", "TensorScatterSub", "TensorScatterUpdate", "TensorShape", "Tile",
-    "Transpose", "Tril", "Triu", "Trunc", "TruncateDiv", "TruncateMod", "TupleToArray", "UniformInt", "UniformReal",
-    "UnsortedSegmentSum", "Unstack", "Xdivy", "Xlogy", "Zeros", "ZerosLike",
+    "AssignAdd", "AssignSub", "Atan", "Atan2", "Atanh", "BCEWithLogitsLoss", "BatchMatMul", "BatchNorm", "BiasAdd",
+    "BinaryCrossEntropy", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "BroadcastTo", "Cast", "CeLU", "Ceil", "Concat",
+    "Cos", "Cosh", "DType", "Dense", "Depend", "DepthToSpace", "Diag", "Div", "DivNoNan", "Dropout", "Dropout2D",
+    "Einsum", "Elu", "Equal", "Erf", "Erfc", "Erfinv", "Exp", "ExpandDims", "Expm1", "Eye", "FastGeLU", "FastGelu",
+    "Fill", "FillV2", "Flatten", "Floor", "FloorDiv", "FloorMod", "Gather", "GatherD", "GatherNd", "GeLU", "Gelu",
+    "Ger", "Greater", "GreaterEqual", "HShrink", "HSigmoid", "HSwish", "Identity", "IndexAdd", "IndexFill", "Inv",
+    "Invert", "IsClose", "IsFinite", "IsInf", "IsNan", "KthValue", "L2Loss", "L2Normalize", "LayerNorm", "LeftShift",
+    "Lerp", "Less", "LessEqual", "LinSpace", "Log", "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot", "LogicalOr",
+    "LogicalXor", "LpNorm", "MaskedFill", "MaskedSelect", "MatMul", "Maximum", "Meshgrid", "Minimum", "MirrorPad",
+    "Mish", "Mod", "Mul", "MulNoNan", "NLLLoss", "NanToNum", "Neg", "NonZero", "NotEqual", "OneHot", "Ones", "OnesLike",
+    "PReLU", "Pad", "PadV3", "Pow", "Print", "Range", "Rank", "ReLU", "ReLU6", "RealDiv", "Reciprocal", "ReduceAll",
+    "ReduceAny", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceStd", "ReduceSum", "Reshape",
+    "ResizeBicubic", "ResizeBilinearV2", "ResizeNearestNeighbor", "ResizeNearestNeighborV2", "ReverseSequence",
+    "ReverseV2", "RightShift", "Rint", "Roll", "Round", "Rsqrt", "ScalarCast", "ScalarToTensor", "ScatterAdd",
+    "ScatterDiv", "ScatterMax", "ScatterMin", "ScatterMul", "ScatterNd", "ScatterNdAdd", "ScatterNdDiv", "ScatterNdMax",
+    "ScatterNdMin", "ScatterNdMul", "ScatterNdSub", "ScatterNdUpdate", "ScatterSub", "ScatterUpdate", "SeLU", "Select",
+    "Shape", "SiLU", "Sigmoid", "SigmoidCrossEntropyWithLogits", "Sign", "Sin", "Sinh", "Size", "Slice", "SmoothL1Loss",
+    "SoftShrink", "Softmax", "SoftmaxCrossEntropyWithLogits", "Softplus", "Softsign", "SpaceToDepth",
+    "SparseSoftmaxCrossEntropyWithLogits", "Split", "Sqrt", "Square", "SquaredDifference", "Squeeze", "Stack",
+    "StandardNormal", "StridedSlice", "Sub", "Tan", "Tanh", "TensorAdd", "TensorScatterAdd", "TensorScatterDiv",
+    "TensorScatterElements", "TensorScatterMax", "TensorScatterMin", "TensorScatterMul", "TensorScatterSub",
+    "TensorScatterUpdate", "TensorShape", "Tile", "Transpose", "Tril", "Triu", "Trunc", "TruncateDiv", "TruncateMod",
+    "TupleToArray", "UniformInt", "UniformReal", "UnsortedSegmentSum", "Unstack", "Xdivy", "Xlogy", "Zeros",
+    "ZerosLike",
 ]

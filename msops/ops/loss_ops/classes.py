@@ -268,6 +268,7 @@ class NLLLoss(Primitive):
     def __call__(self, logits: Tensor, labels: Tensor, weight: Tensor) -> tuple[Tensor, ...]:
         if _rank(self.name, "logits", logits) != 2:
             raise ValueError(complaint(self.name, "logits", "of the shape (N, C)", logits.shape))
+        _rank(self.name, "labels", labels)
         _rank(self.name, "weight", weight)
         choice = Choice(self.name, 1, False, self.reduction, self.ignore_index, False)
         return tuple(_weighted(choice, logits, labels, untaped(weight.reshape, weight.shape), 0.0))
@@ -281,9 +282,9 @@ class SparseSoftmaxCrossEntropyWithLogits(Primitive):
 
     def __call__(self, logits: Tensor, labels: Tensor) -> Tensor:
         choice = Choice(self.name, max(_rank(self.name, "logits", logits) - 1, 0), True, "mean", None, False)
+        _rank(self.name, "labels", labels)
         if not self.is_grad:
             return apply(LabelLoss, choice, logits, labels)
-        _rank(self.name, "labels", labels)
         LabelLoss.infer(choice, logits._source.type, labels._source.type)
         return apply_many(LabelLossGrad, (choice, logits._source.type), softmax(logits), labels, 1.0)
 

@@ -14,6 +14,7 @@ from msops.kernels import source
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
 from msops.ops.loss_ops.base import check_floating, checked_reduction, reduced
+from msops.ops.math_ops.activations import logsigmoid
 from msops.ops.primitive import Primitive
 from msops.ops.reduce_ops import float_for
 from msops.ops.tape import Call
@@ -216,8 +217,7 @@ def binary_cross_entropy(
 
 
 def _slope_by_target(x: Tensor, y: Tensor, weight: Any, positive: Any) -> Tensor:
-    tail = (-x.abs()).exp().log1p()
-    return (((-x).relu() + tail) * positive - (x.relu() + tail)) * weight
+    return (logsigmoid(-x) - logsigmoid(x) * positive) * weight
 
 
 class BCEWithLogitsLoss(PointwiseLoss):
