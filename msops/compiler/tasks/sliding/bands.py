@@ -1,0 +1,41 @@
+"""Bands: boxes of an image in a thread's scratch memory, with their padding as zeros."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from msops.compiler.tasks.sliding.base import Block, channels_last, has_channels_last
+from msops.compiler.terms import Term
+from msops.dtype import Type
+from msops.graph.types import Shape
+from msops.kernels.sliding import lanes
+
+
+def in_runs(x: Term, dtype: Type) -> Term:
+    """The image or a copy, with either the channels or the pixels of a row side by side."""
+    return x if x.type.dtype is dtype and x.type.strides[3] == 1 else channels_last(x, dtype)
+
+
+class Band(NamedTuple):
+    steps: Block
+    size: int
+    box: list[int]  # see `kernels/sliding.py`
+
+
+def band(box: Block, source: Term, strides: Shape, pixel: int = 0) -> Band:
+    """It has the order of the source, so filling it transposes nothing. `pixel` is the room for a pixel's channels."""
+    dtype, is_planar = source.type.dtype, not has_channels_last(source.type)
+    if is_planar:
+        plane = _off_the_sets(box.rows * box.columns, dtype)
+        steps = Block(plane * box.channels, box.columns, 1, plane)
+    else:
+        pixel = pixel or _off_the_sets(box.channels, dtype)
+        steps = Block(box.rows * box.columns * pixel, box.columns * pixel, pixel, 1)
+    own = steps.images, steps.channels, steps.rows, steps.columns
+    words = [box.rows, box.columns, *source.type.shape[2:], is_planar, *strides, *own]
+    return Band(steps, box.images * steps.images + lanes(dtype), words)
+
+
+def _off_the_sets(count: int, dtype: Type) -> int:
+    """A step of an even number of cache lines would use only some of the cache's sets."""
+    return count if count * dtype.itemsize % 256 else count + 64 // dtype.itemsize

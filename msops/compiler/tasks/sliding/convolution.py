@@ -1,0 +1,186 @@
+"""Convolution and its transpose. Each tile copies its inputs, packs its weights and multiplies, some channels at a time."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+
+from msops.compiler.loop import Loop, threads_for
+from msops.compiler.tasks.sliding import costs
+from msops.compiler.tasks.sliding.bands import band, in_runs
+from msops.compiler.tasks.sliding.base import Block, Sliding, channels_last, has_channels_last, image_type, pieces, position, strided
+from msops.compiler.tasks.sliding.costs import POINTS, Method, Problem
+from msops.compiler.tasks.sliding.geometry import Slides, reach
+from msops.compiler.terms import Term, copy
+from msops.compiler.views import View
+from msops.dtype import Type, int64
+from msops.graph.types import Shape, tensor_type
+from msops.kernels.loader import Kernel
+from msops.kernels.sliding import PACKED_CHANNELS, SIDE, convolutions, lanes
+
+
+def convolve(dtype: Type, shape: Shape, x: Term, weight: Term, slides: Slides, groups: int, transposed: bool) -> Term:
+    """If `transposed`, `x` has a pixel for each window and the result is what they slide over. No tensor is empty."""
+    down, across = (reach(slide, transposed) for slide in slides)
+    problem = Problem(dtype, Block.of(shape), groups, x.type.shape[1] // groups, down, across)
+    method, cycles = costs.choose_method(problem)
+    dense = tensor_type(dtype, weight.type.shape)
+    x = channels_last(x, dtype) if method.is_winograd else in_runs(x, dtype)
+    return _Convolution(shape, x, weight if weight.type is dense else copy(dense, weight), transposed, problem, method, cycles)
+
+
+class _Convolution(Sliding):
+    def __init__(
+        self, shape: Shape, x: Term, weight: Term, transposed: bool, problem: Problem, method: Method, cycles: float
+    ) -> None:
+        super().__init__(image_type(problem.dtype, shape), x, weight)
+        self.transposed, self.problem, self.method = transposed, problem, method
+        self.cost = cycles * costs.NANOSECONDS_PER_CYCLE / self.type.size
+
+    def choose(self) -> Block:
+        return costs.choose_block(self.problem, self.method, threads_for(self.cost * self.type.size))[1]
+
+    def suits(self, block: Block) -> bool:
+        rows, columns = self.method.units(self.problem)
+        return (
+            self.problem.groups == 1
+            and not self.method.is_winograd  # which needs much room for each pixel
+            and (block.rows == self.whole.rows or (block.images == 1 and block.rows % rows == 0))
+            and (block.columns == self.whole.columns or block.columns % columns == 0)
+        )
+
+    def add_stages(self, loop: Loop, axes: Block, results: list[View], operands: list[View]) -> None:
+        (_Winograd if self.method.is_winograd else _Direct)(self, loop, axes, *results, *operands).add()
+
+
+class _Stages:
+    """A tile has some channels of the only group, or else whole groups, which the driver walks."""
+
+    def __init__(self, term: _Convolution, loop: Loop, axes: Block, out: View, x: View, weight: View) -> None:
+        self.term, self.loop, self.axes = term, loop, axes
+        self.problem = problem = term.problem
+        self.kernels, self.table = convolutions(problem.dtype), loop.assembly.table
+        self.block = block = Block(*[loop.blocks[axis] for axis in axes])
+        self.x_strides, self.x_steps, self.out_steps = x.strides, Block.of(x.strides), Block(*[out.strides[axis] for axis in axes])
+        self.kernel_width, self.taps = term.operands[1].type.shape[3], term.operands[1].type.shape[2] * term.operands[1].type.shape[3]
+        #: In the weights: the steps from one input channel to the next, and from one output channel to the next
+        self.weight_steps = (problem.outputs * self.taps, self.taps) if term.transposed else (self.taps, problem.inputs * self.taps)
+        group_step, per_channel = problem.inputs * self.x_steps.channels, problem.inputs * self.taps
+        self.group = loop.add_axis(max(block.channels // problem.outputs, 1))
+        if problem.groups == 1:
+            self.columns, per_channel = axes.channels, self.weight_steps[1]
+        else:
+            self.columns, loop.split = loop.add_axis(problem.outputs), axes.channels
+            x = x._replace(per_tile=group_step * loop.blocks[self.group])
+        self.x, self.x_walk = x, {axes.images: self.x_steps.images, self.group: group_step}
+        self.out_walk = dict(enumerate(out.strides)) | {self.group: problem.outputs}
+        self.out = out
+        self.weight = strided(weight, {axes.channels: per_channel, self.group: problem.outputs * per_channel})
+        self.width = costs.panel_width(loop.blocks[self.columns], problem.dtype)
+        self.panels = pieces(loop.blocks[self.columns], self.width)
+
+    def scratch(self, count: int) -> View:
+        """So many elements for each group."""
+        return self.loop.scratch(self.problem.dtype, [self.group], count + -count % lanes(self.problem.dtype))
+
+    def over_pixels(self, kernel: Kernel, views: Sequence[View], constants: Sequence[int], groups: bool = True) -> None:
+        images, rows, columns, _ = self.axes
+        axes = [*[self.group] * groups, images, rows, columns]
+        self.loop.call(kernel, views, axes, [columns], [images, rows], constants)
+
+    def over_channels(self, kernel: Kernel, views: Sequence[View], constants: Sequence[int]) -> None:
+        self.loop.call(kernel, views, [self.group, self.columns], [self.columns], [], constants)
+
+    def listed(self, first: Sequence[int], period: Sequence[int], a: Sequence[int], c: Sequence[int]) -> View:
+        """The table of the pixels on a grid, from the steps between its images, rows and columns."""
+        count = self.block.images * pieces(self.block.rows, period[0]) * pieces(self.block.columns, period[1])
+        table = self.loop.scratch(int64, count=1 + 2 * count)
+        self.over_pixels(self.kernels.list_pixels, [table], [self.block.rows, *first, *period, *a, *c], groups=False)
+        return table
+
+    def pack(self, kernel: Kernel, panels: View, places: View, first: int, constants: Sequence[int]) -> None:
+        weight = _later(self.weight, first * self.weight_steps[0])
+        self.over_channels(kernel, [panels, weight, places], constants)
+        if self.term.method.packs_once(self.problem, self.block):
+            self.loop.only_once()
+
+
+def _later(view: View, elements: int) -> View:
+    return view._replace(offset=view.offset + elements * view.dtype.itemsize)
+
+
+class _Direct(_Stages):
+    """A transposed convolution with strides is a plain one for each phase of the result, with some of the taps."""
+
+    def add(self) -> None:
+        problem, block, axes, depth = self.problem, self.block, self.axes, self.term.method.depth
+        down, across, source = problem.down, problem.across, self.term.operands[0]
+        in_place = down.is_inside and across.is_inside and problem.periods == (1, 1) and has_channels_last(source.type)
+        if in_place:
+            steps = self.x_steps
+            walk = self.x_walk | {axes.rows: down.step * steps.rows, axes.columns: across.step * steps.columns}
+            a = strided(self.x, walk, down.low * steps.rows + across.low * steps.columns)
+        else:
+            box = Block(block.images, down.span(block.rows), across.span(block.columns), depth)
+            steps, size, words = band(box, source, self.x_strides)
+            a, box_table = self.scratch(size), self.table(words)
+        panel_step = depth * self.taps * self.width
+        panels = self.scratch(self.panels * panel_step)
+        unused = depth * problem.taps * self.width  # the place for taps that reach no result
+        places, phases, start = [unused] * (depth * self.taps), [], 0
+        for (top, rows), (left, columns) in itertools.product(enumerate(down.phases), enumerate(across.phases)):
+            taps = [(y * self.kernel_width + x, (i - down.low) * steps.rows + (j - across.low) * steps.columns) for y, i in rows for x, j in columns]
+            for number, (tap, _) in enumerate(taps):
+                first = start + number * self.width
+                places[tap :: self.taps] = range(first, first + depth * len(taps) * self.width, len(taps) * self.width)
+            offsets = self.table([channel * steps.channels + offset for channel in range(depth) for _, offset in taps])
+            a_steps = steps.images, steps.rows * down.step, steps.columns * across.step
+            c_steps = self.out_steps.images, self.out_steps.rows * problem.periods[0], self.out_steps.columns * problem.periods[1]
+            c = strided(self.out, self.out_walk, top * self.out_steps.rows + left * self.out_steps.columns)
+            phases.append((c, _later(panels, start), self.listed((top, left), problem.periods, a_steps, c_steps), offsets, len(taps)))
+            start += depth * len(taps) * self.width
+        place_table = self.table(places)
+        for first, count in self.term.method.channel_blocks(problem):
+            if not in_place:
+                x = strided(self.x, self.x_walk, first * self.x_steps.channels)
+                views = [a, x, box_table, position(axes.rows, down.step), position(axes.columns, across.step)]
+                constants = count, down.low, across.low, *problem.periods
+                self.loop.call(self.kernels.fill_band, views, [self.group, axes.images], [], [axes.images], constants)
+            self.pack(self.kernels.pack, panels, place_table, first, [count, self.taps, *self.weight_steps, self.width, panel_step])
+            factor = _later(a, first) if in_place else a
+            for c, panel, pixels, offsets, length in phases:
+                sizes = count * length, first > 0, self.width, panel_step, 1, 0, 0, 0
+                self.over_channels(self.kernels.multiply, [c, factor, panel, pixels, offsets], sizes)
+
+
+class _Winograd(_Stages):
+    def add(self) -> None:
+        problem, block, axes, depth = self.problem, self.block, self.axes, self.term.method.depth
+        down, across, vector = problem.down, problem.across, lanes(problem.dtype)
+        high, wide = pieces(block.rows, SIDE), pieces(block.columns, SIDE)
+
+        def per_point(count: int) -> tuple[View, int]:
+            step = (pieces(count, vector) | 1) * vector  # odd, so that the points fall into different cache sets
+            return self.scratch(POINTS * step), step
+
+        def per_square(count: int) -> tuple[View, tuple[int, int, int, int]]:
+            view, step = per_point(block.images * high * wide * count)
+            return view, (high * wide * count, wide * count, count, step)
+
+        (inputs, input_steps), (sums, sum_steps) = per_square(depth), per_square(self.panels * self.width)
+        panels, point_step = per_point(self.panels * depth * self.width)
+        squares = self.listed((0, 0), (SIDE, SIDE), input_steps[:3], sum_steps[:3])
+        offsets = self.table([*range(depth)])
+        order = [3 * (i - down.low) + j - across.low for _, i in down.phases[0] for _, j in across.phases[0]]
+        places = self.table([(9 * channel + place) * vector for channel in range(PACKED_CHANNELS) for place in order])
+        for first, count in self.term.method.channel_blocks(problem):
+            views = [inputs, strided(self.x, self.x_walk, first), position(axes.rows), position(axes.columns)]
+            source = down.low, across.low, down.size, across.size, *self.x_steps[:3]
+            self.over_pixels(self.kernels.transform_inputs, views, [count, block.rows, *source, *input_steps])
+            layout = self.width, depth * self.width
+            self.pack(self.kernels.transform_weights, panels, places, first, [count, *self.weight_steps, *layout, point_step])
+            products = POINTS, sum_steps[3], input_steps[3], point_step
+            self.over_channels(self.kernels.multiply, [sums, inputs, panels, squares, offsets], [count, first > 0, *layout, *products])
+        views = [strided(self.out, self.out_walk), sums, position(self.columns)]
+        channels = self.loop.blocks[self.columns], problem.outputs
+        self.over_pixels(self.kernels.transform_results, views, [*channels, block.rows, *self.out_steps[:3], *sum_steps])

@@ -1,0 +1,152 @@
+"""The choice of a convolution's algorithm and tiles, by a model of the cycles that they take.
+
+Weights are packed or transformed for each tile, since NumPy can write to them between calls. So large tiles save work,
+while small ones stay in the cache and share out evenly.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from msops.compiler.tasks.sliding.base import Block, evened, pieces
+from msops.compiler.tasks.sliding.geometry import Reach
+from msops.dtype import Type
+from msops.kernels.products import tile_vectors
+from msops.kernels.sliding import SIDE, lanes, tile_heights
+from msops.kernels.target import target
+
+POINTS = (SIDE + 2) ** 2
+NANOSECONDS_PER_CYCLE = 0.27
+
+_DEPTH = 576  # products in a sum before it is added to the result
+_WINOGRAD_DEPTH = 32
+_NOMINAL_THREADS = 2
+_STAGE = 200  # cycles to start a kernel
+# Cycles for one vector
+_COPY, _PACK = 2.5, 6.0
+_INPUT_SQUARE, _WEIGHT_SQUARE, _RESULT_SQUARE = 110.0, 130.0, 90.0
+
+
+class Problem(NamedTuple):
+    dtype: Type
+    whole: Block  # the result
+    groups: int
+    inputs: int  # channels in a group
+    down: Reach
+    across: Reach
+
+    @property
+    def outputs(self) -> int:
+        return self.whole.channels // self.groups
+
+    @property
+    def taps(self) -> int:
+        return sum(map(len, self.down.phases)) * sum(map(len, self.across.phases))
+
+    @property
+    def periods(self) -> tuple[int, int]:
+        return len(self.down.phases), len(self.across.phases)
+
+
+class Method(NamedTuple):
+    """All that decides how a result is rounded, so it follows from the shapes alone."""
+
+    is_winograd: bool
+    depth: int  # channels at a time
+
+    def units(self, problem: Problem) -> tuple[int, int]:
+        """Tiles start at multiples of so many rows and columns."""
+        return (SIDE, SIDE) if self.is_winograd else problem.periods
+
+    def channel_blocks(self, problem: Problem) -> list[tuple[int, int]]:
+        """The first channel of each, and how many it has."""
+        return [(first, min(self.depth, problem.inputs - first)) for first in range(0, problem.inputs, self.depth)]
+
+    def packs_once(self, problem: Problem, block: Block) -> bool:
+        return self.depth == problem.inputs and block.channels == problem.whole.channels
+
+
+def panel_width(columns: int, dtype: Type) -> int:
+    return lanes(dtype) * evened(pieces(columns, lanes(dtype)), tile_vectors())
+
+
+def direct_depth(inputs: int, taps: int, dtype: Type) -> int:
+    return inputs if 2 * inputs * taps <= 3 * _DEPTH else evened(inputs, _DEPTH // taps, lanes(dtype))
+
+
+@functools.lru_cache(maxsize=256)
+def choose_method(problem: Problem) -> tuple[Method, float]:
+    """With the cycles that it takes in all."""
+    methods = [Method(False, direct_depth(problem.inputs, max(problem.taps, 1), problem.dtype))]
+    width = lanes(problem.dtype)
+    if min(problem.inputs, problem.outputs) >= max(width, 16) and all(map(_is_three_wide, (problem.down, problem.across))):
+        depth = problem.inputs if problem.inputs <= 2 * _WINOGRAD_DEPTH else _WINOGRAD_DEPTH
+        while 0 < problem.inputs % depth < width:  # the transform needs a whole vector of channels
+            depth += width
+        methods.append(Method(True, min(depth, problem.inputs)))
+    cycles, method = min([(choose_block(problem, method, _NOMINAL_THREADS)[0], method) for method in methods])
+    return method, cycles * _NOMINAL_THREADS
+
+
+def _is_three_wide(reach: Reach) -> bool:
+    return reach.step == 1 and [*map(len, reach.phases)] == [3] and reach.high - reach.low == 2
+
+
+@functools.lru_cache(maxsize=512)
+def choose_block(problem: Problem, method: Method, threads: int) -> tuple[float, Block]:
+    return min([(_cycles(problem, method, block, threads), block) for block in _blocks(problem, method, threads)])
+
+
+def _blocks(problem: Problem, method: Method, threads: int) -> Iterator[Block]:
+    whole, units, panel = problem.whole, method.units(problem), tile_vectors() * lanes(problem.dtype)
+    if problem.groups == 1:
+        widths = {whole.channels, *[evened(whole.channels, panel << shift, panel) for shift in range(3)]}
+    else:
+        counts = [count for count in range(1, problem.groups + 1) if problem.groups % count == 0]
+        widths = {max([c for c in counts if c == 1 or c * problem.outputs <= most]) * problem.outputs for most in (panel, 4 * panel)}
+    shares = [pieces(whole.pixels, threads * count) for count in (1, 2, 4)]
+    counts = [whole.pixels, *shares, *[int(48 * 1.42**power) for power in range(15)]]
+    for part in {whole.part(count, units) for count in counts if count <= 1 << 14}:
+        yield from [part._replace(channels=width) for width in widths]
+
+
+def _product(rows: int, depth: int, columns: int, dtype: Type) -> float:
+    """At two multiply-adds a cycle. A narrow tile waits for its loads."""
+    vectors, panel = pieces(columns, lanes(dtype)), panel_width(columns, dtype) // lanes(dtype)
+    heights = tile_heights(panel)
+    rows = max(rows + -rows % math.gcd(*heights), heights[-1])
+    return rows * vectors * (depth * (0.65 if panel == 1 else 0.52) + 3)
+
+
+def _cycles(problem: Problem, method: Method, block: Block, threads: int) -> float:
+    dtype, inputs, depth = problem.dtype, problem.inputs, method.depth
+    groups, columns = max(block.channels // problem.outputs, 1), min(block.channels, problem.outputs)
+    vectors, passes, read = pieces(columns, lanes(dtype)), pieces(inputs, depth), pieces(inputs, lanes(dtype))
+    if method.is_winograd:
+        squares = block.images * pieces(block.rows, SIDE) * pieces(block.columns, SIDE)
+        work = passes * POINTS * (_product(squares, depth, columns, dtype) + 40)
+        work += squares * (read * _INPUT_SQUARE + vectors * _RESULT_SQUARE)
+        packing, stages = inputs * vectors * _WEIGHT_SQUARE, 2 + 3 * passes
+        held = POINTS * (squares * (columns + depth) + depth * columns)
+    else:
+        phases = math.prod(problem.periods)
+        band = block.images * problem.down.span(block.rows) * problem.across.span(block.columns)
+        work = passes * phases * _product(pieces(block.pixels, phases), depth * problem.taps // phases, columns, dtype)
+        work += band * read * _COPY
+        packing, stages = inputs * problem.taps * vectors * _PACK, phases + (2 + phases) * passes
+        held = depth * (band + problem.taps * columns)
+    held = groups * (held + block.pixels * columns) * dtype.itemsize
+    spilled = max(0.0, 1 - _cache_bytes() / held)
+    work = groups * (work + stages * _STAGE) * (1 + 0.5 * spilled) + spilled * passes * held / 12
+    rounds = pieces(math.prod(map(pieces, problem.whole, block)), threads)
+    # Half a tile is what the threads wait for the last, if one of them is delayed.
+    waiting = 0.1 * work if threads > 1 else 0
+    return rounds * work + waiting + groups * packing * (1 if method.packs_once(problem, block) else rounds)
+
+
+def _cache_bytes() -> int:
+    """What a tile may fill of a core's second-level cache, which is larger on the CPUs that have AVX-512."""
+    return (896 if target().avx512 else 384) << 10

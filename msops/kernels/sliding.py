@@ -1,0 +1,65 @@
+"""The kernels of convolution and pooling, named without importing Numba, and the layouts of their tables."""
+
+from __future__ import annotations
+
+import functools
+from typing import NamedTuple
+
+from msops.dtype import Type, int8, int64
+from msops.kernels.loader import Kernel, load
+from msops.kernels.products import tile_rows, tile_vectors
+from msops.kernels.target import target
+
+# A box of an image and the band that it is copied to: sizes, and then steps in elements
+HEIGHT, WIDTH, SOURCE_HEIGHT, SOURCE_WIDTH, IS_PLANAR = range(5)
+SOURCE_IMAGE, SOURCE_CHANNEL, SOURCE_ROW, SOURCE_PIXEL, BAND_IMAGE, BAND_PLANE, BAND_ROW, BAND_PIXEL = range(5, 13)
+
+# A window, along one axis
+SOURCE, SECOND, COUNT, OWN, WINDOW_WORDS = range(5)
+
+SIDE = 4  # of Winograd's squares of results
+PACKED_CHANNELS = 16  # so many have their weights transformed at a time
+
+
+def lanes(dtype: Type) -> int:
+    return target().register_bytes // dtype.itemsize
+
+
+def tile_heights(vectors: int) -> tuple[int, ...]:
+    """Those of the register tiles of this width. The widest has a lower one too, for the last few rows."""
+    rows = tile_rows(vectors)
+    return (rows, rows - 2) if vectors == tile_vectors() else (rows,)
+
+
+class Convolutions(NamedTuple):
+    list_pixels: Kernel
+    fill_band: Kernel
+    pack: Kernel
+    multiply: Kernel
+    correlate: Kernel
+    transform_inputs: Kernel
+    transform_weights: Kernel
+    transform_results: Kernel
+
+
+@functools.cache
+def convolutions(dtype: Type) -> Convolutions:
+    """They are loaded together: they share subroutines, and a new shape may choose another algorithm."""
+    direct, winograd = "sliding.direct", "sliding.winograd"
+    kernels = Convolutions(
+        Kernel(direct, "list_pixels", (int64,)),
+        Kernel(direct, "fill_band", (dtype, dtype, int64, int8, int8)),
+        Kernel(direct, "pack", (dtype, dtype, int64)),
+        Kernel(direct, "multiply", (dtype, dtype, dtype, int64, int64)),
+        Kernel(direct, "correlate", (*[dtype] * 5, *[int64] * 4, int8)),
+        Kernel(winograd, "transform_inputs", (dtype, dtype, int8, int8)),
+        Kernel(winograd, "transform_weights", (dtype, dtype, int64)),
+        Kernel(winograd, "transform_results", (dtype, dtype, int8)),
+    )
+    load(*kernels[1:])  # the first serves every dtype
+    return kernels
+
+
+def window_kernel(name: str, *dtypes: Type) -> Kernel:
+    """One of `jit/sliding/windows.py`, for results and operands of these dtypes."""
+    return Kernel("sliding.windows", name, (*dtypes, int64, int64, int64))
