@@ -2,6 +2,8 @@
 
 # fmt: off
 # isort: off
+from msops.ops.conv_ops.convolution import conv1d, conv2d, conv_transpose2d
+from msops.ops.conv_ops.pooling import adaptive_avg_pool2d, adaptive_max_pool2d, avg_pool1d, avg_pool2d, max_pool2d
 from msops.ops.index_ops.fills import index_fill
 from msops.ops.index_ops.gathers import gather, gather_d, gather_elements, gather_nd, index_select, take
 from msops.ops.index_ops.masks import argwhere, masked_select, nonzero
@@ -85,12 +87,13 @@ from msops.ops.sort_ops import kthvalue
 from msops.ops.state_ops import assign, assign_add, assign_sub, depend, print_
 
 __all__ = [
-    "abs", "absolute", "acos", "acosh", "add", "addbmm", "addcdiv", "addcmul", "addmm", "addmv", "addn", "addr", "all",
-    "amax", "amin", "aminmax", "any", "arange", "arccos", "arccosh", "arcsin", "arcsinh", "arctan", "arctan2",
-    "arctanh", "argmax", "argmin", "argwhere", "asin", "asinh", "assign", "assign_add", "assign_sub", "atan", "atan2",
-    "atanh", "baddbmm", "batch_norm", "bias_add", "binary_cross_entropy", "binary_cross_entropy_with_logits",
-    "bitwise_and", "bitwise_left_shift", "bitwise_or", "bitwise_right_shift", "bitwise_xor", "bmm", "broadcast_to",
-    "cast", "cat", "ceil", "celu", "chunk", "clamp", "clip", "clip_by_value", "concat", "cos", "cosh", "count_nonzero",
+    "abs", "absolute", "acos", "acosh", "adaptive_avg_pool2d", "adaptive_max_pool2d", "add", "addbmm", "addcdiv",
+    "addcmul", "addmm", "addmv", "addn", "addr", "all", "amax", "amin", "aminmax", "any", "arange", "arccos", "arccosh",
+    "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "argmax", "argmin", "argwhere", "asin", "asinh", "assign",
+    "assign_add", "assign_sub", "atan", "atan2", "atanh", "avg_pool1d", "avg_pool2d", "baddbmm", "batch_norm",
+    "bias_add", "binary_cross_entropy", "binary_cross_entropy_with_logits", "bitwise_and", "bitwise_left_shift",
+    "bitwise_or", "bitwise_right_shift", "bitwise_xor", "bmm", "broadcast_to", "cast", "cat", "ceil", "celu", "chunk",
+    "clamp", "clip", "clip_by_value", "concat", "conv1d", "conv2d", "conv_transpose2d", "cos", "cosh", "count_nonzero",
     "cross_entropy", "deg2rad", "dense", "depend", "diag", "diagonal", "div", "divide", "dot", "dropout", "dropout2d",
     "dtype", "dyn_shape", "einsum", "elu", "eq", "equal", "erf", "erfc", "erfinv", "exp", "expand_dims", "expm1", "eye",
     "fast_gelu", "fill", "flatten", "flip", "floor", "floor_div", "floor_divide", "floor_mod", "floormod", "fmod",
@@ -100,13 +103,13 @@ __all__ = [
     "isnan", "isneginf", "isposinf", "kthvalue", "l1_loss", "layer_norm", "le", "leaky_relu", "lerp", "less",
     "less_equal", "linspace", "log", "log1p", "log2", "log10", "log_softmax", "logical_and", "logical_not",
     "logical_or", "logical_xor", "logsigmoid", "logsumexp", "lt", "make_range", "masked_fill", "masked_select",
-    "matmul", "matrix_norm", "max", "maximum", "mean", "meshgrid", "min", "minimum", "mish", "mm", "moveaxis",
-    "movedim", "mse_loss", "mul", "multiply", "mv", "nan_to_num", "nansum", "narrow", "ne", "neg", "negative",
-    "nll_loss", "nonzero", "norm", "normal", "not_equal", "numel", "one_hot", "ones", "ones_like", "outer", "pad",
-    "permute", "pow", "pows", "prelu", "print_", "prod", "rad2deg", "rand", "rand_like", "randint", "randint_like",
-    "randn", "randn_like", "range", "rank", "ravel", "reciprocal", "reduce_max", "reduce_mean", "reduce_min",
-    "reduce_prod", "reduce_sum", "relu", "relu6", "remainder", "repeat_elements", "repeat_interleave", "reshape",
-    "reverse", "reverse_sequence", "roll", "round", "rsqrt", "scalar_cast", "scalar_to_tensor", "scatter",
+    "matmul", "matrix_norm", "max", "max_pool2d", "maximum", "mean", "meshgrid", "min", "minimum", "mish", "mm",
+    "moveaxis", "movedim", "mse_loss", "mul", "multiply", "mv", "nan_to_num", "nansum", "narrow", "ne", "neg",
+    "negative", "nll_loss", "nonzero", "norm", "normal", "not_equal", "numel", "one_hot", "ones", "ones_like", "outer",
+    "pad", "permute", "pow", "pows", "prelu", "print_", "prod", "rad2deg", "rand", "rand_like", "randint",
+    "randint_like", "randn", "randn_like", "range", "rank", "ravel", "reciprocal", "reduce_max", "reduce_mean",
+    "reduce_min", "reduce_prod", "reduce_sum", "relu", "relu6", "remainder", "repeat_elements", "repeat_interleave",
+    "reshape", "reverse", "reverse_sequence", "roll", "round", "rsqrt", "scalar_cast", "scalar_to_tensor", "scatter",
     "scatter_add", "scatter_div", "scatter_max", "scatter_min", "scatter_mul", "scatter_nd", "scatter_nd_add",
     "scatter_nd_div", "scatter_nd_max", "scatter_nd_min", "scatter_nd_mul", "scatter_nd_sub", "scatter_nd_update",
     "scatter_sub", "scatter_update", "select", "selu", "sgn", "shape", "sigmoid", "sign", "silu", "sin", "sinh", "size",

@@ -2,6 +2,8 @@
 
 # fmt: off
 # isort: off
+from msops.ops.conv_ops.convolution import Conv2D, Conv2DBackpropInput, Conv2DTranspose
+from msops.ops.conv_ops.pooling import AdaptiveAvgPool2D, AdaptiveMaxPool2D, AvgPool, MaxPool, MaxPoolWithArgmaxV2
 from msops.ops.index_ops.fills import IndexFill
 from msops.ops.index_ops.gathers import Gather, GatherD, GatherNd
 from msops.ops.index_ops.masks import MaskedSelect, NonZero
@@ -65,29 +67,30 @@ from msops.ops.sort_ops import KthValue
 from msops.ops.state_ops import Assign, AssignAdd, AssignSub, Depend, Print
 
 __all__ = [
-    "ACos", "Abs", "Acosh", "Add", "AddN", "Addcdiv", "Addcmul", "Argmax", "Argmin", "Asin", "Asinh", "Assign",
-    "AssignAdd", "AssignSub", "Atan", "Atan2", "Atanh", "BCEWithLogitsLoss", "BatchMatMul", "BatchNorm", "BiasAdd",
-    "BinaryCrossEntropy", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "BroadcastTo", "Cast", "CeLU", "Ceil", "Concat",
+    "ACos", "Abs", "Acosh", "AdaptiveAvgPool2D", "AdaptiveMaxPool2D", "Add", "AddN", "Addcdiv", "Addcmul", "Argmax",
+    "Argmin", "Asin", "Asinh", "Assign", "AssignAdd", "AssignSub", "Atan", "Atan2", "Atanh", "AvgPool",
+    "BCEWithLogitsLoss", "BatchMatMul", "BatchNorm", "BiasAdd", "BinaryCrossEntropy", "BitwiseAnd", "BitwiseOr",
+    "BitwiseXor", "BroadcastTo", "Cast", "CeLU", "Ceil", "Concat", "Conv2D", "Conv2DBackpropInput", "Conv2DTranspose",
     "Cos", "Cosh", "DType", "Dense", "Depend", "DepthToSpace", "Diag", "Div", "DivNoNan", "Dropout", "Dropout2D",
     "Einsum", "Elu", "Equal", "Erf", "Erfc", "Erfinv", "Exp", "ExpandDims", "Expm1", "Eye", "FastGeLU", "FastGelu",
     "Fill", "FillV2", "Flatten", "Floor", "FloorDiv", "FloorMod", "Gather", "GatherD", "GatherNd", "GeLU", "Gelu",
     "Ger", "Greater", "GreaterEqual", "HShrink", "HSigmoid", "HSwish", "Identity", "IndexAdd", "IndexFill", "Inv",
     "Invert", "IsClose", "IsFinite", "IsInf", "IsNan", "KthValue", "L2Loss", "L2Normalize", "LayerNorm", "LeftShift",
     "Lerp", "Less", "LessEqual", "LinSpace", "Log", "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot", "LogicalOr",
-    "LogicalXor", "LpNorm", "MaskedFill", "MaskedSelect", "MatMul", "Maximum", "Meshgrid", "Minimum", "MirrorPad",
-    "Mish", "Mod", "Mul", "MulNoNan", "NLLLoss", "NanToNum", "Neg", "NonZero", "NotEqual", "OneHot", "Ones", "OnesLike",
-    "PReLU", "Pad", "PadV3", "Pow", "Print", "Range", "Rank", "ReLU", "ReLU6", "RealDiv", "Reciprocal", "ReduceAll",
-    "ReduceAny", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceStd", "ReduceSum", "Reshape",
-    "ResizeBicubic", "ResizeBilinearV2", "ResizeNearestNeighbor", "ResizeNearestNeighborV2", "ReverseSequence",
-    "ReverseV2", "RightShift", "Rint", "Roll", "Round", "Rsqrt", "ScalarCast", "ScalarToTensor", "ScatterAdd",
-    "ScatterDiv", "ScatterMax", "ScatterMin", "ScatterMul", "ScatterNd", "ScatterNdAdd", "ScatterNdDiv", "ScatterNdMax",
-    "ScatterNdMin", "ScatterNdMul", "ScatterNdSub", "ScatterNdUpdate", "ScatterSub", "ScatterUpdate", "SeLU", "Select",
-    "Shape", "SiLU", "Sigmoid", "SigmoidCrossEntropyWithLogits", "Sign", "Sin", "Sinh", "Size", "Slice", "SmoothL1Loss",
-    "SoftShrink", "Softmax", "SoftmaxCrossEntropyWithLogits", "Softplus", "Softsign", "SpaceToDepth",
-    "SparseSoftmaxCrossEntropyWithLogits", "Split", "Sqrt", "Square", "SquaredDifference", "Squeeze", "Stack",
-    "StandardNormal", "StridedSlice", "Sub", "Tan", "Tanh", "TensorAdd", "TensorScatterAdd", "TensorScatterDiv",
-    "TensorScatterElements", "TensorScatterMax", "TensorScatterMin", "TensorScatterMul", "TensorScatterSub",
-    "TensorScatterUpdate", "TensorShape", "Tile", "Transpose", "Tril", "Triu", "Trunc", "TruncateDiv", "TruncateMod",
-    "TupleToArray", "UniformInt", "UniformReal", "UnsortedSegmentSum", "Unstack", "Xdivy", "Xlogy", "Zeros",
-    "ZerosLike",
+    "LogicalXor", "LpNorm", "MaskedFill", "MaskedSelect", "MatMul", "MaxPool", "MaxPoolWithArgmaxV2", "Maximum",
+    "Meshgrid", "Minimum", "MirrorPad", "Mish", "Mod", "Mul", "MulNoNan", "NLLLoss", "NanToNum", "Neg", "NonZero",
+    "NotEqual", "OneHot", "Ones", "OnesLike", "PReLU", "Pad", "PadV3", "Pow", "Print", "Range", "Rank", "ReLU", "ReLU6",
+    "RealDiv", "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd",
+    "ReduceStd", "ReduceSum", "Reshape", "ResizeBicubic", "ResizeBilinearV2", "ResizeNearestNeighbor",
+    "ResizeNearestNeighborV2", "ReverseSequence", "ReverseV2", "RightShift", "Rint", "Roll", "Round", "Rsqrt",
+    "ScalarCast", "ScalarToTensor", "ScatterAdd", "ScatterDiv", "ScatterMax", "ScatterMin", "ScatterMul", "ScatterNd",
+    "ScatterNdAdd", "ScatterNdDiv", "ScatterNdMax", "ScatterNdMin", "ScatterNdMul", "ScatterNdSub", "ScatterNdUpdate",
+    "ScatterSub", "ScatterUpdate", "SeLU", "Select", "Shape", "SiLU", "Sigmoid", "SigmoidCrossEntropyWithLogits",
+    "Sign", "Sin", "Sinh", "Size", "Slice", "SmoothL1Loss", "SoftShrink", "Softmax", "SoftmaxCrossEntropyWithLogits",
+    "Softplus", "Softsign", "SpaceToDepth", "SparseSoftmaxCrossEntropyWithLogits", "Split", "Sqrt", "Square",
+    "SquaredDifference", "Squeeze", "Stack", "StandardNormal", "StridedSlice", "Sub", "Tan", "Tanh", "TensorAdd",
+    "TensorScatterAdd", "TensorScatterDiv", "TensorScatterElements", "TensorScatterMax", "TensorScatterMin",
+    "TensorScatterMul", "TensorScatterSub", "TensorScatterUpdate", "TensorShape", "Tile", "Transpose", "Tril", "Triu",
+    "Trunc", "TruncateDiv", "TruncateMod", "TupleToArray", "UniformInt", "UniformReal", "UnsortedSegmentSum", "Unstack",
+    "Xdivy", "Xlogy", "Zeros", "ZerosLike",
 ]

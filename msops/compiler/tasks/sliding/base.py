@@ -58,7 +58,14 @@ class Block(NamedTuple):
         if pixels >= self.rows * self.columns:
             return self._replace(images=evened(self.images, pixels // (self.rows * self.columns)))
         rows = evened(self.rows, pixels // self.columns, units[0])
-        return Block(1, rows, evened(self.columns, max(pixels // rows, 1), units[1]) if pixels < units[0] * self.columns else self.columns, self.channels)
+        return Block(
+            1,
+            rows,
+            evened(self.columns, max(pixels // rows, 1), units[1])
+            if pixels < units[0] * self.columns
+            else self.columns,
+            self.channels,
+        )
 
 
 def strided(view: View, strides: Mapping[int, int], elements: int = 0) -> View:

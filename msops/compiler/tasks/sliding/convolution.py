@@ -1,4 +1,4 @@
-"""Convolution and its transpose. Each tile copies its inputs, packs its weights and multiplies, some channels at a time."""
+"""Convolution and its transpose. A tile copies inputs, packs weights and multiplies, some channels at a time."""
 
 from __future__ import annotations
 
@@ -8,7 +8,16 @@ from collections.abc import Sequence
 from msops.compiler.loop import Loop, threads_for
 from msops.compiler.tasks.sliding import costs
 from msops.compiler.tasks.sliding.bands import band, in_runs
-from msops.compiler.tasks.sliding.base import Block, Sliding, channels_last, has_channels_last, image_type, pieces, position, strided
+from msops.compiler.tasks.sliding.base import (
+    Block,
+    Sliding,
+    channels_last,
+    has_channels_last,
+    image_type,
+    pieces,
+    position,
+    strided,
+)
 from msops.compiler.tasks.sliding.costs import POINTS, Method, Problem
 from msops.compiler.tasks.sliding.geometry import Slides, reach
 from msops.compiler.terms import Term, copy
@@ -26,7 +35,9 @@ def convolve(dtype: Type, shape: Shape, x: Term, weight: Term, slides: Slides, g
     method, cycles = costs.choose_method(problem)
     dense = tensor_type(dtype, weight.type.shape)
     x = channels_last(x, dtype) if method.is_winograd else in_runs(x, dtype)
-    return _Convolution(shape, x, weight if weight.type is dense else copy(dense, weight), transposed, problem, method, cycles)
+    return _Convolution(
+        shape, x, weight if weight.type is dense else copy(dense, weight), transposed, problem, method, cycles
+    )
 
 
 class _Convolution(Sliding):
@@ -61,10 +72,19 @@ class _Stages:
         self.problem = problem = term.problem
         self.kernels, self.table = convolutions(problem.dtype), loop.assembly.table
         self.block = block = Block(*[loop.blocks[axis] for axis in axes])
-        self.x_strides, self.x_steps, self.out_steps = x.strides, Block.of(x.strides), Block(*[out.strides[axis] for axis in axes])
-        self.kernel_width, self.taps = term.operands[1].type.shape[3], term.operands[1].type.shape[2] * term.operands[1].type.shape[3]
+        self.x_strides, self.x_steps, self.out_steps = (
+            x.strides,
+            Block.of(x.strides),
+            Block(*[out.strides[axis] for axis in axes]),
+        )
+        self.kernel_width, self.taps = (
+            term.operands[1].type.shape[3],
+            term.operands[1].type.shape[2] * term.operands[1].type.shape[3],
+        )
         #: In the weights: the steps from one input channel to the next, and from one output channel to the next
-        self.weight_steps = (problem.outputs * self.taps, self.taps) if term.transposed else (self.taps, problem.inputs * self.taps)
+        self.weight_steps = (
+            (problem.outputs * self.taps, self.taps) if term.transposed else (self.taps, problem.inputs * self.taps)
+        )
         group_step, per_channel = problem.inputs * self.x_steps.channels, problem.inputs * self.taps
         self.group = loop.add_axis(max(block.channels // problem.outputs, 1))
         if problem.groups == 1:
@@ -129,15 +149,31 @@ class _Direct(_Stages):
         unused = depth * problem.taps * self.width  # the place for taps that reach no result
         places, phases, start = [unused] * (depth * self.taps), [], 0
         for (top, rows), (left, columns) in itertools.product(enumerate(down.phases), enumerate(across.phases)):
-            taps = [(y * self.kernel_width + x, (i - down.low) * steps.rows + (j - across.low) * steps.columns) for y, i in rows for x, j in columns]
+            taps = [
+                (y * self.kernel_width + x, (i - down.low) * steps.rows + (j - across.low) * steps.columns)
+                for y, i in rows
+                for x, j in columns
+            ]
             for number, (tap, _) in enumerate(taps):
                 first = start + number * self.width
                 places[tap :: self.taps] = range(first, first + depth * len(taps) * self.width, len(taps) * self.width)
             offsets = self.table([channel * steps.channels + offset for channel in range(depth) for _, offset in taps])
             a_steps = steps.images, steps.rows * down.step, steps.columns * across.step
-            c_steps = self.out_steps.images, self.out_steps.rows * problem.periods[0], self.out_steps.columns * problem.periods[1]
+            c_steps = (
+                self.out_steps.images,
+                self.out_steps.rows * problem.periods[0],
+                self.out_steps.columns * problem.periods[1],
+            )
             c = strided(self.out, self.out_walk, top * self.out_steps.rows + left * self.out_steps.columns)
-            phases.append((c, _later(panels, start), self.listed((top, left), problem.periods, a_steps, c_steps), offsets, len(taps)))
+            phases.append(
+                (
+                    c,
+                    _later(panels, start),
+                    self.listed((top, left), problem.periods, a_steps, c_steps),
+                    offsets,
+                    len(taps),
+                )
+            )
             start += depth * len(taps) * self.width
         place_table = self.table(places)
         for first, count in self.term.method.channel_blocks(problem):
@@ -146,7 +182,13 @@ class _Direct(_Stages):
                 views = [a, x, box_table, position(axes.rows, down.step), position(axes.columns, across.step)]
                 constants = count, down.low, across.low, *problem.periods
                 self.loop.call(self.kernels.fill_band, views, [self.group, axes.images], [], [axes.images], constants)
-            self.pack(self.kernels.pack, panels, place_table, first, [count, self.taps, *self.weight_steps, self.width, panel_step])
+            self.pack(
+                self.kernels.pack,
+                panels,
+                place_table,
+                first,
+                [count, self.taps, *self.weight_steps, self.width, panel_step],
+            )
             factor = _later(a, first) if in_place else a
             for c, panel, pixels, offsets, length in phases:
                 sizes = count * length, first > 0, self.width, panel_step, 1, 0, 0, 0
@@ -178,9 +220,15 @@ class _Winograd(_Stages):
             source = down.low, across.low, down.size, across.size, *self.x_steps[:3]
             self.over_pixels(self.kernels.transform_inputs, views, [count, block.rows, *source, *input_steps])
             layout = self.width, depth * self.width
-            self.pack(self.kernels.transform_weights, panels, places, first, [count, *self.weight_steps, *layout, point_step])
+            self.pack(
+                self.kernels.transform_weights, panels, places, first, [count, *self.weight_steps, *layout, point_step]
+            )
             products = POINTS, sum_steps[3], input_steps[3], point_step
-            self.over_channels(self.kernels.multiply, [sums, inputs, panels, squares, offsets], [count, first > 0, *layout, *products])
+            self.over_channels(
+                self.kernels.multiply, [sums, inputs, panels, squares, offsets], [count, first > 0, *layout, *products]
+            )
         views = [strided(self.out, self.out_walk), sums, position(self.columns)]
         channels = self.loop.blocks[self.columns], problem.outputs
-        self.over_pixels(self.kernels.transform_results, views, [*channels, block.rows, *self.out_steps[:3], *sum_steps])
+        self.over_pixels(
+            self.kernels.transform_results, views, [*channels, block.rows, *self.out_steps[:3], *sum_steps]
+        )

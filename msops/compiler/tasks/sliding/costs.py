@@ -82,7 +82,9 @@ def choose_method(problem: Problem) -> tuple[Method, float]:
     """With the cycles that it takes in all."""
     methods = [Method(False, direct_depth(problem.inputs, max(problem.taps, 1), problem.dtype))]
     width = lanes(problem.dtype)
-    if min(problem.inputs, problem.outputs) >= max(width, 16) and all(map(_is_three_wide, (problem.down, problem.across))):
+    if min(problem.inputs, problem.outputs) >= max(width, 16) and all(
+        map(_is_three_wide, (problem.down, problem.across))
+    ):
         depth = problem.inputs if problem.inputs <= 2 * _WINOGRAD_DEPTH else _WINOGRAD_DEPTH
         while 0 < problem.inputs % depth < width:  # the transform needs a whole vector of channels
             depth += width
@@ -106,7 +108,10 @@ def _blocks(problem: Problem, method: Method, threads: int) -> Iterator[Block]:
         widths = {whole.channels, *[evened(whole.channels, panel << shift, panel) for shift in range(3)]}
     else:
         counts = [count for count in range(1, problem.groups + 1) if problem.groups % count == 0]
-        widths = {max([c for c in counts if c == 1 or c * problem.outputs <= most]) * problem.outputs for most in (panel, 4 * panel)}
+        widths = {
+            max([c for c in counts if c == 1 or c * problem.outputs <= most]) * problem.outputs
+            for most in (panel, 4 * panel)
+        }
     shares = [pieces(whole.pixels, threads * count) for count in (1, 2, 4)]
     counts = [whole.pixels, *shares, *[int(48 * 1.42**power) for power in range(15)]]
     for part in {whole.part(count, units) for count in counts if count <= 1 << 14}:

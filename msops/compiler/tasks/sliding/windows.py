@@ -72,7 +72,10 @@ class _Windows(Sliding):
         tables, numbers = [], [self.whole.channels, 0, 0, 0, 0]
         for i, (windows, axis) in enumerate(zip(self.grid, (axes.rows, axes.columns), strict=True)):
             words = np.empty((len(windows.source), WINDOW_WORDS), np.int64)
-            words.T[:3], words.T[3] = (windows.source * source[i], windows.second * second[i], windows.count), self.own[i]
+            words.T[:3], words.T[3] = (
+                (windows.source * source[i], windows.second * second[i], windows.count),
+                self.own[i],
+            )
             tables.append(strided(loop.assembly.table(words.ravel().tolist()), {axis: WINDOW_WORDS}))
             numbers[1 + i], numbers[3 + i] = windows.source_step * source[i], windows.second_step * second[i]
         images = [*results, *[strided(view, {axes.images: view.strides[0]}) for view in operands]]

@@ -70,7 +70,11 @@ def _register_tile(
         offset, weights = offsets[k], [load(panel + k * panel_width + v * width, width) for v in range(vectors)]
         return register_tile.add_products(sums, lambda row: starts[row][offset], weights)
 
-    sums = [total for row in register_tile.repeat(register_tile.zeros(height, vectors, c.dtype), depth, step) for total in row]
+    sums = [
+        total
+        for row in register_tile.repeat(register_tile.zeros(height, vectors, c.dtype), depth, step)
+        for total in row
+    ]
     counts = [*[None] * (vectors - 1), columns - (vectors - 1) * width]
     targets = [(c + entry[1] + v * width, counts[v]) for entry in entries for v in range(vectors)]
     with emit.builder().if_else(adds.value) as (adding, replacing):

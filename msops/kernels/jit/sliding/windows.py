@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from msops.dtype import Type, integer_range
 from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, register_width, splat, where
-from msops.kernels.jit.memory import Pointer, Tile, load, store
+from msops.kernels.jit.memory import Tile, load, store
 from msops.kernels.jit.staging import staged
 from msops.kernels.sliding import COUNT, OWN, SECOND, SOURCE, WINDOW_WORDS
 
@@ -47,7 +47,11 @@ def _slide(
 
     def window(row: Lanes, column: Lanes) -> None:
         high, wide = down.data + row * WINDOW_WORDS, across.data + column * WINDOW_WORDS
-        corner, second, own = source.data + high[SOURCE] + wide[SOURCE], high[SECOND] + wide[SECOND], (high[OWN], wide[OWN])
+        corner, second, own = (
+            source.data + high[SOURCE] + wide[SOURCE],
+            high[SECOND] + wide[SECOND],
+            (high[OWN], wide[OWN]),
+        )
         height, length = high[COUNT], wide[COUNT]
 
         def some_vectors(channel: Lanes, vectors: int) -> None:
@@ -113,7 +117,9 @@ def _maxima_and_places(rows: Lanes, columns: Lanes, to: Tile, places: Tile, argu
         wins = _beats(pixel.value, state[0])
         return [where(wins, pixel.value, state[0]), where(wins, splat(pixel.second.to(index), width), state[1])]
 
-    _slide(rows, columns, [to, places], arguments, lambda at: [_lowest(to.data.dtype), splat(at.to(index), width)], take)
+    _slide(
+        rows, columns, [to, places], arguments, lambda at: [_lowest(to.data.dtype), splat(at.to(index), width)], take
+    )
 
 
 @staged

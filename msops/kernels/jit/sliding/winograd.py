@@ -197,7 +197,9 @@ def _result_square(
             with emit.builder().if_then(((rows > y) & (columns > x)).value, likely=True):
                 store(to + channel + y * row_step + x * step, value, channels - channel)
 
-        _both_ways(_interpolated, _POINTS, lambda y, x: load(sums + channel + (y * _POINTS + x) * point_step, width), write)
+        _both_ways(
+            _interpolated, _POINTS, lambda y, x: load(sums + channel + (y * _POINTS + x) * point_step, width), write
+        )
 
     count_up(0, channels, width, vector)
 

@@ -1,0 +1,1 @@
+"""Convolution and pooling. Their results have channels last in memory, and the usual shape."""
