@@ -7,7 +7,7 @@ from collections.abc import Container, Hashable, Mapping, Sequence
 
 from msops.compiler.loop import Axes, Loop
 from msops.compiler.staging import Plane, flatten, readable, varies_by_tile, writable, write_back
-from msops.compiler.terms import Cut, Map, Reduce, Task, Term
+from msops.compiler.terms import Cut, Map, Producer, Reduce, Task, Term
 from msops.compiler.views import View
 from msops.kernels import source
 from msops.kernels.program import MAX_OPERANDS, TABLES
@@ -140,7 +140,8 @@ def stages_of(terms: Sequence[Term], stored: Container[Term]) -> list[Generated 
     # Stages take turns, so memory would idle while one computes. The one that computes most fetches for them all.
     whole = [group for group in in_turn if not _shape_class(group.terms[0])]
     busiest = max(whole, key=lambda group: group.cost) if len(whole) > 1 else None
-    upcoming = _streams(terms, stored, group_of) if busiest else ()
+    produces = any([isinstance(term, Producer) for term in terms])  # its tiles are too large to prefetch
+    upcoming = _streams(terms, stored, group_of) if busiest and not produces else ()
     return [
         group.terms[0]
         if isinstance(group.terms[0], Task)

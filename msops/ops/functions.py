@@ -67,6 +67,7 @@ from msops.ops.reduce_ops.totals import (
 )
 from msops.ops.resize_ops import interpolate, upsample
 from msops.ops.row_norm_ops import layer_norm
+from msops.ops.scan_ops import cummax, cummin, cumprod, cumsum
 from msops.ops.shape_ops.diagonals import diag, diagonal, eye, tril, triu
 from msops.ops.shape_ops.filling import (
     fill, full, full_like, identity, ones, ones_like, scalar_to_tensor, zeros, zeros_like,
@@ -83,44 +84,46 @@ from msops.ops.shape_ops.views import (
 )
 from msops.ops.slicing import slice, strided_slice
 from msops.ops.softmax_ops import log_softmax, logsumexp, softmax, softmin
-from msops.ops.sort_ops import kthvalue
+from msops.ops.sort_ops.searching import searchsorted, unique
+from msops.ops.sort_ops.selection import kthvalue, median, nanmedian
+from msops.ops.sort_ops.sorting import argsort, msort, sort, top_k, topk
 from msops.ops.state_ops import assign, assign_add, assign_sub, depend, print_
 
 __all__ = [
     "abs", "absolute", "acos", "acosh", "adaptive_avg_pool2d", "adaptive_max_pool2d", "add", "addbmm", "addcdiv",
     "addcmul", "addmm", "addmv", "addn", "addr", "all", "amax", "amin", "aminmax", "any", "arange", "arccos", "arccosh",
-    "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "argmax", "argmin", "argwhere", "asin", "asinh", "assign",
-    "assign_add", "assign_sub", "atan", "atan2", "atanh", "avg_pool1d", "avg_pool2d", "baddbmm", "batch_norm",
+    "arcsin", "arcsinh", "arctan", "arctan2", "arctanh", "argmax", "argmin", "argsort", "argwhere", "asin", "asinh",
+    "assign", "assign_add", "assign_sub", "atan", "atan2", "atanh", "avg_pool1d", "avg_pool2d", "baddbmm", "batch_norm",
     "bias_add", "binary_cross_entropy", "binary_cross_entropy_with_logits", "bitwise_and", "bitwise_left_shift",
     "bitwise_or", "bitwise_right_shift", "bitwise_xor", "bmm", "broadcast_to", "cast", "cat", "ceil", "celu", "chunk",
     "clamp", "clip", "clip_by_value", "concat", "conv1d", "conv2d", "conv_transpose2d", "cos", "cosh", "count_nonzero",
-    "cross_entropy", "deg2rad", "dense", "depend", "diag", "diagonal", "div", "divide", "dot", "dropout", "dropout2d",
-    "dtype", "dyn_shape", "einsum", "elu", "eq", "equal", "erf", "erfc", "erfinv", "exp", "expand_dims", "expm1", "eye",
-    "fast_gelu", "fill", "flatten", "flip", "floor", "floor_div", "floor_divide", "floor_mod", "floormod", "fmod",
-    "frac", "full", "full_like", "gather", "gather_d", "gather_elements", "gather_nd", "ge", "gelu", "ger", "greater",
-    "greater_equal", "group_norm", "gt", "hardshrink", "hardsigmoid", "hardswish", "hardtanh", "huber_loss", "identity",
-    "index_add", "index_fill", "index_select", "inner", "interpolate", "inv", "invert", "isclose", "isfinite", "isinf",
-    "isnan", "isneginf", "isposinf", "kthvalue", "l1_loss", "layer_norm", "le", "leaky_relu", "lerp", "less",
-    "less_equal", "linspace", "log", "log1p", "log2", "log10", "log_softmax", "logical_and", "logical_not",
-    "logical_or", "logical_xor", "logsigmoid", "logsumexp", "lt", "make_range", "masked_fill", "masked_select",
-    "matmul", "matrix_norm", "max", "max_pool2d", "maximum", "mean", "meshgrid", "min", "minimum", "mish", "mm",
-    "moveaxis", "movedim", "mse_loss", "mul", "multiply", "mv", "nan_to_num", "nansum", "narrow", "ne", "neg",
-    "negative", "nll_loss", "nonzero", "norm", "normal", "not_equal", "numel", "one_hot", "ones", "ones_like", "outer",
-    "pad", "permute", "pow", "pows", "prelu", "print_", "prod", "rad2deg", "rand", "rand_like", "randint",
-    "randint_like", "randn", "randn_like", "range", "rank", "ravel", "reciprocal", "reduce_max", "reduce_mean",
-    "reduce_min", "reduce_prod", "reduce_sum", "relu", "relu6", "remainder", "repeat_elements", "repeat_interleave",
-    "reshape", "reverse", "reverse_sequence", "roll", "round", "rsqrt", "scalar_cast", "scalar_to_tensor", "scatter",
-    "scatter_add", "scatter_div", "scatter_max", "scatter_min", "scatter_mul", "scatter_nd", "scatter_nd_add",
-    "scatter_nd_div", "scatter_nd_max", "scatter_nd_min", "scatter_nd_mul", "scatter_nd_sub", "scatter_nd_update",
-    "scatter_sub", "scatter_update", "select", "selu", "sgn", "shape", "sigmoid", "sign", "silu", "sin", "sinh", "size",
-    "slice", "smooth_l1_loss", "soft_shrink", "softmax", "softmin", "softplus", "softshrink", "softsign", "split",
-    "sqrt", "square", "squeeze", "stack", "standard_normal", "std", "std_mean", "strided_slice", "sub", "subtract",
-    "sum", "swapaxes", "swapdims", "t", "take", "tan", "tanh", "tanhshrink", "tensor_add", "tensor_div", "tensor_dot",
-    "tensor_exp", "tensor_expm1", "tensor_floordiv", "tensor_ge", "tensor_gt", "tensor_le", "tensor_lt", "tensor_mod",
-    "tensor_mul", "tensor_pow", "tensor_scatter_add", "tensor_scatter_div", "tensor_scatter_elements",
-    "tensor_scatter_max", "tensor_scatter_min", "tensor_scatter_mul", "tensor_scatter_sub", "tensor_scatter_update",
-    "tensor_split", "tensor_sub", "threshold", "tile", "transpose", "tril", "triu", "true_divide", "trunc",
-    "truncate_div", "truncate_mod", "tuple_len", "tuple_to_array", "unbind", "uniform", "unsorted_segment_sum",
-    "unsqueeze", "unstack", "upsample", "var", "var_mean", "vecdot", "vector_norm", "where", "xdivy", "xlogy", "zeros",
-    "zeros_like",
+    "cross_entropy", "cummax", "cummin", "cumprod", "cumsum", "deg2rad", "dense", "depend", "diag", "diagonal", "div",
+    "divide", "dot", "dropout", "dropout2d", "dtype", "dyn_shape", "einsum", "elu", "eq", "equal", "erf", "erfc",
+    "erfinv", "exp", "expand_dims", "expm1", "eye", "fast_gelu", "fill", "flatten", "flip", "floor", "floor_div",
+    "floor_divide", "floor_mod", "floormod", "fmod", "frac", "full", "full_like", "gather", "gather_d",
+    "gather_elements", "gather_nd", "ge", "gelu", "ger", "greater", "greater_equal", "group_norm", "gt", "hardshrink",
+    "hardsigmoid", "hardswish", "hardtanh", "huber_loss", "identity", "index_add", "index_fill", "index_select",
+    "inner", "interpolate", "inv", "invert", "isclose", "isfinite", "isinf", "isnan", "isneginf", "isposinf",
+    "kthvalue", "l1_loss", "layer_norm", "le", "leaky_relu", "lerp", "less", "less_equal", "linspace", "log", "log1p",
+    "log2", "log10", "log_softmax", "logical_and", "logical_not", "logical_or", "logical_xor", "logsigmoid",
+    "logsumexp", "lt", "make_range", "masked_fill", "masked_select", "matmul", "matrix_norm", "max", "max_pool2d",
+    "maximum", "mean", "median", "meshgrid", "min", "minimum", "mish", "mm", "moveaxis", "movedim", "mse_loss", "msort",
+    "mul", "multiply", "mv", "nan_to_num", "nanmedian", "nansum", "narrow", "ne", "neg", "negative", "nll_loss",
+    "nonzero", "norm", "normal", "not_equal", "numel", "one_hot", "ones", "ones_like", "outer", "pad", "permute", "pow",
+    "pows", "prelu", "print_", "prod", "rad2deg", "rand", "rand_like", "randint", "randint_like", "randn", "randn_like",
+    "range", "rank", "ravel", "reciprocal", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum",
+    "relu", "relu6", "remainder", "repeat_elements", "repeat_interleave", "reshape", "reverse", "reverse_sequence",
+    "roll", "round", "rsqrt", "scalar_cast", "scalar_to_tensor", "scatter", "scatter_add", "scatter_div", "scatter_max",
+    "scatter_min", "scatter_mul", "scatter_nd", "scatter_nd_add", "scatter_nd_div", "scatter_nd_max", "scatter_nd_min",
+    "scatter_nd_mul", "scatter_nd_sub", "scatter_nd_update", "scatter_sub", "scatter_update", "searchsorted", "select",
+    "selu", "sgn", "shape", "sigmoid", "sign", "silu", "sin", "sinh", "size", "slice", "smooth_l1_loss", "soft_shrink",
+    "softmax", "softmin", "softplus", "softshrink", "softsign", "sort", "split", "sqrt", "square", "squeeze", "stack",
+    "standard_normal", "std", "std_mean", "strided_slice", "sub", "subtract", "sum", "swapaxes", "swapdims", "t",
+    "take", "tan", "tanh", "tanhshrink", "tensor_add", "tensor_div", "tensor_dot", "tensor_exp", "tensor_expm1",
+    "tensor_floordiv", "tensor_ge", "tensor_gt", "tensor_le", "tensor_lt", "tensor_mod", "tensor_mul", "tensor_pow",
+    "tensor_scatter_add", "tensor_scatter_div", "tensor_scatter_elements", "tensor_scatter_max", "tensor_scatter_min",
+    "tensor_scatter_mul", "tensor_scatter_sub", "tensor_scatter_update", "tensor_split", "tensor_sub", "threshold",
+    "tile", "top_k", "topk", "transpose", "tril", "triu", "true_divide", "trunc", "truncate_div", "truncate_mod",
+    "tuple_len", "tuple_to_array", "unbind", "uniform", "unique", "unsorted_segment_sum", "unsqueeze", "unstack",
+    "upsample", "var", "var_mean", "vecdot", "vector_norm", "where", "xdivy", "xlogy", "zeros", "zeros_like",
 ]

@@ -46,12 +46,13 @@ from msops.ops.product_ops.matrices import BatchMatMul, Dense, Ger, MatMul
 from msops.ops.product_ops.tensors import Einsum
 from msops.ops.random_ops.drawing import StandardNormal, UniformInt, UniformReal
 from msops.ops.random_ops.dropout import Dropout, Dropout2D
-from msops.ops.reduce_ops.extremes import Argmax, Argmin, ReduceMax, ReduceMin
+from msops.ops.reduce_ops.extremes import ArgMaxWithValue, ArgMinWithValue, Argmax, Argmin, ReduceMax, ReduceMin
 from msops.ops.reduce_ops.moments import ReduceStd
 from msops.ops.reduce_ops.norms import LpNorm
 from msops.ops.reduce_ops.totals import ReduceAll, ReduceAny, ReduceMean, ReduceProd, ReduceSum
 from msops.ops.resize_ops import ResizeBicubic, ResizeBilinearV2, ResizeNearestNeighbor, ResizeNearestNeighborV2
 from msops.ops.row_norm_ops import L2Normalize, LayerNorm
+from msops.ops.scan_ops import CumProd, CumSum, Cummax, Cummin
 from msops.ops.shape_ops.diagonals import Diag, Eye, Tril, Triu
 from msops.ops.shape_ops.filling import Fill, FillV2, Identity, Ones, OnesLike, ScalarToTensor, Zeros, ZerosLike
 from msops.ops.shape_ops.joining import Concat, Split, Stack, Unstack
@@ -63,34 +64,37 @@ from msops.ops.shape_ops.repeating import Meshgrid, Tile
 from msops.ops.shape_ops.views import BroadcastTo, ExpandDims, Flatten, Reshape, Squeeze, Transpose
 from msops.ops.slicing import Slice, StridedSlice
 from msops.ops.softmax_ops import LogSoftmax, Softmax
-from msops.ops.sort_ops import KthValue
+from msops.ops.sort_ops.searching import SearchSorted, Unique
+from msops.ops.sort_ops.selection import KthValue, Median
+from msops.ops.sort_ops.sorting import Sort, TopK
 from msops.ops.state_ops import Assign, AssignAdd, AssignSub, Depend, Print
 
 __all__ = [
-    "ACos", "Abs", "Acosh", "AdaptiveAvgPool2D", "AdaptiveMaxPool2D", "Add", "AddN", "Addcdiv", "Addcmul", "Argmax",
-    "Argmin", "Asin", "Asinh", "Assign", "AssignAdd", "AssignSub", "Atan", "Atan2", "Atanh", "AvgPool",
-    "BCEWithLogitsLoss", "BatchMatMul", "BatchNorm", "BiasAdd", "BinaryCrossEntropy", "BitwiseAnd", "BitwiseOr",
-    "BitwiseXor", "BroadcastTo", "Cast", "CeLU", "Ceil", "Concat", "Conv2D", "Conv2DBackpropInput", "Conv2DTranspose",
-    "Cos", "Cosh", "DType", "Dense", "Depend", "DepthToSpace", "Diag", "Div", "DivNoNan", "Dropout", "Dropout2D",
-    "Einsum", "Elu", "Equal", "Erf", "Erfc", "Erfinv", "Exp", "ExpandDims", "Expm1", "Eye", "FastGeLU", "FastGelu",
-    "Fill", "FillV2", "Flatten", "Floor", "FloorDiv", "FloorMod", "Gather", "GatherD", "GatherNd", "GeLU", "Gelu",
-    "Ger", "Greater", "GreaterEqual", "HShrink", "HSigmoid", "HSwish", "Identity", "IndexAdd", "IndexFill", "Inv",
-    "Invert", "IsClose", "IsFinite", "IsInf", "IsNan", "KthValue", "L2Loss", "L2Normalize", "LayerNorm", "LeftShift",
-    "Lerp", "Less", "LessEqual", "LinSpace", "Log", "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot", "LogicalOr",
-    "LogicalXor", "LpNorm", "MaskedFill", "MaskedSelect", "MatMul", "MaxPool", "MaxPoolWithArgmaxV2", "Maximum",
-    "Meshgrid", "Minimum", "MirrorPad", "Mish", "Mod", "Mul", "MulNoNan", "NLLLoss", "NanToNum", "Neg", "NonZero",
-    "NotEqual", "OneHot", "Ones", "OnesLike", "PReLU", "Pad", "PadV3", "Pow", "Print", "Range", "Rank", "ReLU", "ReLU6",
-    "RealDiv", "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd",
-    "ReduceStd", "ReduceSum", "Reshape", "ResizeBicubic", "ResizeBilinearV2", "ResizeNearestNeighbor",
-    "ResizeNearestNeighborV2", "ReverseSequence", "ReverseV2", "RightShift", "Rint", "Roll", "Round", "Rsqrt",
-    "ScalarCast", "ScalarToTensor", "ScatterAdd", "ScatterDiv", "ScatterMax", "ScatterMin", "ScatterMul", "ScatterNd",
-    "ScatterNdAdd", "ScatterNdDiv", "ScatterNdMax", "ScatterNdMin", "ScatterNdMul", "ScatterNdSub", "ScatterNdUpdate",
-    "ScatterSub", "ScatterUpdate", "SeLU", "Select", "Shape", "SiLU", "Sigmoid", "SigmoidCrossEntropyWithLogits",
-    "Sign", "Sin", "Sinh", "Size", "Slice", "SmoothL1Loss", "SoftShrink", "Softmax", "SoftmaxCrossEntropyWithLogits",
-    "Softplus", "Softsign", "SpaceToDepth", "SparseSoftmaxCrossEntropyWithLogits", "Split", "Sqrt", "Square",
+    "ACos", "Abs", "Acosh", "AdaptiveAvgPool2D", "AdaptiveMaxPool2D", "Add", "AddN", "Addcdiv", "Addcmul",
+    "ArgMaxWithValue", "ArgMinWithValue", "Argmax", "Argmin", "Asin", "Asinh", "Assign", "AssignAdd", "AssignSub",
+    "Atan", "Atan2", "Atanh", "AvgPool", "BCEWithLogitsLoss", "BatchMatMul", "BatchNorm", "BiasAdd",
+    "BinaryCrossEntropy", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "BroadcastTo", "Cast", "CeLU", "Ceil", "Concat",
+    "Conv2D", "Conv2DBackpropInput", "Conv2DTranspose", "Cos", "Cosh", "CumProd", "CumSum", "Cummax", "Cummin", "DType",
+    "Dense", "Depend", "DepthToSpace", "Diag", "Div", "DivNoNan", "Dropout", "Dropout2D", "Einsum", "Elu", "Equal",
+    "Erf", "Erfc", "Erfinv", "Exp", "ExpandDims", "Expm1", "Eye", "FastGeLU", "FastGelu", "Fill", "FillV2", "Flatten",
+    "Floor", "FloorDiv", "FloorMod", "Gather", "GatherD", "GatherNd", "GeLU", "Gelu", "Ger", "Greater", "GreaterEqual",
+    "HShrink", "HSigmoid", "HSwish", "Identity", "IndexAdd", "IndexFill", "Inv", "Invert", "IsClose", "IsFinite",
+    "IsInf", "IsNan", "KthValue", "L2Loss", "L2Normalize", "LayerNorm", "LeftShift", "Lerp", "Less", "LessEqual",
+    "LinSpace", "Log", "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot", "LogicalOr", "LogicalXor", "LpNorm",
+    "MaskedFill", "MaskedSelect", "MatMul", "MaxPool", "MaxPoolWithArgmaxV2", "Maximum", "Median", "Meshgrid",
+    "Minimum", "MirrorPad", "Mish", "Mod", "Mul", "MulNoNan", "NLLLoss", "NanToNum", "Neg", "NonZero", "NotEqual",
+    "OneHot", "Ones", "OnesLike", "PReLU", "Pad", "PadV3", "Pow", "Print", "Range", "Rank", "ReLU", "ReLU6", "RealDiv",
+    "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceStd",
+    "ReduceSum", "Reshape", "ResizeBicubic", "ResizeBilinearV2", "ResizeNearestNeighbor", "ResizeNearestNeighborV2",
+    "ReverseSequence", "ReverseV2", "RightShift", "Rint", "Roll", "Round", "Rsqrt", "ScalarCast", "ScalarToTensor",
+    "ScatterAdd", "ScatterDiv", "ScatterMax", "ScatterMin", "ScatterMul", "ScatterNd", "ScatterNdAdd", "ScatterNdDiv",
+    "ScatterNdMax", "ScatterNdMin", "ScatterNdMul", "ScatterNdSub", "ScatterNdUpdate", "ScatterSub", "ScatterUpdate",
+    "SeLU", "SearchSorted", "Select", "Shape", "SiLU", "Sigmoid", "SigmoidCrossEntropyWithLogits", "Sign", "Sin",
+    "Sinh", "Size", "Slice", "SmoothL1Loss", "SoftShrink", "Softmax", "SoftmaxCrossEntropyWithLogits", "Softplus",
+    "Softsign", "Sort", "SpaceToDepth", "SparseSoftmaxCrossEntropyWithLogits", "Split", "Sqrt", "Square",
     "SquaredDifference", "Squeeze", "Stack", "StandardNormal", "StridedSlice", "Sub", "Tan", "Tanh", "TensorAdd",
     "TensorScatterAdd", "TensorScatterDiv", "TensorScatterElements", "TensorScatterMax", "TensorScatterMin",
-    "TensorScatterMul", "TensorScatterSub", "TensorScatterUpdate", "TensorShape", "Tile", "Transpose", "Tril", "Triu",
-    "Trunc", "TruncateDiv", "TruncateMod", "TupleToArray", "UniformInt", "UniformReal", "UnsortedSegmentSum", "Unstack",
-    "Xdivy", "Xlogy", "Zeros", "ZerosLike",
+    "TensorScatterMul", "TensorScatterSub", "TensorScatterUpdate", "TensorShape", "Tile", "TopK", "Transpose", "Tril",
+    "Triu", "Trunc", "TruncateDiv", "TruncateMod", "TupleToArray", "UniformInt", "UniformReal", "Unique",
+    "UnsortedSegmentSum", "Unstack", "Xdivy", "Xlogy", "Zeros", "ZerosLike",
 ]

@@ -7,21 +7,23 @@ from __future__ import annotations
 
 import numpy as np
 
-from msops.dtype import int64, integer_range
+from msops.dtype import Type, bits_of, int64, integer_range, uint64
 from msops.kernels.catalog import KEY_PADDING, key_type
-from msops.kernels.jit.basics import lesser
+from msops.kernels.jit.basics import greater, lesser
 from msops.kernels.jit.lanes import (
     Lanes,
     across,
     constant,
     count_true,
+    count_up,
     intrinsic,
     mask_bits,
     register_width,
+    splat,
     vector_of,
     where,
 )
-from msops.kernels.jit.memory import Pointer, load, store
+from msops.kernels.jit.memory import Pointer, first_lanes, load, store
 from msops.kernels.jit.pipeline import subroutine
 from msops.kernels.jit.shuffles import store_selected
 from msops.kernels.jit.staging import staged
@@ -43,6 +45,27 @@ def order_keys(x: Lanes) -> Lanes:
     return where(magnitude > infinity, greatest, where(bits.to(key) < 0, -magnitude, magnitude))
 
 
+def from_keys(keys: Lanes, dtype: Type) -> Lanes:
+    """The inverse of `order_keys`, but for the zeros and NaNs, whose bits it has lost."""
+    if dtype.kind != "f":
+        return (keys ^ integer_range(keys.dtype)[0] if dtype.kind == "u" and dtype.itemsize >= 4 else keys).to(dtype)
+    bits = bits_of(dtype)
+    return where(keys < 0, -keys | integer_range(bits)[0], keys).to(bits).view(dtype)
+
+
+@staged
+def key_at(source: Pointer, i: Lanes) -> Lanes:
+    return order_keys(source[i]).to(int64)
+
+
+@staged
+def sample_position(i: Lanes, gap: Lanes) -> Lanes:
+    """A scattered place in the i-th gap, so that no period in the data biases the sample."""
+    scrambled = i.to(uint64) * 0x9E3779B97F4A7C15
+    scrambled = ((scrambled ^ (scrambled >> 29)) * 0xBF58476D1CE4E5B9) >> 32
+    return i * gap + ((scrambled * gap.to(uint64)) >> 32).to(int64)
+
+
 @staged
 def key_width(keys: Pointer) -> int:
     return register_width(key_type(keys.dtype))
@@ -61,6 +84,19 @@ def zeros_like(keys: Pointer, width: int) -> Lanes:
 @staged
 def total(counts: Lanes) -> Lanes:
     return across("add", counts).to(int64)
+
+
+def key_limits(keys: Pointer, n: Lanes) -> tuple[Lanes, Lanes]:
+    """The least and the greatest of one or more keys."""
+    width = key_width(keys)
+
+    def step(i: Lanes, low: Lanes, high: Lanes) -> list[Lanes]:
+        some = where(first_lanes(n - i, width), load(keys + i, width), first)
+        return [lesser(some, low), greater(some, high)]
+
+    first = splat(keys[0], width)
+    low, high = count_up(0, n, width, step, first, first)
+    return across("smin", low), across("smax", high)
 
 
 def counting(counts: Lanes, mask: Lanes) -> Lanes:
@@ -162,7 +198,7 @@ def _matches(keys: Pointer, i: Lanes, key: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @staged
-def _lowest_bit(bits: Lanes) -> Lanes:
+def lowest_bit(bits: Lanes) -> Lanes:
     return intrinsic("ctpop", ~bits & (bits - 1))
 
 
@@ -176,4 +212,4 @@ def locate(keys: Pointer, key: int, skip: int) -> int:
         bits, count = _matches(keys, i, key)
     for _ in range(skip):
         bits &= bits - 1
-    return i + _lowest_bit(bits)
+    return i + lowest_bit(bits)

@@ -12,7 +12,17 @@ from __future__ import annotations
 from msops.dtype import int64, uint64
 from msops.kernels.catalog import TALLY_WORDS
 from msops.kernels.jit.basics import advance, copy_elements, lesser, on_stack, row_of
-from msops.kernels.jit.keys import counting, key_range, key_width, order_keys, select, total, zeros_like
+from msops.kernels.jit.keys import (
+    counting,
+    key_at,
+    key_range,
+    key_width,
+    order_keys,
+    sample_position,
+    select,
+    total,
+    zeros_like,
+)
 from msops.kernels.jit.lanes import Lanes, count_true, where
 from msops.kernels.jit.memory import Pointer, Tile, first_lanes, load, prefetch
 from msops.kernels.jit.pipeline import subroutine
@@ -22,19 +32,6 @@ from msops.kernels.jit.system import atomic_add
 
 LOW, HIGH, COLLECTED = range(3)
 BELOW, AT_LOW, INSIDE, AT_HIGH, START = range(TALLY_WORDS)
-
-
-@staged
-def _key(source: Pointer, i: Lanes) -> Lanes:
-    return order_keys(source[i]).to(int64)
-
-
-@staged
-def _sample_position(i: Lanes, gap: Lanes) -> Lanes:
-    """A scattered place in the i-th gap, so that no period in the data biases the sample."""
-    scrambled = i.to(uint64) * 0x9E3779B97F4A7C15
-    scrambled = ((scrambled ^ (scrambled >> 29)) * 0xBF58476D1CE4E5B9) >> 32
-    return i * gap + ((scrambled * gap.to(uint64)) >> 32).to(int64)
 
 
 def bracket(
@@ -52,7 +49,7 @@ def bracket(
     gap = columns // samples
     middle = (k.data[0] - 1) * samples // columns
     for i in range(samples):
-        keys.data[i] = _key(x.data, _sample_position(i, gap) * x.step)
+        keys.data[i] = key_at(x.data, sample_position(i, gap) * x.step)
     low, high = key_range(keys.data)
     if middle - margin >= 0:
         low, _ = select(keys.data, samples, middle - margin, spare.data, other.data)
@@ -104,7 +101,7 @@ def _select_by_digits(x: Tile, n: int, k: int, floor: int, bits: int) -> tuple[i
         for digit in range(256):
             counts[digit] = 0
         for i in range(n):
-            digit = _digit(_key(x.data, i * x.step), floor, bits)
+            digit = _digit(key_at(x.data, i * x.step), floor, bits)
             counts[digit & 255] += digit >> 8 == 0
         digit = 0
         while counts[digit] <= k and digit < 255:
@@ -165,7 +162,7 @@ def settle(
             skip -= equal
     position = first
     while position < columns - 1:
-        skip -= _key(x.data, position * x.step) == key
+        skip -= key_at(x.data, position * x.step) == key
         if skip < 0:
             break
         position += 1

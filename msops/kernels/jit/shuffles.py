@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from msops import dtype as dtypes
 from msops.dtype import Type, int8, int32, int64, uint8
 from msops.kernels.jit import emit
-from msops.kernels.jit.lanes import Lanes, mask_bits
-from msops.kernels.jit.memory import Pointer, constant_table, load, store
+from msops.kernels.jit.lanes import Lanes, count_true, mask_bits
+from msops.kernels.jit.memory import Part, Pointer, constant_table, leading_lanes, load, store
 from msops.kernels.target import target
 
 
@@ -18,9 +18,9 @@ def shuffle(a: Lanes, b: Lanes, picks: Sequence[int]) -> Lanes:
 
 
 def transpose(rows: list[Lanes]) -> list[Lanes]:
-    """Transpose a square block by rounds of interleaving."""
-    width, half = len(rows), len(rows) // 2
-    picks = [[start + lane // 2 + lane % 2 * width for lane in range(width)] for start in (0, half)]
+    """Transpose a block by rounds of interleaving. If it is not square, its columns come out end to end."""
+    width, half = rows[0].width, len(rows) // 2
+    picks = [[start + lane // 2 + lane % 2 * width for lane in range(width)] for start in (0, width // 2)]
     for _ in range(half.bit_length()):
         rows = [shuffle(rows[row], rows[row + half], pick) for row in range(half) for pick in picks]
     return rows
@@ -52,22 +52,46 @@ def permute(x: Lanes, control: Lanes) -> Lanes:
     return units.holding(emit.call(name, units.value.type, units.value, control.value)).view(x.dtype)
 
 
-def store_selected(to: Pointer, x: Lanes, mask: Lanes) -> None:
-    """Store the selected lanes of a register of int32 or int64 side by side. The rest of the register may follow."""
+def _selected_first(x: Lanes, mask: Lanes) -> Lanes:
+    """The selected lanes of a register of int32 or int64, in order. With AVX2, the others follow them."""
     if target().avx512:
         name = f"llvm.x86.avx512.mask.compress.{emit.suffix(x.value.type)}"
-        store(to, x.holding(emit.call(name, x.value.type, x.value, x.value, mask.value)))
-    elif target().avx2:
-        parts = x.dtype.itemsize // 4
-        picks = [
-            lane * parts + part
-            for bits in range(1 << x.width)
-            for lane in sorted(range(x.width), key=lambda lane: -(bits >> lane & 1))
-            for part in range(parts)
-        ]
-        table = constant_table(f"selected_lanes_{x.width}", uint8, picks)
-        store(to, permute(x, load(table + mask_bits(mask) * 8, 8).to(int32)))
+        return x.holding(emit.call(name, x.value.type, x.value, x.value, mask.value))
+    parts = x.dtype.itemsize // 4
+    picks = [
+        lane * parts + part
+        for bits in range(1 << x.width)
+        for lane in sorted(range(x.width), key=lambda lane: -(bits >> lane & 1))
+        for part in range(parts)
+    ]
+    table = constant_table(f"selected_lanes_{x.width}", uint8, picks)
+    return permute(x, load(table + mask_bits(mask) * 8, 8).to(int32))
+
+
+def store_selected(to: Pointer, x: Lanes, mask: Lanes) -> None:
+    """Store the selected lanes of a register of int32 or int64 side by side. The rest of the register may follow."""
+    if target().avx2:
+        store(to, _selected_first(x, mask))
     else:
         for lane in range(x.width):
             to[0] = x[lane]
             to += mask[lane].to(int64)
+
+
+def store_apart(front: Pointer, back: Pointer, x: Lanes, mask: Lanes) -> None:
+    """Store the selected lanes from `front` on, and the others just before `back`. What lies between may change.
+
+    The gap must be one register, or at least two.
+    """
+    if target().avx512:
+        others = count_true(~mask)
+        store_selected(front, x, mask)
+        store(back + -others, _selected_first(x, ~mask), Part(others, leading_lanes(others, x.width)))
+    elif target().avx2:
+        parted = _selected_first(x, mask)
+        store(front, parted)
+        store(back + -x.width, parted)
+    else:
+        for lane in range(x.width):
+            front[0] = back[-1] = x[lane]
+            front, back = front + mask[lane].to(int64), back + (mask[lane].to(int64) - 1)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from msops.ops import reduce_ops, softmax_ops, sort_ops
+from msops.dtype import int32, uint16
+from msops.ops import reduce_ops, scan_ops, softmax_ops, sort_ops
 from msops.ops.arguments import either
 from msops.ops.recording import Operand
 
@@ -34,15 +35,29 @@ class ReductionMethods(Operand):
     norm = reduce_ops.norm
     kthvalue = sort_ops.kthvalue
     log_softmax = softmax_ops.log_softmax
-    softmax = softmax_ops.softmax
+    cumprod = scan_ops.cumprod
+    cummax = scan_ops.cummax
+    cummin = scan_ops.cummin
+    msort = sort_ops.msort
+    nanmedian = sort_ops.nanmedian
+    topk = sort_ops.topk
+    top_k = sort_ops.top_k
 
     def sum(
-        self: Any, axis: Any = None, keep_dims: Any = False, keepdims: bool = False, *, dtype: Any = None, **others: Any
+        self: Any,
+        axis: Any = None,
+        keep_dims: Any = False,
+        keepdims: bool = False,
+        initial: Any = None,
+        *,
+        dtype: Any = None,
+        **others: Any,
     ) -> Tensor:
-        """`sum(dim, keepdim, dtype=...)` or `sum(axis, dtype, keepdims)`."""
+        """`sum(dim, keepdim, dtype=...)` or `sum(axis, dtype, keepdims, initial)`."""
         if not isinstance(keep_dims, bool):
             dtype, keep_dims = dtype or keep_dims, False
-        return reduce_ops.sum(self, *_axis_and_keep("sum", axis, keep_dims or keepdims, others), dtype=dtype)
+        result = reduce_ops.sum(self, *_axis_and_keep("sum", axis, keep_dims or keepdims, others), dtype=dtype)
+        return result if initial is None else result + initial
 
     def mean(self: Any, axis: Any = None, keep_dims: bool = False, *, dtype: Any = None, **others: Any) -> Tensor:
         return reduce_ops.mean(self, *_axis_and_keep("mean", axis, keep_dims, others), dtype=dtype)
@@ -76,27 +91,76 @@ class ReductionMethods(Operand):
         return reduce_ops.argmin(self, *_axis_and_keep("argmin", axis, keepdims, others))
 
     def max(self: Any, *arguments: Any, **named: Any) -> Any:
-        """`max(dim, keepdim)` gives values and indices. `max(axis=..., keepdims=...)` gives values, unless asked to
-        `return_indices`."""
+        """`max(dim, keepdim)` gives values and indices. `max()` and `max(axis=..., keepdims=..., initial=...,
+        where=...)` give values, unless asked to `return_indices`."""
         return _extreme("max", reduce_ops.max, reduce_ops.amax, self, *arguments, **named)
 
     def min(self: Any, *arguments: Any, **named: Any) -> Any:
         """See `max`."""
         return _extreme("min", reduce_ops.min, reduce_ops.amin, self, *arguments, **named)
 
+    def argmax_with_value(self: Any, axis: int = 0, keep_dims: bool = False) -> tuple[Tensor, Tensor]:
+        """The values and the indices of `ops.max`."""
+        return reduce_ops.max(self, axis, keep_dims)
+
+    def argmin_with_value(self: Any, axis: int = 0, keep_dims: bool = False) -> tuple[Tensor, Tensor]:
+        """The values and the indices of `ops.min`."""
+        return reduce_ops.min(self, axis, keep_dims)
+
+    def nansum(self: Any, axis: Any = None, keepdims: bool = False, *, dtype: Any = None, **others: Any) -> Tensor:
+        return reduce_ops.nansum(self, *_axis_and_keep("nansum", axis, keepdims, others), dtype=dtype)
+
+    def count_nonzero(self: Any, axis: Any = None, keep_dims: bool = False, dtype: Any = None, **others: Any) -> Tensor:
+        axis, keep = _axis_and_keep("count_nonzero", axis, keep_dims, others)
+        return reduce_ops.count_nonzero(self, axis, keep, int32 if dtype is None else dtype)
+
+    def softmax(self: Any, axis: Any = -1, dtype: Any = None, *, dim: Any = None) -> Tensor:
+        return softmax_ops.softmax(self, axis if dim is None else dim, dtype=dtype)
+
+    def cumsum(self: Any, axis: Any = None, dtype: Any = None, *, dim: Any = None) -> Tensor:
+        """The running sum along an axis, or of all elements. bool and narrow integers give int32.
+
+        As in MindSpore, it is the result that is cast to `dtype`.
+        """
+        axis = axis if dim is None else either("cumsum", None, axis=axis, dim=dim)
+        own = self.dtype
+        wide = int32 if own.kind != "f" and own.itemsize < 4 and own is not uint16 else None
+        sums = scan_ops.cumsum(self.reshape(-1), 0, wide) if axis is None else scan_ops.cumsum(self, axis, wide)
+        return sums if dtype is None or dtype is own else sums.astype(dtype)
+
+    def sort(
+        self: Any, axis: Any = -1, descending: bool = False, stable: bool = False, *, dim: Any = None
+    ) -> sort_ops.ValuesAndIndices:
+        """See `ops.sort`, which is always stable."""
+        return sort_ops.sort(self, axis if dim is None else dim, descending)
+
+    def argsort(
+        self: Any, axis: Any = -1, descending: bool = False, stable: bool = False, *, dim: Any = None
+    ) -> Tensor:
+        return sort_ops.sort(self, axis if dim is None else dim, descending)[1]
+
+    def median(self: Any, axis: Any = None, keepdims: bool = False, **others: Any) -> sort_ops.ValuesAndIndices:
+        """See `ops.median`. As on MindSpore's CPU, the axis is the last by default."""
+        axis, keep = _axis_and_keep("median", axis, keepdims, others)
+        return sort_ops.median(self, -1 if axis is None else axis, keep)
+
+    def searchsorted(self: Any, v: Any, side: str = "left", sorter: Any = None) -> Tensor:
+        """`ops.searchsorted` with int32 indices."""
+        v, sorter = [Operand.result_class(x) if isinstance(x, list | tuple) else x for x in (v, sorter)]
+        return sort_ops.searchsorted(self, v, out_int32=True, side=side, sorter=sorter)
+
 
 def _extreme(
-    op: str,
-    with_index: Any,
-    alone: Any,
-    x: Tensor,
-    dim: Any = None,
-    keepdim: bool = False,
-    *,
-    axis: Any = None,
-    return_indices: bool = False,
-    **others: Any,
+    op: str, with_index: Any, alone: Any, x: Tensor, dim: Any = None, keepdim: bool = False, **others: Any
 ) -> Any:
-    like_torch = dim is not None and not isinstance(dim, tuple | list) and not others
-    function = with_index if like_torch or return_indices else alone
-    return function(x, *_axis_and_keep(op, axis, False, {**others, "dim": dim, "keepdim": keepdim}))
+    if not others:
+        if dim is None:
+            return alone(x)
+        return (alone if isinstance(dim, tuple | list) else with_index)(x, dim, keepdim)
+    options = {name: others.pop(name) for name in ("initial", "where") if name in others}
+    axis, return_indices = others.pop("axis", None), others.pop("return_indices", False)
+    axis, keep = _axis_and_keep(op, axis, False, {**others, "dim": dim, "keepdim": keepdim})
+    if isinstance(axis, tuple | list):
+        return alone(x, axis, keep, **options)
+    results = with_index(x, axis, keep, **options)
+    return results if return_indices else results[0]

@@ -5,17 +5,16 @@ from __future__ import annotations
 import numbers
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from msops import dtype as dtypes
-from msops.compiler.tasks.reductions import Positions, Reducer, reduce
-from msops.compiler.terms import Map, Term, copy
-from msops.dtype import bool_, int32, int64, pytype_to_dtype
+from msops.compiler.tasks.extremes import first_extreme
+from msops.compiler.terms import Alias, Lowering, Term, copy, seen_as
+from msops.dtype import Type, bool_, int32, int64, pytype_to_dtype
 from msops.errors import complaint
-from msops.graph.types import Shape, TensorType, dense_strides, reduced_type, result_type
-from msops.kernels import source
+from msops.graph.types import Shape, TensorType, reduced_type, tensor_type
 from msops.ops import arguments, checks
+from msops.ops.applying import apply, apply_many
 from msops.ops.recording import Operand
-from msops.ops.reduce_ops.base import Attrs, Reduction, apply_reduction, as_float, extreme, float_for
-from msops.ops.sort_ops import ValuesAndIndices
+from msops.ops.reduce_ops.base import Attrs, Reduction, apply_reduction, as_float, extreme
+from msops.ops.sort_ops.base import ValuesAndIndices, check_index_fits, placed_at, results_of, with_indices, zero_index
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
@@ -58,7 +57,7 @@ def _bounded(op: type[Reduction], x: Tensor, axis: Any, initial: Any, where: Any
     if not x.size:
         axes = op.axes((arguments.dimensions(op.name, axis, x), True, None), x._source.type)
         return start.broadcast_to([1 if n in axes else size for n, size in enumerate(x.shape)])
-    x = x.minimum(start) if op is ReduceMin else x.maximum(start)
+    x = x.minimum(start) if op in (ReduceMin, ArgMinWithValue) else x.maximum(start)
     if where is None or where is True:
         return x
     mask = where if isinstance(where, Operand) else Operand.result_class(where, bool_)
@@ -120,10 +119,88 @@ def aminmax(input: Tensor, *, axis: Ints | None = 0, keepdims: bool = False) -> 
     return amin(input, axis, keepdims), amax(input, axis, keepdims)
 
 
-class ArgReduction(Reduction):
-    """`ArgReduction(axis, output_type)(x)`: where the first extreme element is. NaN is the most extreme."""
+class ArgMaxWithValue(Reduction):
+    """`ArgMaxWithValue(axis, keep_dims)(x)` gives the results of `max`, the int64 index first."""
 
-    extreme: ClassVar[str]
+    least: ClassVar[bool] = False
+
+    def __init__(self, axis: int = 0, keep_dims: bool = False) -> None:
+        super().__init__(keep_dims)
+        self.axis = axis if isinstance(axis, str) else checks.integer(self.name, "axis", axis)
+
+    def __call__(self, input: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+        axis = self.axis if type(self.axis) is int else checks.dimension(self.name, self.axis, input)
+        values, indices = apply_many(type(self), ((axis,), self.keep_dims, None), input)
+        return indices, values
+
+    @classmethod
+    def infer(cls, attrs: Attrs, x: TensorType) -> Any:
+        return with_indices(super().infer(attrs, x), int64)
+
+    @classmethod
+    def found(cls, attrs: Attrs, x: Term, index: Type) -> tuple[Term, ...]:
+        """The values and their indices along one axis, or in the flattened operand."""
+        if not (attrs[0] and x.type.shape):
+            dense = tensor_type(x.type.dtype, x.type.shape)
+            x = Alias(tensor_type(dense.dtype, (dense.size,)), x if x.type is dense else copy(dense, x))
+        (axis,) = cls.axes(attrs, x.type)
+        return first_extreme(reduced_type(x.type.dtype, x.type, (axis,), True), index, x, axis, cls.least)
+
+    @classmethod
+    def lower(cls, at: Lowering, x: Term) -> Any:
+        return results_of(at, cls.found(at.attrs, x, int64))
+
+    @staticmethod
+    def backward(call: Call, grad: Tensor, _: Tensor) -> tuple[Tensor]:
+        return (placed_at(call.operands[0], call.attrs[0][0], call.results[1], grad),)
+
+
+class ArgMinWithValue(ArgMaxWithValue):
+    """`ArgMinWithValue(axis, keep_dims)(x)` gives the results of `min`, the int64 index first."""
+
+    least = True
+
+
+def _with_index(op: type[ArgMaxWithValue], x: Tensor, axis: Any, keep: Any) -> ValuesAndIndices:
+    if axis is None:
+        return ValuesAndIndices(apply_reduction(ReduceMin if op.least else ReduceMax, x, None, False), zero_index())
+    axis = axis if type(axis) is int else checks.dimension(op.name, axis, x)
+    keep = keep if type(keep) is bool else checks.flag(op.name, "keepdims", keep)
+    return tuple.__new__(ValuesAndIndices, apply_many(op, ((axis,), keep, None), x))
+
+
+def max(
+    input: Tensor, axis: Dim | None = None, keepdims: bool = False, *, initial: Any = None, where: Any = None
+) -> ValuesAndIndices:
+    """The first greatest element along an axis, or the first NaN, and its int64 index. See `amax` for the options.
+
+    As in MindSpore, without an `axis` the value is 0-d and the index is 0.
+
+    >>> [y.tolist() for y in ops.max(Tensor([[1, 7, 7], [3, 2, 0]]), 1)]
+    [[7, 3], [1, 0]]
+    """
+    if initial is not None or where is not None:
+        input = _bounded(ArgMaxWithValue, input, axis, initial, where)
+    return _with_index(ArgMaxWithValue, input, axis, keepdims)
+
+
+def min(
+    input: Tensor, axis: Dim | None = None, keepdims: bool = False, *, initial: Any = None, where: Any = None
+) -> ValuesAndIndices:
+    """The first least element along an axis, or the first NaN, and its int64 index. See `max`.
+
+    >>> [y.tolist() for y in ops.min(Tensor([[1, 7, 1], [3, 2, 0]]), 1)]
+    [[1, 0], [0, 2]]
+    """
+    if initial is not None or where is not None:
+        input = _bounded(ArgMinWithValue, input, axis, initial, where)
+    return _with_index(ArgMinWithValue, input, axis, keepdims)
+
+
+class Argmax(Reduction):
+    """`Argmax(axis, output_type)(x)` is `argmax`, with indices of int32 or int64."""
+
+    search: ClassVar[type[ArgMaxWithValue]] = ArgMaxWithValue
     backward = None
 
     def __init__(self, axis: int = -1, output_type: Any = int32) -> None:
@@ -131,77 +208,49 @@ class ArgReduction(Reduction):
         if self.output_type not in (int32, int64):
             raise TypeError(complaint(self.name, "output_type", "Int32 or Int64", self.output_type))
 
-    def __call__(self, x: Tensor) -> Tensor:  # type: ignore[override]
-        return apply_reduction(type(self), x, self.axis, False, self.output_type)
+    def __call__(self, input_x: Tensor) -> Tensor:  # type: ignore[override]
+        return apply(Argmax, ((self.axis,), False, self.output_type), input_x)
 
     @classmethod
     def infer(cls, attrs: Attrs, x: TensorType) -> TensorType:
         result = super().infer(attrs, x)
-        if x.size > result.size * (dtypes.integer_range(result.dtype)[1] + 1):
-            raise ValueError(complaint(cls.name, "x", f"short enough for indices of {result.dtype}", x.shape))
+        check_index_fits(cls.name, x.size // (result.size or 1), result.dtype)
         return result
 
     @classmethod
-    def reduced(cls, x: Term, axes: Shape, type: TensorType) -> Term:
-        dtype, shape = x.type.dtype, x.type.shape
-        index = int32 if x.type.size // type.size < 2**31 else int64
-        compared = float_for(dtype) if dtype.kind == "f" else dtype
-        best = extreme(cls.extreme, x, axes, reduced_type(compared, x.type, axes, True))
-        whole = result_type(index, shape, [x.type])
-        positions = Positions(
-            whole, dense_strides(tuple([size if axis in axes else 1 for axis, size in enumerate(shape)]))
-        )
-        element = source.cast("{0}", dtype, compared)
-        found = f"{element}.equals({{1}})" + (f" | {element}.differs({element})" if dtype.kind == "f" else "")
-        formula = f"where({found}, {{2}}, {dtypes.integer_range(index)[1]})"
-        candidates = Map(whole, formula, x, best, positions, itemsize=compared.itemsize)
-        return copy(type, reduce(Reducer("minimum", index, index), candidates, axes))
+    def lower(cls, at: Lowering, x: Term) -> Term:
+        return seen_as(at.type, cls.search.found(at.attrs, x, at.type.dtype)[1])
 
 
-class Argmax(ArgReduction):
-    """Like `argmax`."""
+class Argmin(Argmax):
+    """`Argmin(axis, output_type)(x)` is `argmin`, with indices of int32 or int64."""
 
-    extreme = "maximum"
+    search = ArgMinWithValue
+
+    def __call__(self, x: Tensor) -> Tensor:  # type: ignore[override]
+        return apply(Argmin, ((self.axis,), False, self.output_type), x)
+
+
+def _index(op: type[Argmax], x: Tensor, axis: Any, keep: Any, dtype: Type) -> Tensor:
+    keep = keep if type(keep) is bool else checks.flag(op.name, "keepdims", keep)
+    if axis is None:
+        return apply(op, ((), False, dtype), x)
+    return apply(op, ((axis if type(axis) is int else checks.dimension(op.name, axis, x),), keep, dtype), x)
 
 
 def argmax(input: Tensor, dim: Dim | None = None, keepdim: bool = False) -> Tensor:
-    """The int64 index of the first greatest element along an axis, or in the flattened input. NaN is greatest.
+    """The int64 index of the first greatest element along an axis, or 0-d in the flattened input. NaN is greatest.
 
     >>> ops.argmax(Tensor([[1, 7, 7], [3, 2, 0]]), 1).tolist()
     [1, 0]
     """
-    return apply_reduction(Argmax, input, _one_axis("Argmax", dim, input), keepdim, int64)
-
-
-class Argmin(ArgReduction):
-    """Like `argmin`."""
-
-    extreme = "minimum"
+    return _index(Argmax, input, dim, keepdim, int64)
 
 
 def argmin(input: Tensor, axis: Dim | None = None, keepdims: bool = False) -> Tensor:
-    """The index of the first least element along an axis, or in the flattened input. It is int32, as in MindSpore."""
-    return apply_reduction(Argmin, input, _one_axis("Argmin", axis, input), keepdims, int32)
+    """Like `argmax`, for the least element or the first NaN. The index is int32, as in MindSpore.
 
-
-def _one_axis(op: str, dim: Any, x: Tensor) -> int | None:
-    return dim if dim is None or type(dim) is int else checks.dimension(op, dim, x)
-
-
-def _with_index(
-    of_values: type[Reduction], of_index: type[Reduction], x: Tensor, axis: Any, keep: bool
-) -> ValuesAndIndices:
-    axis = _one_axis(of_values.name, axis, x)
-    values = apply_reduction(of_values, x, axis, keep)
-    index = type(values)(0) if axis is None else apply_reduction(of_index, x, axis, keep, int64)
-    return ValuesAndIndices(values, index)
-
-
-def max(input: Tensor, axis: Dim | None = None, keepdims: bool = False) -> ValuesAndIndices:
-    """`amax` and `argmax`. As in MindSpore, the index is 0 if there is no `axis`."""
-    return _with_index(ReduceMax, Argmax, input, axis, keepdims)
-
-
-def min(input: Tensor, axis: Dim | None = None, keepdims: bool = False) -> ValuesAndIndices:
-    """`amin` and the int64 index of it. As in MindSpore, the index is 0 if there is no `axis`."""
-    return _with_index(ReduceMin, Argmin, input, axis, keepdims)
+    >>> ops.argmin(Tensor([[1, 7, 7], [3, 2, 0]])).item()
+    5
+    """
+    return _index(Argmin, input, axis, keepdims, int32)

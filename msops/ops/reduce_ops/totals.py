@@ -12,6 +12,7 @@ from msops.graph.types import Shape, TensorType
 from msops.kernels import source
 from msops.ops import arguments, checks
 from msops.ops.reduce_ops.base import Attrs, Reduction, apply_reduction, as_float, total
+from msops.ops.scan_ops import CumProd
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
@@ -152,6 +153,17 @@ class ReduceProd(Reduction):
             return copy(type, _truth("minimum", x, axes))
         working = float64 if type.dtype.kind == "f" else type.dtype
         return copy(type, reduce(Reducer("multiply", working, working), x, axes))
+
+    @classmethod
+    def backward(cls, call: Call, grad: Tensor) -> tuple[Tensor]:
+        """The product of the elements before each, times that of those after it. Nothing divides, so zeros are fine."""
+        x = call.operands[0]
+        axes, others = cls.axes(call.attrs, x._type), x if x.dtype.kind == "f" else x.astype(grad.dtype)
+        result = cls.with_axes(call, grad)
+        for axis in axes:
+            before, after = [CumProd(True, reverse)(others, axis) for reverse in (False, True)]
+            result, others = result * before * after, apply_reduction(ReduceProd, others, axis, True)
+        return (result,)
 
 
 def prod(input: Tensor, axis: Ints | None = None, keep_dims: bool = False, dtype: Any = None) -> Tensor:

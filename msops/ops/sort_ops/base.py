@@ -1,0 +1,63 @@
+"""What the operators that give values with their indices share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from msops.compiler.terms import Lowering, Term, seen_as
+from msops.dtype import Type, int64, integer_range
+from msops.errors import complaint
+from msops.graph.types import TensorType, tensor_type
+from msops.ops.applying import apply
+from msops.ops.index_ops.base import Spread
+from msops.ops.recording import wrap
+from msops.ops.shape_ops.ranges import arange
+
+if TYPE_CHECKING:
+    from msops.ops.tensor import Tensor
+
+_INDEX = tensor_type(int64, ())
+
+
+class ValuesAndIndices(NamedTuple):
+    values: Tensor
+    indices: Tensor
+
+
+def zero_index() -> Tensor:
+    """What MindSpore gives for the index of a value that was chosen from all axes."""
+    return wrap(_INDEX, np.zeros((), np.int64))
+
+
+def with_indices(values: TensorType, index: Type) -> tuple[TensorType, TensorType]:
+    return values, tensor_type(index, values.shape, values.strides)
+
+
+def check_index_fits(op: str, n: int, index: Type) -> None:
+    if n > integer_range(index)[1] + 1:
+        raise ValueError(complaint(op, "x", f"short enough for indices of {index}", f"an axis of {n}"))
+
+
+def results_of(at: Lowering, terms: Sequence[Term]) -> tuple[Term, ...]:
+    """The terms in the shapes of the results, which may lack axes of length 1."""
+    return tuple([seen_as(value.type, term) for value, term in zip(at.node.results, terms, strict=True)])
+
+
+def added_at(x: Tensor, axis: int, indices: Tensor, grad: Tensor) -> Tensor:
+    """The gradient of `x`, for values that were read from it at `indices` along an axis."""
+    if not x.ndim:
+        return grad
+    return apply(Spread, (("elements", "GatherD", axis % x.ndim), x.shape), grad, indices)
+
+
+def placed_at(x: Tensor, axis: int, indices: Tensor, grad: Tensor) -> Tensor:
+    """`added_at` for one element of each row, with or without its axis. A comparison fuses where a scatter cannot."""
+    if not x.ndim:
+        return grad
+    axis %= x.ndim
+    kept = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
+    places = arange(x.shape[axis], dtype=indices.dtype).reshape(-1, *[1] * (x.ndim - axis - 1))
+    return grad.reshape(kept).where(places == indices.reshape(kept), 0)
