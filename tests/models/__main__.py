@@ -2,8 +2,10 @@
 
 import argparse
 import json
+import os
 import re
 import sys
+import tempfile
 
 from .comparing import EXPECTED, QUICK, differences, observe, sampled
 
@@ -14,7 +16,11 @@ def main():
     parser.add_argument("-k", default="", metavar="REGEX", help="only the cases whose names match")
     parser.add_argument("--store", action="store_true", help=f"keep MindSpore's results in {EXPECTED.name}")
     options = parser.parse_args()
-    theirs = observe(options.k, "PYNATIVE_MODE", options.python)
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["CHECKPOINT_FOLDER"] = folder
+        observe("checkpoint/write", "GRAPH_MODE")  # for MindSpore to read
+        theirs = observe(options.k, "PYNATIVE_MODE", options.python)
+        ours = observe(options.k, "GRAPH_MODE")
     if options.store:
         stored = json.loads(EXPECTED.read_text()) if options.k else {}
         stored = {case: values for case, values in stored.items() if not re.search(options.k, case)}
@@ -24,7 +30,7 @@ def main():
                 stored.setdefault(case, {})[part] = value
         lines = [f"{json.dumps(case)}: {json.dumps(values, separators=',:')}" for case, values in stored.items()]
         EXPECTED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
-    found = differences(observe(options.k, "GRAPH_MODE"), theirs)
+    found = differences(ours, theirs)
     for key, difference in found.items():
         print(f"{key}: {difference}")
     cases, failed = ({key.split()[0] for key in keys} for keys in (theirs, found))

@@ -12,7 +12,7 @@ import numpy as np
 ROOT = Path(__file__).parents[2]
 EXPECTED = Path(__file__).with_name("expected.json")
 #: The cases that the tests run
-QUICK = r"naming/\d?\d$|optimizer/|model/(lenet|bert|resnet)$"
+QUICK = r"naming/\d?\d$|optimizer/|report/|model/(lenet|bert|resnet)$"
 _TOLERANCE = 1e-4  # of an array's greatest magnitude
 _SAMPLES = 4
 

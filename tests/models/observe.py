@@ -7,7 +7,7 @@ import traceback
 
 import numpy as np
 
-_MODULES = ("naming", "optimizers")
+_MODULES = ("naming", "optimizers", "checkpoints")
 
 
 def main(pattern, path, mode):
