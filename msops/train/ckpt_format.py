@@ -23,7 +23,8 @@ from msops.train.contents import Entry, UnreadableError, check_crc, from_bfloat1
 SLICE_BYTES = 64 << 20
 _VALUE_FOLLOWS = b"\n"  # field 1, with a length
 _CRC_FOLLOWS, _CRC_BYTES = b"crc_num", 10
-_DTYPES = {str(dtype): dtype.numpy.newbyteorder("<") for dtype in dtypes.ALL}
+_NAMES = {dtype: dtype.numpy.name.capitalize().replace("Uint", "UInt") for dtype in dtypes.ALL}
+_DTYPES = {name: dtype.numpy.newbyteorder("<") for dtype, name in _NAMES.items()}
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive, such as torch or NumPy writes",
     b"\x80": "a pickle",
@@ -71,7 +72,7 @@ def _serialized(name: str, entry: Entry) -> Iterator[bytes]:
     if isinstance(entry, str):
         dims, dtype, slices = (0,), "str", iter([(entry or "\0").encode("utf-32-le")])
     else:
-        dims, dtype = entry.shape, str(dtypes.of(entry.dtype.kind, entry.itemsize))
+        dims, dtype = entry.shape, _NAMES[dtypes.of(entry.dtype.kind, entry.itemsize)]
         data = np.ascontiguousarray(entry, _DTYPES[dtype]).reshape(-1).view(np.uint8)
         slices = (data[start : start + SLICE_BYTES].tobytes() for start in range(0, data.size or 1, SLICE_BYTES))
     for content in slices:
