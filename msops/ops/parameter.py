@@ -104,7 +104,7 @@ class Parameter(Tensor):
 
     def clone(self, init: Any = "same") -> Parameter:
         """A new Parameter of the same name, shape and dtype, with the same values or those of an initializer."""
-        same = isinstance(init, str) and init == "same"
+        same = not self.size or (isinstance(init, str) and init == "same")
         twin = type(self).__new__(type(self))
         Tensor.__init__(twin, self if same else Parameter.initializer(init, self.shape, self.dtype), self.dtype)
         twin.__dict__ = copy.copy(self.__dict__)

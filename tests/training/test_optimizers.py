@@ -130,7 +130,7 @@ def test_a_step_is_one_plan_whatever_the_rate(rate, batch, monkeypatch):
 
 def test_both_modes_and_copies_take_the_same_steps(batch):
     net = network()
-    first = nn.TrainOneStepCell(net, nn.Momentum(net.trainable_params(), 0.1, 0.9))
+    first = nn.TrainOneStepCell(net, nn.Momentum(net.trainable_params(), 0.005, 0.9))
     first(*batch)
     second = copy.deepcopy(first)
     losses = [first(*batch).item() for _ in range(3)]
