@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 #: An index in a form that can be hashed: each slice is a tuple of its start, stop and step.
 Key = tuple[Any, ...]
-_BASIC = frozenset([int, builtins.slice, type(None), type(...)])
+_is_basic = subscripts.BASIC.issuperset
 
 
 class Subscript(ViewPrimitive):
@@ -133,19 +133,15 @@ def _key(items: tuple[Any, ...]) -> Key:
     return tuple([(_bound(i.start), _bound(i.stop), _bound(i.step)) if type(i) is builtins.slice else i for i in items])
 
 
-def _has_tensors(items: tuple[Any, ...]) -> bool:
-    return not _BASIC.issuperset(map(type, items))
-
-
 def get_item(x: Tensor, index: Any) -> Tensor:
     """`x[index]`. It is a view, unless the index holds a Tensor, an array, a list or a bool."""
     items = index if type(index) is tuple else (index,)
-    if not _BASIC.issuperset(map(type, items)):
+    if not _is_basic(map(type, items)):
         if isinstance(index, Operand) and index._source.type.dtype.kind == "i" and x._source.type.shape:
             return apply(Take, subscripts.FIRST_AXIS, x, index)
-        if _has_tensors(items := subscripts.items_of(index)):
-            picks = subscripts.picks_of(items, x.shape)
-            return subscripts.picked(get_item(x, picks.basic) if picks.basic else x, picks)
+        items, picking, tensors = subscripts.split(index, x._source.type.shape)
+        if picking is not None:
+            return subscripts.picked(get_item(x, items) if items else x, picking, tensors)
         index = items
     if x._recording is None and this_thread.tape is None:
         try:  # straight through NumPy, so that indices that keep changing leave no steps behind
@@ -172,20 +168,19 @@ def set_item(x: Tensor, index: Any, value: Any) -> None:
     """`x[index] = value`, at once. The value broadcasts, and is cast. Of repeated indices the last one counts."""
     if isinstance(value, (list, tuple)):
         value = _from_sequence(value, x)
-    items, picks = index if type(index) is tuple else (index,), None
-    if _has_tensors(items) and _has_tensors(items := subscripts.items_of(index)):
-        picks = subscripts.picks_of(items, x.shape)
-        items = picks.basic
+    items, picking = index if type(index) is tuple else (index,), None
+    if not _is_basic(map(type, items)):
+        items, picking, tensors = subscripts.split(index, x._source.type.shape)
     tracked = this_thread.tape is not None and is_tracked(x, value)
-    if not tracked:
+    if not tracked and x._recording is not None:
         flush("a tensor was written in place")  # or the view of a pending tensor would be a step of its own
     view = get_item(x, items) if items else x
-    if picks is None:
+    if picking is None:
         value = subscripts.without_leading_ones(value, len(view._source.type.shape))
     elif tracked:
-        value = apply_many(*subscripts.assignment(view, picks, value))
+        value = apply_many(*subscripts.assignment(view, picking, tensors, value))
     else:
-        apply_into([view], "self", *subscripts.assignment(view, picks, value), name="Subscript")
+        apply_into([view], "self", *subscripts.assignment(view, picking, tensors, value), name="Subscript")
         return
     if tracked and items:  # the tape knows whole tensors only
         view, value = x, apply(SetSubscript, _key(items), x, value)

@@ -84,6 +84,8 @@ def _apply_into(
 ) -> None:
     flush("a tensor was written in place")  # pending operators must read the old contents
     step, inputs = eager_step(op, attrs, operands)
+    if len(targets) == 1 and _ran_again(step, inputs, targets[0]):
+        return
     results = step.result_types
     arrays = [_checked_array(name, role, target, result) for target, result in zip(targets, results, strict=True)]
     fits = [array.shape == result.shape for array, result in zip(arrays, results, strict=True)]
@@ -109,6 +111,26 @@ def _apply_into(
             _run_into(*eager_step(Copy, (name, result), [wrap(result, array)]), [target])
         else:
             target._source, target._array, target._names = result, array, None
+
+
+def _ran_again(step: Step, inputs: list[Any], target: Any) -> bool:
+    """The short way, if a plan shows that a target of this type has passed the checks, and nothing else overlaps it."""
+    recording = this_thread.recording
+    if not isinstance(target, Operand) or target._recording is not None or (recording and recording.is_watched):
+        return False
+    array = target._array
+    in_place = inputs[0] is array
+    plan = step.plans.get((target._source, in_place))
+    if plan is None or not array.flags.writeable:
+        return False
+    for x in inputs[in_place:]:
+        if isinstance(x, np.ndarray) and np.may_share_memory(array, x):
+            return False
+    try:
+        plan.run_into((array,), inputs)
+    except RefusedError as refusal:
+        raise refusal.error from None
+    return True
 
 
 def _run_into(step: Step, inputs: list[Any], targets: Sequence[Operand], in_place: bool = False) -> None:

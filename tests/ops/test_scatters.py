@@ -90,13 +90,13 @@ def test_updates_of_a_parameter_take_effect_in_program_order(mode):
 
 @pytest.mark.parametrize("rows", [2, 20_000])
 def test_a_refused_update_changes_nothing(rows, mode):
-    table, updates = ms.Parameter(np.ones((9, 40), np.float32)), Tensor(np.full((rows, 40), 2, np.float32))
+    table, updates = ms.Parameter(np.ones((9, 40), np.int32)), Tensor(np.full((rows, 40), 2, np.int32))
     index = Tensor([0] * (rows - 1) + [9])
     for update in (ops.scatter_add, ops.scatter_update, lambda x, i, u: ops.scatter_nd_sub(x, i[:, None], u)):
         with pytest.raises(BAD_INDEX, match="got 9"):
             Net(update)(table, index, updates)
-    updates[-1, -1] = -0.0
-    with pytest.raises(ValueError, match="zeros"):
+    updates[-1, -1] = 0
+    with pytest.raises(ValueError, match="other than 0"):
         ops.scatter_div(table, index * 0, updates)
     assert (table.asnumpy() == 1).all()
 

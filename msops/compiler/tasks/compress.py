@@ -6,31 +6,29 @@ from collections.abc import Mapping
 
 from msops.compiler.assembly import Assembly
 from msops.compiler.loop import Loop
-from msops.compiler.terms import Routine, Sibling, Term
+from msops.compiler.terms import Routine, Term
 from msops.compiler.views import View
 from msops.dtype import bits_of, int8, int64
-from msops.graph.types import TensorType, tensor_type
 from msops.kernels.loader import Kernel, load
 from msops.kernels.program import NO_SLOT
 
+HEADER_BYTES = 64
 _CHUNK = 16 << 10
 _COUNT = Kernel("compress", "count", (int64, int8, int8))
 _ACCUMULATE = Kernel("compress", "accumulate", (int64, int64))
 
 
 class Compress(Routine):
-    """The elements of `x` where `mask` holds, or without `x` their coordinates, as far as `type` has room for them.
+    """The elements of `x` where `mask` holds, or without `x` their coordinates, as far as the result has room for them.
 
-    Both are in C order and of one shape. A second result tells how many there are.
+    The operands are `mask` and `x`, in C order and of one shape. The result is flat. It begins with a header, whose
+    first int64 tells how many elements the mask selects in all.
     """
-
-    def __init__(self, type: TensorType, mask: Term, *x: Term) -> None:
-        super().__init__(type, mask, *x)
-        self.total = Sibling(tensor_type(int64, ()), self)
 
     def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
         mask, *x = self.operands
-        size, shape, capacity = mask.type.size, mask.type.shape or (1,), self.type.shape[0]
+        size, shape, out = mask.type.size, mask.type.shape or (1,), memory[self].with_strides((0,))
+        capacity = (self.type.size - HEADER_BYTES // out.dtype.itemsize) // (1 if x else len(shape))
         chunks, bits = max(-(-size // _CHUNK), 1), bits_of(self.type.dtype)
         starts = assembly.allocate(int64, chunks + 1, (1,))
         views = [starts, memory[mask].with_strides((0,)), View(NO_SLOT, 0, int8, (1,))]
@@ -38,7 +36,13 @@ class Compress(Routine):
         with Loop(assembly, [chunks], size * 0.02, 16, {}) as loop:
             loop.call(_COUNT, views, loop.axes, loop.axes, constants=[size, _CHUNK])
         with Loop(assembly, (), chunks, 1, {}) as loop:
-            loop.call(_ACCUMULATE, [memory[self.total], starts.with_strides(())], (), (), constants=[chunks])
+            loop.call(
+                _ACCUMULATE,
+                [View(out.slot, out.offset, int64, ()), starts.with_strides(())],
+                (),
+                (),
+                constants=[chunks],
+            )
         if x:
             kernel, source = Kernel("compress", "values", (bits, int64, int8, int8, bits)), memory[x[0]]
         else:
@@ -46,7 +50,7 @@ class Compress(Routine):
             source = assembly.table([*shape])
         load(kernel)
         if capacity:
-            views = [memory[self].with_strides((0,)), *views, source.with_strides((0,))]
+            views = [out._replace(offset=out.offset + HEADER_BYTES), *views, source.with_strides((0,))]
             with Loop(assembly, [chunks], size * 0.1 + capacity * 0.5, 4, {}) as loop:
                 loop.call(kernel, views, loop.axes, loop.axes, constants=[size, _CHUNK, capacity, len(shape)])
         assembly.free(starts)

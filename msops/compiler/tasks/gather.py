@@ -13,10 +13,11 @@ from msops.graph.types import Shape, TensorType
 from msops.kernels import catalog
 from msops.kernels.catalog import GATHER_WIDTH
 from msops.kernels.loader import Kernel, address_of
+from msops.kernels.target import target
 from msops.runtime.device import cache_bytes
 from msops.runtime.plan import Fault
 
-_SHORT_RUN = 6  # fewer elements under one index are moved faster one by one
+_SHORT_RUN = 6  # without masked moves, fewer elements under one index are moved faster one by one
 _STRIP_BYTES = 512 << 10  # what a strip of `x` should take of the second-level cache
 _MAX_STRIP_BYTES = 4 << 20
 _AHEAD_BYTES = 4096  # how much of the coming rows is fetched early
@@ -101,8 +102,11 @@ class Gather(Task):
         out, index = tiles[self], tiles[self.index]
         of_elements, of_rows = catalog.gathers(x.dtype, index.dtype)
         columns = loop.run([out, index, x], loop.axes)
-        if loop.extent(columns) >= _SHORT_RUN and [view.strides[columns[-1]] for view in (out, index, x)] == [1, 0, 1]:
-            ahead = min(max(_AHEAD_BYTES // (loop.extent(columns) * x.dtype.itemsize), 1), 16)
+        is_long = loop.extent(columns) >= (2 if target().has_masks(x.dtype.itemsize) else _SHORT_RUN)
+        if is_long and [view.strides[columns[-1]] for view in (out, index, x)] == [1, 0, 1]:
+            row_bytes = loop.extent(columns) * x.dtype.itemsize
+            is_near = row_bytes <= target().register_bytes and self.size * row_bytes < cache_bytes() // 4
+            ahead = 0 if is_near else min(max(_AHEAD_BYTES // row_bytes, 1), 32)
             constants = [self.size, stride, ahead, loop.streams(out, columns)]
             loop.call(of_rows, [out, index, x], loop.axes, columns, None, constants, self.fault)
             return

@@ -131,7 +131,7 @@ class _Scatter(_FromBase):
         self.access, self.combine, self.layout, self.located = access, combine, layout, located
         self.checks_first, self.in_place = at.overwrites, at.in_place
         self.zero_fault = at.fault(
-            updates, lambda zero: ValueError(complaint(access.operator, "updates", "free of zeros", zero))
+            updates, lambda zero: ValueError(complaint(access.operator, "updates", "integers other than 0", zero))
         )
 
     def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
@@ -141,8 +141,8 @@ class _Scatter(_FromBase):
         is_empty, located = 0 in self.access.shape, self.located
         if self.checks_first or is_empty:
             check_indices(assembly, memory[index], index.type.shape, located.size, located.fault, located.least)
-        if self.combine == "div":
-            kernel = Kernel("scatter", "check_divisors", (self.type.dtype,))
+        if self.combine == "div" and self.type.dtype.kind != "f":
+            kernel = Kernel("scatter", "check_divisors", (bits_of(self.type.dtype),))
             check_each(assembly, kernel, memory[updates], updates.type.shape, [], self.zero_fault)
         base = self.base_view(assembly, memory)
         if not self.in_place:

@@ -49,7 +49,7 @@ def _move(to: Pointer, source: Pointer, places: Pointer, positions: Lanes, strid
 
 
 @staged
-def _look_ahead(pointer: Pointer, i: Lanes) -> None:
+def look_ahead(pointer: Pointer, i: Lanes) -> None:
     for line in range(0, GATHER_WIDTH, CACHE_LINE // pointer.dtype.itemsize):
         prefetch(pointer + i + line)
 
@@ -79,8 +79,8 @@ def gather(
         upcoming = advance(source, x_ahead)
         i = phase = 0
         while i + GATHER_WIDTH <= columns:
-            _look_ahead(picks, i + ahead)
-            _look_ahead(upcoming, i)
+            look_ahead(picks, i + ahead)
+            look_ahead(upcoming, i)
             positions, refused = _positions(picks, i, size)
             if refused:
                 break
@@ -114,10 +114,16 @@ def gather_rows(
 ) -> int:
     """For an index that is the same along each row, and contiguous rows of `out` and `x`.
 
-    No CPU can guess the next row, so the one that comes `ahead` rows later is fetched meanwhile.
+    No CPU can guess the next row, so the one that comes `ahead` rows later is fetched meanwhile. If that is 0, a row
+    must fit a register.
     """
     width = tile_width(out)
-    for row in range(rows):
+    for row in range(rows if ahead == 0 else 0):  # short rows from the cache, where every instruction counts
+        position = from_start(row_of(index, row)[0], size)
+        if outside(position, size):
+            return address_of(row_of(index, row))
+        _copy_some(row_of(out, row), advance(row_of(x, row), position * stride), columns)
+    for row in range(0 if ahead == 0 else rows):
         position = from_start(row_of(index, row)[0], size)
         if outside(position, size):
             return address_of(row_of(index, row))

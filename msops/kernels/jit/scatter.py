@@ -9,15 +9,35 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from msops.dtype import float16, float32
-from msops.kernels.jit.basics import address_of, advance, from_start, lesser, outside, prefetch, row_of, tile_width
+from msops.dtype import float16, float32, int64
+from msops.kernels.catalog import GATHER_WIDTH
+from msops.kernels.jit.basics import (
+    address_of,
+    advance,
+    from_start,
+    lesser,
+    on_stack,
+    outside,
+    prefetch,
+    row_of,
+    tile_width,
+)
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.gather import is_refused
-from msops.kernels.jit.lanes import Lanes, choose, register_width, splat, where
+from msops.kernels.jit.gather import is_refused, look_ahead
+from msops.kernels.jit.lanes import Lanes, any_true, choose, register_width, splat, where
 from msops.kernels.jit.memory import Pointer, Tile, load, store
 from msops.kernels.jit.staging import staged
 
 Combine = Callable[[Lanes, Lanes], Lanes]
+
+_BLOCK = GATHER_WIDTH  # elements whose indices are checked at once
+_AHEAD = 512  # elements
+_BATCH = 1024  # rows
+
+
+@staged
+def _all_inside(picks: Pointer, size: Lanes) -> Lanes:
+    return ~any_true(outside(load(picks, _BLOCK).to(int64), size))
 
 
 def _kernels(combine: Combine) -> tuple[Callable[..., int], Callable[..., int]]:
@@ -36,23 +56,39 @@ def _kernels(combine: Combine) -> tuple[Callable[..., int], Callable[..., int]]:
         new = choose(step.equals(0), lambda: splat(source[0], width), lambda: load(source, width, count))
         store(to, combined(load(to, width, count), new), count)
 
+    @staged
+    def update_block(to: Pointer, picks: Pointer, source: Pointer, step: Any, stride: Any) -> None:
+        for i in range(_BLOCK):
+            update_one(to + (picks[i].to(int64) * stride + i * step), source + i)
+
     def of_elements(
         rows: int, columns: int, x: Tile, index: Tile, updates: Tile, size: int, stride: int, least: int, wrap: int,
         ahead: int,
     ) -> int:  # fmt: skip
-        """Unless `ahead` is 0, the rows are short and far apart, and are fetched so many rows early."""
+        """Indices and updates are fetched `ahead` rows early; or if that is 0, a little farther along the row."""
+        is_plain = index.step == 1 and updates.step == 1
+        index_ahead = ahead * index.row_step if ahead != 0 else _AHEAD
+        updates_ahead = ahead * updates.row_step if ahead != 0 else _AHEAD
         for row in range(rows):
-            to, picks, source = row_of(x, row), row_of(index, row), row_of(updates, row)
-            for i in range(0, columns if ahead != 0 else 0, 8):
-                prefetch(advance(row_of(index, row + ahead), i * index.step))
-                prefetch(advance(row_of(updates, row + ahead), i * updates.step))
-            for i in range(columns):
-                pick = picks[i * index.step]
-                position = from_start(pick, wrap)
-                if not outside(position, size):
-                    update_one(advance(to, i * x.step + position * stride), advance(source, i * updates.step))
-                elif is_refused(pick, least, size):
-                    return address_of(picks, i * index.step)
+            to, picks, source, i = row_of(x, row), row_of(index, row), row_of(updates, row), 0
+            while i < columns:
+                stop = lesser(i + _BLOCK, columns) if is_plain else columns
+                if is_plain and i + _BLOCK == stop and _all_inside(advance(picks, i), size):
+                    look_ahead(picks, i + index_ahead)
+                    look_ahead(source, i + updates_ahead)
+                    if x.step == 0 and stride == 1:
+                        update_block(to, advance(picks, i), advance(source, i), 0, 1)
+                    else:
+                        update_block(advance(to, i * x.step), advance(picks, i), advance(source, i), x.step, stride)
+                    i = stop
+                while i < stop:
+                    pick = picks[i * index.step]
+                    position = from_start(pick, wrap)
+                    if not outside(position, size):
+                        update_one(advance(to, i * x.step + position * stride), advance(source, i * updates.step))
+                    elif is_refused(pick, least, size):
+                        return address_of(picks, i * index.step)
+                    i += 1
         return 0
 
     def of_rows(
@@ -61,26 +97,30 @@ def _kernels(combine: Combine) -> tuple[Callable[..., int], Callable[..., int]]:
     ) -> int:  # fmt: skip
         """For one index in each row, contiguous rows of `x`, and contiguous or constant rows of `updates`.
 
-        The positions are dealt out to the shares in runs of `1 << shift`. The address of `share` is this call's.
+        The positions are dealt out to the shares in runs of `1 << shift`. The address of `share` is this call's. It
+        lists its own rows first, which takes no branch, and tells it what to fetch `ahead` of them.
         """
-        width, own = tile_width(x), address_of(share.data)
-        for row in range(rows):
-            pick = row_of(index, row)[0]
-            position = from_start(pick, wrap)
-            if outside(position, size):
-                if is_refused(pick, least, size):
+        width, targets, sources = tile_width(x), on_stack(int64, _BATCH), on_stack(int64, _BATCH)
+        for first in range(0, rows, _BATCH):
+            count = 0
+            for row in range(first, lesser(first + _BATCH, rows)):
+                pick = row_of(index, row)[0]
+                position = from_start(pick, wrap)
+                if not outside(position, size):
+                    targets[count], sources[count] = row * x.row_step + position * stride, row * updates.row_step
+                    count += (position >> shift) & last_share == address_of(share.data)
+                elif is_refused(pick, least, size):
                     return address_of(row_of(index, row))
-                continue
-            later = from_start(row_of(index, lesser(row + ahead, rows - 1))[0], wrap)
-            if (later >> shift) & last_share == own:
-                for line in range(0, lesser(columns, 16 * width), width):
-                    prefetch(advance(row_of(x, row + ahead), later * stride + line))
-                    prefetch(advance(row_of(updates, row + ahead), line * updates.step))
-            if (position >> shift) & last_share == own:
-                to, source, i = advance(row_of(x, row), position * stride), row_of(updates, row), 0
+            for number in range(count):
+                to, source, i = advance(x.data, targets[number]), advance(updates.data, sources[number]), 0
+                later = lesser(number + ahead, count - 1)
+                next_to, next_source = advance(x.data, targets[later]), advance(updates.data, sources[later])
                 while i + width <= columns:
+                    prefetch(advance(next_to, i))
+                    prefetch(advance(next_source, i * updates.step))
                     update_many(advance(to, i), advance(source, i * updates.step), updates.step)
                     i += width
+                prefetch(advance(next_to, columns - 1))
                 if i < columns:
                     update_many(advance(to, i), advance(source, i * updates.step), updates.step, columns - i)
         return 0
@@ -112,15 +152,9 @@ max_elements, max_rows = _kernels(_keeping(operator.gt))
 min_elements, min_rows = _kernels(_keeping(operator.lt))
 
 
-@staged
-def _is_zero(pointer: Pointer) -> Lanes:
-    x = pointer[0]
-    return (cast(x, float32) if x.dtype is float16 else x).equals(0)
-
-
 def check_divisors(rows: int, columns: int, x: Tile) -> int:
     for row in range(rows):
         for i in range(columns):
-            if _is_zero(advance(row_of(x, row), i * x.step)):
+            if row_of(x, row)[i * x.step] == 0:
                 return address_of(row_of(x, row), i * x.step)
     return 0

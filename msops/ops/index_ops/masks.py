@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import math
+import struct
 from typing import TYPE_CHECKING, Any
 
-from msops.compiler.tasks.compress import Compress
+import numpy as np
+
+from msops.compiler.tasks.compress import HEADER_BYTES, Compress
 from msops.compiler.terms import Lowering, Term, copy
-from msops.dtype import bool_, int64
+from msops.dtype import Type, bool_, int64
 from msops.errors import complaint
-from msops.graph.types import TensorType, tensor_type
+from msops.graph.types import Array, Shape, TensorType, tensor_type, type_of_layout
 from msops.ops import checks
-from msops.ops.applying import apply_many
+from msops.ops.applying import NOTHING, apply
 from msops.ops.index_ops.gathers import gather
 from msops.ops.primitive import Primitive
-from msops.ops.recording import Operand, array_of, wrap
+from msops.ops.recording import Operand, array_of, this_thread, wrap
 from msops.ops.tape import is_tracked
 from msops.ops.writes import Copy
 
@@ -22,10 +24,11 @@ if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
 
 _SMALL = 4096  # elements. It is not worth counting so few in order to allocate less.
+_read_count = struct.Struct("q").unpack_from
 
 
 class _Selection(Primitive):
-    """It gives as many of the selected items as its attribute has room for, and the number of all of them.
+    """It gives the result of `Compress`, with room for as many items as its attribute says.
 
     The room is a power of two, so that data which keeps changing needs only a few plans.
     """
@@ -33,20 +36,21 @@ class _Selection(Primitive):
     backward = None
 
     @staticmethod
-    def lower(at: Lowering, mask: Term, *x: Term) -> tuple[Term, ...]:
-        shape = checks.broadcast_shape("MaskedSelect", *[term.type for term in (mask, *x)])
+    def lower(at: Lowering, mask: Term, *x: Term) -> Term:
+        shape = mask.type.shape
         types = tensor_type(bool_, shape), *[tensor_type(term.type.dtype, shape) for term in x]
         plain = [term if term.type is type else copy(type, term) for term, type in zip((mask, *x), types, strict=True)]
-        return Compress(at.type, *plain).results
+        return Compress(at.type, *plain)
 
 
-def _selected(op: type[_Selection], size: int, *operands: Any) -> Tensor:
+def _selected(op: type[_Selection], size: int, dtype: Type, item: Shape, mask: Tensor, x: Any = NOTHING) -> Tensor:
+    """The selected items, of the shape `item`, among `size` candidates."""
     if size > _SMALL:
-        count = int(array_of(apply_many(op, 0, *operands)[1]))
+        (count,) = _read_count(array_of(apply(op, 0, mask, x)))
         size = min(1 << max(count - 1, 0).bit_length(), size)
-    items, total = apply_many(op, size, *operands)
-    part = array_of(items)[: int(array_of(total))]
-    return wrap(tensor_type(items._source.type.dtype, part.shape), part)
+    whole = array_of(apply(op, size, mask, x))
+    part: Array = np.ndarray(_read_count(whole) + item, whole.dtype, whole, HEADER_BYTES)
+    return wrap(type_of_layout(dtype, part.shape, part.strides), part)
 
 
 class MaskedSelect(_Selection):
@@ -55,9 +59,9 @@ class MaskedSelect(_Selection):
     def __call__(self, input: Tensor, mask: Tensor) -> Tensor:
         return masked_select(input, mask)
 
-    @classmethod
-    def infer(cls, room: int, mask: TensorType, x: TensorType) -> tuple[TensorType, TensorType]:
-        return tensor_type(x.dtype, (room,)), tensor_type(int64, ())
+    @staticmethod
+    def infer(room: int, mask: TensorType, x: TensorType) -> TensorType:
+        return tensor_type(x.dtype, (HEADER_BYTES // x.dtype.itemsize + room,))
 
 
 def _type_of(op: str, name: str, x: Any) -> TensorType:
@@ -76,11 +80,13 @@ def masked_select(input: Tensor, mask: Tensor) -> Tensor:
     own, chosen = _type_of("MaskedSelect", "input", input), _type_of("MaskedSelect", "mask", mask)
     if chosen.dtype is not bool_:
         checks.kind("MaskedSelect", "mask", chosen, "b")
-    shape = own.shape if own.shape == chosen.shape else checks.broadcast_shape("MaskedSelect", own, chosen)
-    if is_tracked(input):  # the gradient needs the positions anyway
-        flat, flat_mask = (x.broadcast_to(shape).reshape(math.prod(shape)) for x in (input, mask))
-        return gather(flat, nonzero(flat_mask)[:, 0], 0)
-    return _selected(MaskedSelect, math.prod(shape), mask, input)
+    if own.shape != chosen.shape:
+        shape = checks.broadcast_shape("MaskedSelect", own, chosen)
+        return masked_select(input.broadcast_to(shape), mask.broadcast_to(shape))
+    if this_thread.tape is not None and is_tracked(input):  # the gradient needs the positions anyway
+        positions = _selected(NonZero, own.size, int64, (), mask.reshape(own.size))
+        return gather(input.reshape(own.size), positions, 0)
+    return _selected(MaskedSelect, own.size, own.dtype, (), mask, input)
 
 
 class NonZero(_Selection):
@@ -89,9 +95,9 @@ class NonZero(_Selection):
     def __call__(self, input: Tensor) -> Tensor:
         return nonzero(input)
 
-    @classmethod
-    def infer(cls, room: int, x: TensorType) -> tuple[TensorType, TensorType]:
-        return tensor_type(int64, (room, len(x.shape) or 1)), tensor_type(int64, ())
+    @staticmethod
+    def infer(room: int, x: TensorType) -> TensorType:
+        return tensor_type(int64, (HEADER_BYTES // 8 + room * (len(x.shape) or 1),))
 
 
 def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
@@ -102,8 +108,8 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
     """
     type = _type_of("NonZero", "input", input)
     if type.size > _SMALL and type is not (flags := tensor_type(bool_, type.shape)):
-        input = apply_many(Copy, ("NonZero", flags), input)  # once, for both passes
-    rows = _selected(NonZero, type.size, input)
+        input = apply(Copy, ("NonZero", flags), input)  # once, for both passes
+    rows = _selected(NonZero, type.size, int64, (len(type.shape) or 1,), input)
     if as_tuple is False or not checks.flag("NonZero", "as_tuple", as_tuple):
         return rows if type.shape else rows[:, :0]
     return tuple([rows[:, axis] for axis in range(rows.shape[1])])

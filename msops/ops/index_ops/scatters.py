@@ -143,7 +143,7 @@ class TensorScatterDiv(_TensorScatter):
 
 
 def tensor_scatter_div(input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
-    """A copy of the input, with `updates` divided into what `gather_nd` picks.
+    """A copy of the input, with what `gather_nd` picks divided by `updates`. Integers truncate.
 
     >>> ops.tensor_scatter_div(Tensor([1, 6]), Tensor([[1]]), Tensor([2])).tolist()
     [1, 3]

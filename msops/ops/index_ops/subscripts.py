@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import operator
+from types import EllipsisType, NoneType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -29,103 +31,124 @@ if TYPE_CHECKING:
 NAME = "Subscript"
 #: `x[index]` for one integer tensor
 FIRST_AXIS: Pattern = "mixed", NAME, (0,), 0
-_WHOLE = slice(None)
+BASIC = frozenset([int, slice, NoneType, EllipsisType])
+_ALL = ":"
 
 
-def _bad_item(item: Any) -> Exception:
+def _bad_item(given: str) -> Exception:
     expected = "integers, slices, None, '...', or arrays of integers or bool"
-    return IndexTypeError(complaint(NAME, "index", expected, checks.describe(item)))
+    return IndexTypeError(complaint(NAME, "index", expected, given))
 
 
 def _item(item: Any) -> Any:
-    """An int, a slice, None, `...`, or a Tensor of integers or bool."""
-    if item is None or item is ... or type(item) in (int, slice):
-        return item
-    if not isinstance(item, Operand):
-        if not isinstance(item, bool | np.bool_ | list | tuple | range | np.ndarray):
-            try:
-                return operator.index(item)
-            except TypeError:
-                raise _bad_item(item) from None
+    """An int or a Tensor, for what is not yet an item of an index."""
+    if not isinstance(item, bool | np.bool_ | list | tuple | range | np.ndarray):
         try:
-            array = np.asarray(item)
-        except ValueError:
-            raise _bad_item(item) from None
-        if array.dtype.kind not in "biu" and (array.size or array is item):
-            raise _bad_item(item)
-        item = Operand.result_class(array, bool_ if array.dtype.kind == "b" else int64)
-    if item._source.type.dtype.kind == "f":
-        raise _bad_item(item)
-    return item
+            return operator.index(item)
+        except TypeError:
+            raise _bad_item(checks.describe(item)) from None
+    try:
+        array = np.asarray(item)
+    except ValueError:
+        raise _bad_item(checks.describe(item)) from None
+    if array.dtype.kind not in "biu" and (array.size or array is item):
+        raise _bad_item(checks.describe(item))
+    return Operand.result_class(array, bool_ if array.dtype.kind == "b" else int64)
 
 
-def items_of(index: Any) -> tuple[Any, ...]:
-    """As in MindSpore, a list that holds tensors, slices, None or `...` stands for a tuple."""
-    is_tuple = isinstance(index, tuple) or (
-        type(index) is list
-        and any([item is None or item is ... or isinstance(item, Operand | slice) for item in index])
-    )
-    return tuple(map(_item, index)) if is_tuple else (_item(index),)
+class Picking(NamedTuple):
+    """What the tensors of an index do to the view that the rest of it makes."""
+
+    pattern: Pattern  # once each mask has become the indices of its true elements
+    rank: int  # of the result
+    has_masks: bool
+    after_mask: int | None  # if the only tensor is a mask, how many axes of the view follow it
+    #: What stands for each tensor in the basic index, or None if that can be left out
+    stand_ins: tuple[tuple[Any, ...], ...] | None
 
 
-class Picks(NamedTuple):
-    """An index in two parts: a basic one, and tensors that each begin at an axis of the view that it makes."""
+def split(index: Any, shape: Shape) -> tuple[tuple[Any, ...], Picking | None, list[Tensor]]:
+    """A basic index, what the tensors then do if there are any, and those tensors.
 
-    basic: tuple[Any, ...]
-    tensors: list[tuple[int, Tensor]]
-    place: int  # how many axes of the result come before those of the tensors
+    As in MindSpore, a list that holds tensors, slices, None or `...` stands for a tuple.
+    """
+    if not isinstance(index, tuple) and not (
+        type(index) is list and any([i is None or i is ... or isinstance(i, (Operand, slice)) for i in index])
+    ):
+        index = (index,)
+    items, kinds, tensors = [], [], []
+    for item in index:
+        if type(item) not in BASIC and not isinstance(item, Operand):
+            item = _item(item)
+        items.append(item)
+        if isinstance(item, Operand):
+            tensors.append(item)
+            kinds.append(item._source.type)
+        else:
+            kinds.append(_ALL if type(item) is slice and item.start is item.stop is item.step is None else type(item))
+    if not tensors:
+        return tuple(items), None, tensors
+    picking = _picking(shape, *kinds)
+    if picking.stand_ins is None:
+        return (), picking, tensors
+    stand_ins = iter(picking.stand_ins)
+    basic = [part for item in items for part in (next(stand_ins) if isinstance(item, Operand) else (item,))]
+    return tuple(basic), picking, tensors
 
-    def only_mask(self) -> Tensor | None:
-        return self.tensors[0][1] if len(self.tensors) == 1 and self.tensors[0][1].dtype is bool_ else None
 
-    def resolved(self) -> tuple[Pattern, list[Tensor]]:
-        """A pattern, and its integer indices."""
-        axes: list[int] = []
-        indices: list[Tensor] = []
-        for axis, tensor in self.tensors:
-            parts = nonzero(tensor, as_tuple=True) if tensor.dtype is bool_ else [tensor]
-            axes += range(axis, axis + len(parts))
-            indices += parts
-        return ("mixed", NAME, tuple(axes), self.place), indices
+def _span(kind: Any) -> int:
+    """How many axes an item other than `...` uses up."""
+    if not isinstance(kind, TensorType):
+        return kind not in (NoneType, EllipsisType)
+    if kind.dtype.kind == "f":
+        raise _bad_item(f"a Tensor of type {kind}")
+    return len(kind.shape) if kind.dtype is bool_ else 1
 
 
-def picks_of(items: tuple[Any, ...], shape: Shape) -> Picks:
-    types = [item._source.type if isinstance(item, Operand) else None for item in items]
-    spans = [
-        len(type.shape) if type and type.dtype is bool_ else int(item is not None and item is not ...)
-        for item, type in zip(items, types, strict=True)
-    ]
+@functools.lru_cache(maxsize=1024)
+def _picking(shape: Shape, *kinds: Any) -> Picking:
+    """`kinds` has the type of each tensor, `_ALL` for each `:`, and the class of any other item."""
+    spans = [*map(_span, kinds)]
     left = len(shape) - sum(spans)
-    if left < 0 or sum([item is ... for item in items]) > 1:
-        given = f"{sum(spans)} axes in {len(items)} items"
+    if left < 0 or kinds.count(EllipsisType) > 1:
+        given = f"{sum(spans)} axes in {len(kinds)} items"
         raise IndexOutOfRangeError(complaint(NAME, "index", f"of at most {len(shape)} axes and one '...'", given))
-    basic, tensors, picking = [], [], []  # integers count among those that pick
+    axes: list[int] = []
+    picks, stand_ins = [], []  # integers count among the items that pick
     own = axis = 0  # of the tensor, and of the view
-    for number, (item, type, span) in enumerate(zip(items, types, spans, strict=True)):
-        if type or isinstance(item, int):
-            picking.append((number, axis))
-        if type is None:
-            basic.append(item)
-            own += left if item is ... else span
-            axis += left if item is ... else not isinstance(item, int)
-            continue
-        if type.dtype is bool_ and type.shape != shape[own : own + span]:
-            expected = f"a mask of the shape {shape[own : own + span]}, from axis {own} on"
-            raise IndexShapeError(complaint(NAME, "index", expected, type.shape))
-        tensors.append((axis, item if span else item[None]))  # a 0-d mask picks from a new axis
-        basic += [_WHOLE] * span or [None]
-        own, axis = own + span, axis + (span or 1)
-    together = picking[-1][0] - picking[0][0] == len(picking) - 1
-    is_whole = all([item is ... or item == _WHOLE for item in basic])
-    return Picks(() if is_whole else tuple(basic), tensors, picking[0][1] if together else 0)
+    for number, (kind, span) in enumerate(zip(kinds, spans, strict=True)):
+        if kind is int or isinstance(kind, TensorType):
+            picks.append((number, axis))
+        if isinstance(kind, TensorType):
+            if kind.dtype is bool_ and kind.shape != shape[own : own + span]:
+                expected = f"a mask of the shape {shape[own : own + span]}, from axis {own} on"
+                raise IndexShapeError(complaint(NAME, "index", expected, kind.shape))
+            stand_ins.append((slice(None),) * span or (None,))  # a 0-d mask picks from a new axis
+            axes += range(axis, axis + (span or 1))
+        own += left if kind is EllipsisType else span
+        axis += left if kind is EllipsisType else 0 if kind is int else span or 1
+    tensors = [kind for kind in kinds if isinstance(kind, TensorType)]
+    view_rank, masks = axis + len(shape) - own, [kind.dtype is bool_ for kind in tensors]
+    together = picks[-1][0] - picks[0][0] == len(picks) - 1
+    return Picking(
+        ("mixed", NAME, tuple(axes), picks[0][1] if together else 0),
+        view_rank - len(axes) + max([1 if kind.dtype is bool_ else len(kind.shape) for kind in tensors]),
+        any(masks),
+        view_rank - 1 - axes[-1] if masks == [True] else None,
+        tuple(stand_ins) if (None,) in stand_ins or {int, slice, NoneType}.intersection(kinds) else None,
+    )
 
 
-def picked(view: Tensor, picks: Picks) -> Tensor:
-    mask = picks.only_mask()
-    if mask is not None and mask.ndim == view.ndim:
-        return masked_select(view, mask)
-    pattern, indices = picks.resolved()
-    return apply_many(Take, pattern, view, *indices)
+def _as_integers(tensors: list[Tensor]) -> list[Tensor]:
+    return [part for x in tensors for part in (nonzero(x, as_tuple=True) if x.dtype is bool_ else (x,))]
+
+
+def picked(view: Tensor, picking: Picking, tensors: list[Tensor]) -> Tensor:
+    if not picking.has_masks:
+        return apply_many(Take, picking.pattern, view, *tensors)
+    if picking.after_mask == 0 and picking.rank == 1:
+        return masked_select(view, tensors[0])
+    return apply_many(Take, picking.pattern, view, *_as_integers(tensors))
 
 
 def check_value(shape: Shape, value: TensorType) -> None:
@@ -173,12 +196,10 @@ def without_leading_ones(value: Any, rank: int) -> Any:
     return value
 
 
-def assignment(view: Tensor, picks: Picks, value: Any) -> tuple[Any, ...]:
+def assignment(view: Tensor, picking: Picking, tensors: list[Tensor], value: Any) -> tuple[Any, ...]:
     """The operator, attributes and operands that give the view with a value where the tensors pick."""
-    mask = picks.only_mask()
-    if mask is not None and getattr(value, "size", 1) == 1:
-        after = view.ndim - picks.tensors[0][0] - mask.ndim
-        return SetMasked, None, view, without_leading_ones(value, 0), mask[(..., *[None] * after)] if after else mask
-    pattern, indices = picks.resolved()
-    rank = view.ndim - len(indices) + max([index.ndim for index in indices])
-    return SetPicked, (pattern, "replace"), view, without_leading_ones(value, rank), *indices
+    if (after := picking.after_mask) is not None and getattr(value, "size", 1) == 1:
+        mask = tensors[0][(..., *[None] * after)] if after else tensors[0]
+        return SetMasked, None, view, without_leading_ones(value, 0), mask
+    indices = _as_integers(tensors) if picking.has_masks else tensors
+    return SetPicked, (picking.pattern, "replace"), view, without_leading_ones(value, picking.rank), *indices

@@ -13,7 +13,7 @@ from msops.errors import complaint
 from msops.ops import checks
 from msops.ops.index_ops.base import Put
 from msops.ops.index_ops.patterns import Pattern
-from msops.ops.recording import Operand
+from msops.ops.recording import Operand, this_thread, wrap
 from msops.ops.writes import apply_into
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class _Update(Put):
 
 def _update(op: type[_Update], x: Tensor, indices: Tensor, updates: Any, pattern: Pattern = ()) -> Tensor:
     apply_into([x], "input_x", op, (pattern or (op.rule, op.name), op.combine), x, updates, indices)
-    return x[...]
+    return wrap(x._source, x._array) if this_thread.tape is None else x[...]
 
 
 class _Replacement(_Update):
@@ -108,7 +108,7 @@ class ScatterDiv(_Update):
 
 
 def scatter_div(input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
-    """Divide `updates`, of which none may be 0, into the rows `input_x[indices]`, in place.
+    """Divide the rows `input_x[indices]` by `updates`, in place. Integers truncate, and may not be divided by 0.
 
     >>> ops.scatter_div(Tensor([1, 6]), Tensor([1]), Tensor([2])).tolist()
     [1, 3]
@@ -220,7 +220,7 @@ class ScatterNdDiv(_Update):
 
 
 def scatter_nd_div(input_x: Tensor, indices: Tensor, updates: Tensor, use_locking: bool = False) -> Tensor:
-    """Divide `updates`, of which none may be 0, into what `gather_nd` picks, in place.
+    """Divide what `gather_nd` picks by `updates`, in place. Integers truncate, and may not be divided by 0.
 
     >>> ops.scatter_nd_div(Tensor([1, 6]), Tensor([[1]]), Tensor([2])).tolist()
     [1, 3]

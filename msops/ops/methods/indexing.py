@@ -11,6 +11,7 @@ from msops.ops import arguments, slicing
 from msops.ops.applying import apply_many
 from msops.ops.index_ops import fills, gathers, masks, scatters, updates
 from msops.ops.recording import Operand
+from msops.ops.tape import is_tracked
 from msops.ops.writes import apply_into
 
 if TYPE_CHECKING:
@@ -51,6 +52,8 @@ class IndexMethods(Operand):
     scatter_sub = scatters.tensor_scatter_sub
 
     def __iter__(self: Any) -> Iterator[Tensor]:
+        if is_tracked(self) and self.ndim:  # the gradients of all rows are then joined at once
+            return iter(self.unbind(0))
         return (self[i] for i in range(len(self)))
 
     def gather(self: Any, *args: Any, **kwargs: Any) -> Tensor:

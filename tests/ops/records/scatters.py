@@ -56,7 +56,7 @@ def _with_updates(rng, x, places, how):
     if how == "Update" and x.dtype == np.float64 and len(np.unique(places)) < places.size:
         return None
     updates = random_array(rng, places.shape, x.dtype)
-    return np.where(updates == 0, x.dtype.type(1), updates) if how == "Div" else updates
+    return np.where(updates == 0, x.dtype.type(1), updates) if how == "Div" and x.dtype.kind != "f" else updates
 
 
 def _record(primitive, spellings, how, pick, indices, example, bad_inputs):
@@ -80,7 +80,8 @@ def _record(primitive, spellings, how, pick, indices, example, bad_inputs):
             *bad_inputs,
             Bad("updates_shape", {"updates": np.ones(5, np.float32)}, ValueError, ("(5,)",)),
             Bad("updates_wider", {"updates": updates.astype(np.float64)}, TypeError, ("float64",)),
-            *[Bad("updates_zero", {"updates": updates - 1}, ValueError)] * (how == "Div"),
+            *[Bad("zero", {"x": matrix("int32"), "updates": updates.astype(np.int32) - 1}, ValueError)]
+            * (how == "Div"),
         ),
         max_ulp=None if how == "Update" else 0,
         thorough=False,
