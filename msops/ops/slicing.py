@@ -15,16 +15,17 @@ import numpy as np
 from msops.compiler.tasks.scatter import Patched
 from msops.compiler.terms import Lowering, Term
 from msops.errors import IndexOutOfRangeError, complaint
-from msops.graph.types import Array, Shape, TensorType, result_type, tensor_type, type_of_array, type_of_layout
+from msops.graph.types import Array, Shape, TensorType, result_type, type_of_array, type_of_layout
 from msops.ops import arguments, checks
-from msops.ops.applying import apply, apply_many, apply_view
+from msops.ops.applying import apply, apply_view
+from msops.ops.backward import everywhere
 from msops.ops.index_ops import subscripts
-from msops.ops.index_ops.base import Take
+from msops.ops.index_ops.base import Take, in_order_of
 from msops.ops.primitive import Guard, Primitive, ViewPrimitive
-from msops.ops.recording import Operand, flush, this_thread, wrap
+from msops.ops.recording import Operand, array_of, flush, this_thread, wrap
 from msops.ops.shape_ops import stack, view_type
-from msops.ops.tape import Call, is_tracked
-from msops.ops.writes import apply_into, write
+from msops.ops.tape import Call, Tape, is_tracked, untaped
+from msops.ops.writes import Copy, apply_into
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Ints, Tensor
@@ -64,7 +65,7 @@ class Embedded(Primitive):
 
     @staticmethod
     def infer(attrs: tuple[Key, Shape], part: TensorType) -> TensorType:
-        return tensor_type(part.dtype, attrs[1])
+        return in_order_of(part, attrs[1])
 
     @staticmethod
     def lower(at: Lowering, part: Term) -> Term:
@@ -139,7 +140,7 @@ def get_item(x: Tensor, index: Any) -> Tensor:
     if not _is_basic(map(type, items)):
         if isinstance(index, Operand) and index._source.type.dtype.kind == "i" and x._source.type.shape:
             return apply(Take, subscripts.FIRST_AXIS, x, index)
-        items, picking, tensors = subscripts.split(index, x._source.type.shape)
+        items, picking, tensors = subscripts.parse(index, x._source.type.shape)
         if picking is not None:
             return subscripts.picked(get_item(x, items) if items else x, picking, tensors)
         index = items
@@ -170,21 +171,34 @@ def set_item(x: Tensor, index: Any, value: Any) -> None:
         value = _from_sequence(value, x)
     items, picking = index if type(index) is tuple else (index,), None
     if not _is_basic(map(type, items)):
-        items, picking, tensors = subscripts.split(index, x._source.type.shape)
-    tracked = this_thread.tape is not None and is_tracked(x, value)
-    if not tracked and x._recording is not None:
-        flush("a tensor was written in place")  # or the view of a pending tensor would be a step of its own
+        items, picking, tensors = subscripts.parse(index, x._source.type.shape)
+    tape = this_thread.tape if this_thread.tape is not None and is_tracked(x, value) else None
+    if x._recording is not None:
+        flush("a tensor was written in place")  # or its view would be a step of its own
     view = get_item(x, items) if items else x
     if picking is None:
         value = subscripts.without_leading_ones(value, len(view._source.type.shape))
-    elif tracked:
-        value = apply_many(*subscripts.assignment(view, picking, tensors, value))
+        call = Copy, ("Subscript", view._source.type), value
     else:
-        apply_into([view], "self", *subscripts.assignment(view, picking, tensors, value), name="Subscript")
-        return
-    if tracked and items:  # the tape knows whole tensors only
-        view, value = x, apply(SetSubscript, _key(items), x, value)
-    write("Subscript", view, value)
+        call = subscripts.assignment(view, picking, tensors, value)
+    if tape is None:
+        apply_into([view], "self", *call, name="Subscript")
+    else:
+        _write_part(tape, x, _key(items), view, *call)
+
+
+def _write_part(tape: Tape, x: Tensor, key: Key, view: Tensor, op: type[Primitive], attrs: Any, *operands: Any) -> None:
+    """Apply an operator into `x[key]`. The tape is told of a new `x`, whose values no gradient needs."""
+    part, whole = everywhere(0, view), everywhere(0, x)
+    tape.note(op.backward, attrs, operands, (part,))
+    tape.note(SetSubscript.backward, key, (x, part), (whole,))
+    moved = tape.protect(array_of(x))
+    try:
+        untaped(apply_into, [view], "self", op, attrs, *operands, name="Subscript")
+    except Exception:
+        tape.restore(moved)
+        raise
+    tape.after_write(x, whole)
 
 
 def _check_tensor(op: str, x: Any) -> None:

@@ -36,13 +36,8 @@ class Compress(Routine):
         with Loop(assembly, [chunks], size * 0.02, 16, {}) as loop:
             loop.call(_COUNT, views, loop.axes, loop.axes, constants=[size, _CHUNK])
         with Loop(assembly, (), chunks, 1, {}) as loop:
-            loop.call(
-                _ACCUMULATE,
-                [View(out.slot, out.offset, int64, ()), starts.with_strides(())],
-                (),
-                (),
-                constants=[chunks],
-            )
+            total = View(out.slot, out.offset, int64, ())
+            loop.call(_ACCUMULATE, [total, starts.with_strides(())], (), (), constants=[chunks])
         if x:
             kernel, source = Kernel("compress", "values", (bits, int64, int8, int8, bits)), memory[x[0]]
         else:

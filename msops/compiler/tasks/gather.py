@@ -50,6 +50,9 @@ class Gather(Task):
         super().__init__(type, index, x)
         self.axis, self.fault = axis, fault
         self.size = x.type.shape[axis]
+        run = max([n for n, step in zip(type.shape, x.type.strides, strict=True) if step == 1], default=1)
+        if x.type.strides[axis] != 1 and index.type.size * run <= type.size:  # each index picks a contiguous row
+            self.cost = min(self.cost, 0.02 + 1 / max(run, 1))
         self.strip: int | None = None  # the axis of the space along which `x` is copied in strips
         if type.shape[axis + 1 :] or axis:
             catalog.copies(type.dtype)
@@ -122,7 +125,8 @@ class Gather(Task):
         farther = [step for step in x.strides if abs(step) > abs(stride) and self.strip is None]
         x_ahead = min(farther, key=abs, default=0)
         x_ahead *= 1 if abs(x_ahead) >= 256 or not x_ahead else 1024 // abs(x_ahead)
-        hints = [loop.streams(plain, columns), loop.ahead(index, rows, columns), x_ahead]
+        is_plain = stride == 1 and not any(places)
+        hints = [loop.streams(plain, columns), loop.ahead(index, rows, columns), x_ahead, is_plain]
         views, constants = [plain, index, x, loop.assembly.table(places)], [self.size, stride, period, period_step]
         loop.call(of_elements, views, loop.axes, columns, rows, constants + hints, self.fault)
         staging.write_back(loop, out, plain, plane)

@@ -5,6 +5,7 @@ Updates that can meet at one element stay on one thread, in C order. So no resul
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
@@ -50,6 +51,16 @@ def _as_dtype(x: Term, dtype: Type) -> Term:
     return x if x.type.dtype is dtype and not x.type.scalar_kind else copy(result_type(dtype, x.type.shape), x)
 
 
+@functools.cache
+def _load_copies(dtype: Type) -> None:
+    """Other sizes are copied in other ways, and a new shape must compile nothing."""
+    type = tensor_type(dtype, (2,))
+    copying = copy(type, Input(type, 0))
+    catalog.copies(dtype)
+    for kernel in catalog.copy_bytes(), Generated([copying], [copying]).kernel:
+        address_of(kernel)
+
+
 class _FromBase(Routine):
     """Its result begins as a copy of its last operand, or as zeros if it has no base."""
 
@@ -61,13 +72,6 @@ class _FromBase(Routine):
         dtype, rank = self.type.dtype, len(self.type.shape)
         return memory[self.operands[-1]] if self.has_base else View(*assembly.table([0])[:2], dtype, (0,) * rank)
 
-    def load_copies(self) -> None:
-        """Other sizes are copied in other ways, and a new shape must compile nothing."""
-        copying = copy(self.type, Input(self.type, 0))
-        catalog.copies(self.type.dtype)
-        for kernel in catalog.copy_bytes(), Generated([copying], [copying]).kernel:
-            address_of(kernel)
-
 
 class Patched(_FromBase):
     """The base with a value, which broadcasts, in the `part` of it that starts `offset` elements in."""
@@ -78,7 +82,7 @@ class Patched(_FromBase):
 
     def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
         out, dtype = memory[self], self.type.dtype
-        self.load_copies()
+        _load_copies(self.type.dtype)
         if self.part.size < self.type.size:
             schedule_copy(assembly, self.type, out, self.base_view(assembly, memory))
         part = View(out.slot, out.offset + self.offset * dtype.itemsize, dtype, self.part.strides)
@@ -146,7 +150,7 @@ class _Scatter(_FromBase):
             check_each(assembly, kernel, memory[updates], updates.type.shape, [], self.zero_fault)
         base = self.base_view(assembly, memory)
         if not self.in_place:
-            self.load_copies()
+            _load_copies(self.type.dtype)
         if not is_empty:
             self._update(assembly, kernels, [memory[self], memory[index], memory[updates], base])
         elif not self.in_place:
@@ -195,12 +199,12 @@ class _Scatter(_FromBase):
             if by_rows:
                 # Runs of at least 1 KB go to one share, so that two threads seldom write to one cache line.
                 shift = (max(1024 // itemsize, width) // max(abs(located.stride), 1)).bit_length() - 1
-                constants = [*bounds, min(max(2048 // (strip * itemsize), 2), 16), max(shift, 0), shares - 1]
+                constants = [*bounds, min(4096 // (strip * itemsize), 16), max(shift, 0), shares - 1]
                 views.append(View(NO_SLOT, 0, int8, (1, *[0] * final)))
                 loop.call(kernels[1], views, loop.axes, [final], _rows(loop, at, final), constants, located.fault)
             else:
                 is_wide = last.size >= 4 or (last.size > 1 and not last.position)
-                column = final if is_wide else at if sequence.size >= 4 else _longest(loop)
+                column = final if is_wide else at if sequence.size >= 16 else _longest(loop)
                 constants = [*bounds, 8 if is_wide and strip < last.size else 0]
                 loop.call(kernels[0], views, loop.axes, [column], _rows(loop, at, column), constants, located.fault)
 
@@ -214,10 +218,8 @@ class _Scatter(_FromBase):
         if by_rows and length * itemsize < 4096 * pieces:
             return length, 1 << pieces.bit_length() - 1 if width * itemsize >= 128 else 1
         strip = -(-length // (pieces * line)) * line
-        if not by_rows:
-            fitting = _STRIP_BYTES * length // (max(self.located.size, 1) * width * itemsize)
-            strip = min(strip, max(fitting // line, 2) * line)
-        return min(strip, length), 1
+        fitting = _STRIP_BYTES * length // (max(self.located.size, 1) * width * itemsize)
+        return min(strip, max(fitting // line, 256 if by_rows else 2) * line, length), 1
 
     def _copy_tile(self, loop: Loop, out: View, base: View, base_stride: int, sequence: int) -> None:
         axes = [axis for axis in loop.axes if axis != sequence]

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from msops.dtype import int32, int64
 from msops.kernels.jit.basics import address_of, advance, lesser, on_stack
-from msops.kernels.jit.lanes import Lanes, count_true, intrinsic, mask_bits, register_width
+from msops.kernels.jit.lanes import Lanes, count_true, intrinsic, iota, mask_bits, register_width
 from msops.kernels.jit.memory import Pointer, Tile, load, store
 from msops.kernels.jit.shuffles import store_selected
 from msops.kernels.jit.staging import staged
@@ -84,6 +84,15 @@ def values(
 
 
 @staged
+def _number_block(to: Pointer, first: Lanes, mask: Pointer) -> None:
+    width = register_width(int64)
+    for at in range(0, _BLOCK, width):
+        selected = load(mask + at, width).differs(0)
+        store_selected(to, iota(int64, width) + (first + at), selected)
+        to += count_true(selected)
+
+
+@staged
 def _quotient(number: Lanes, divisor: Lanes) -> Lanes:
     return number / divisor
 
@@ -101,6 +110,9 @@ def coordinates(
         row_start, first = -length, 0
         while to < end and at < stop:
             bits = _bits(mask.data, at, stop)
+            if rank == 1 and _ones(bits) > _FEW // 2 and to + _BLOCK <= end and at + _BLOCK <= stop:
+                _number_block(advance(out.data, to), at, advance(mask.data, at))
+                to, bits = to + _ones(bits), 0
             while bits != 0 and to < end:
                 position = at + _lowest(bits)
                 if position - row_start >= length:

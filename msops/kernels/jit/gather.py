@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from msops.dtype import int64
 from msops.kernels.catalog import GATHER_WIDTH
+from msops.kernels.jit import emit
 from msops.kernels.jit.basics import address_of, advance, from_start, lesser, outside, prefetch, row_of, tile_width
 from msops.kernels.jit.lanes import Lanes, any_true, register_width, vector_of
 from msops.kernels.jit.memory import CACHE_LINE, Pointer, Tile, load, store, store_or_stream
@@ -49,6 +50,19 @@ def _move(to: Pointer, source: Pointer, places: Pointer, positions: Lanes, strid
 
 
 @staged
+def all_inside(picks: Pointer, size: Lanes) -> Lanes:
+    """Whether the next indices are all in range as they are, so that they can be loaded one by one where needed."""
+    inside = ~any_true(outside(load(picks, GATHER_WIDTH).to(int64), size))
+    emit.barrier()  # or LLVM takes them out of the vector, which is slower
+    return inside
+
+
+@staged
+def _move_plainly(to: Pointer, source: Pointer, picks: Pointer, stream: Lanes) -> None:
+    store_or_stream(to, vector_of([source[picks[lane]] for lane in range(GATHER_WIDTH)]), stream)
+
+
+@staged
 def look_ahead(pointer: Pointer, i: Lanes) -> None:
     for line in range(0, GATHER_WIDTH, CACHE_LINE // pointer.dtype.itemsize):
         prefetch(pointer + i + line)
@@ -68,16 +82,23 @@ def gather(
     stream: int,
     ahead: int,
     x_ahead: int,
+    is_plain: int,
 ) -> int:
     """A row of `out` and of `index` is contiguous, but may be several short rows of `x` end to end.
 
     Column i of `x` is at `places[i % period] + i // period * period_step`. `places` goes on for a vector past `period`.
+    It `is_plain` if all that is 0 and `stride` is 1.
     """
     for row in range(rows):
         to, picks, source = row_of(out, row), row_of(index, row), row_of(x, row)
         streaming = stream if address_of(to) & (CACHE_LINE - 1) == 0 else 0
         upcoming = advance(source, x_ahead)
         i = phase = 0
+        while is_plain != 0 and i + GATHER_WIDTH <= columns and all_inside(advance(picks, i), size):
+            look_ahead(picks, i + ahead)
+            look_ahead(upcoming, i)
+            _move_plainly(advance(to, i), source, advance(picks, i), streaming)
+            i += GATHER_WIDTH
         while i + GATHER_WIDTH <= columns:
             look_ahead(picks, i + ahead)
             look_ahead(upcoming, i)
@@ -101,7 +122,12 @@ def gather(
 
 @staged
 def _copy_some(to: Pointer, source: Pointer, count: Lanes) -> None:
-    store(to, load(source, register_width(to.dtype), count), count)
+    """At most a register. A masked move costs as much as a whole one, which would often span two cache lines."""
+    narrow, wide = 16 // to.dtype.itemsize, register_width(to.dtype)
+    with emit.builder().if_else((count <= narrow).value) as branches:
+        for branch, width in zip(branches, (narrow, wide), strict=True):
+            with branch:
+                store(to, load(source, width, count), count)
 
 
 @staged

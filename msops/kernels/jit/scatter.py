@@ -23,8 +23,8 @@ from msops.kernels.jit.basics import (
     tile_width,
 )
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.gather import is_refused, look_ahead
-from msops.kernels.jit.lanes import Lanes, any_true, choose, register_width, splat, where
+from msops.kernels.jit.gather import all_inside, is_refused, look_ahead
+from msops.kernels.jit.lanes import Lanes, choose, register_width, splat, where
 from msops.kernels.jit.memory import Pointer, Tile, load, store
 from msops.kernels.jit.staging import staged
 
@@ -33,11 +33,6 @@ Combine = Callable[[Lanes, Lanes], Lanes]
 _BLOCK = GATHER_WIDTH  # elements whose indices are checked at once
 _AHEAD = 512  # elements
 _BATCH = 1024  # rows
-
-
-@staged
-def _all_inside(picks: Pointer, size: Lanes) -> Lanes:
-    return ~any_true(outside(load(picks, _BLOCK).to(int64), size))
 
 
 def _kernels(combine: Combine) -> tuple[Callable[..., int], Callable[..., int]]:
@@ -73,7 +68,7 @@ def _kernels(combine: Combine) -> tuple[Callable[..., int], Callable[..., int]]:
             to, picks, source, i = row_of(x, row), row_of(index, row), row_of(updates, row), 0
             while i < columns:
                 stop = lesser(i + _BLOCK, columns) if is_plain else columns
-                if is_plain and i + _BLOCK == stop and _all_inside(advance(picks, i), size):
+                if is_plain and i + _BLOCK == stop and all_inside(advance(picks, i), size):
                     look_ahead(picks, i + index_ahead)
                     look_ahead(source, i + updates_ahead)
                     if x.step == 0 and stride == 1:

@@ -67,7 +67,7 @@ class Picking(NamedTuple):
     stand_ins: tuple[tuple[Any, ...], ...] | None
 
 
-def split(index: Any, shape: Shape) -> tuple[tuple[Any, ...], Picking | None, list[Tensor]]:
+def parse(index: Any, shape: Shape) -> tuple[tuple[Any, ...], Picking | None, list[Tensor]]:
     """A basic index, what the tensors then do if there are any, and those tensors.
 
     As in MindSpore, a list that holds tensors, slices, None or `...` stands for a tuple.
