@@ -7,7 +7,7 @@ import traceback
 
 import numpy as np
 
-_MODULES = ("naming", "optimizers", "checkpoints")
+_MODULES = ("naming", "optimizers", "checkpoints", "training")
 
 
 def main(pattern, path, mode):
