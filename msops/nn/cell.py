@@ -10,9 +10,10 @@ from msops.context import GRAPH_MODE, settings
 from msops.dtype import Type, float16, float32
 from msops.errors import complaint
 from msops.nn.tree import CellTree
-from msops.ops.gradients import with_bprop
+from msops.ops.gradients import GradOperation, with_bprop
 from msops.ops.nests import map_tensors
 from msops.ops.recording import record, this_thread
+from msops.ops.rehearsal import as_step, at_most_once
 from msops.ops.tensor import Tensor
 
 
@@ -45,7 +46,7 @@ class Cell(CellTree):
     _inputs: tuple[Any, ...] | None = None
     _flags: dict[str, Any] | None = None
     _float_type: Type | None = None
-    _was_called = False
+    _is_step: bool | None = None  # whether it has a GradOperation; None before its first call
     _is_plain = False  # whether a call is nothing but `construct`
 
     def __init__(self, auto_prefix: bool = True, flags: dict[str, Any] | None = None) -> None:
@@ -65,15 +66,18 @@ class Cell(CellTree):
         return construct(*args, **kwargs)
 
     def _construct_in_full(self, /, *args: Any, **kwargs: Any) -> Any:
-        if not self._was_called:
+        if self._is_step is None:
             self.check_names_and_refresh_name()
-            self._was_called, self._is_plain = True, self._float_type is None
-        if self._float_type is None:
-            return self.construct(*args, **kwargs)
-        return self._construct_in(self._float_type, args, kwargs)
+            self._is_step = any([isinstance(value, GradOperation) for value in vars(self).values()])
+            self._is_plain = not (self._is_step or self.requires_grad or self._float_type)
+        construct = self.construct if self._float_type is None else self._construct_in_float_type
+        if self._is_step:
+            return as_step(construct, *args, **kwargs)
+        return at_most_once(self, construct, *args, **kwargs) if self.requires_grad else construct(*args, **kwargs)
 
-    def _construct_in(self, dtype: Type, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """A layer computes in the dtype of its weights, between inputs and results that are rounded to `dtype`."""
+    def _construct_in_float_type(self, /, *args: Any, **kwargs: Any) -> Any:
+        """A layer computes in the dtype of its weights, between inputs and results that are rounded to the type."""
+        dtype = self._float_type
         args, kwargs = _floats_as(dtype, (args, kwargs))
         weights = [x.dtype for x in self._params.values() if x is not None and x.dtype.kind == "f"]
         if not weights or weights[0] is dtype or any(cell._params for cell in self._cells.values() if cell):
@@ -97,8 +101,11 @@ class Cell(CellTree):
         return self.add_flags_recursive(training=mode)
 
     def set_grad(self, requires_grad: bool = True) -> Self:
-        """Set `requires_grad`. Gradients can be taken with or without it."""
-        self.requires_grad = requires_grad
+        """Have a Cell that calls this one, and then its `GradOperation` with the same Tensors, run it only once.
+
+        Gradients can be taken without it.
+        """
+        self.requires_grad, self._is_plain = requires_grad, False
         return self
 
     def to_float(self, dst_type: Type) -> Self:
@@ -159,7 +166,7 @@ class Cell(CellTree):
         """A hint: all graphs are compiled alike."""
 
 
-def _floats_as(dtype: Type, nest: Any) -> Any:
+def _floats_as(dtype: Type | None, nest: Any) -> Any:
     def convert(x: Tensor) -> Tensor:
         return x.astype(dtype, copy=False) if x.dtype.kind == "f" else x
 
