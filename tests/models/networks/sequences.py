@@ -3,7 +3,7 @@
 import math
 
 import mindspore.common.dtype as mstype
-import mindspore.numpy as mnp
+from mindspore import ops as mnp
 import numpy as np
 from mindspore import nn, ops
 from mindspore.common.initializer import TruncatedNormal, initializer
