@@ -64,15 +64,15 @@ class _Rehearsal(Tape):
 
     def replay(self, tape: Tape, network: Any, args: Sequence[Any]) -> _Pass | None:
         """Put a network's pass on a tape, if it had these very arguments and followed all that the tape follows."""
-        earlier = self.passes.pop(id(network), None)
-        if earlier and [*map(id, args)] == [*map(id, earlier.arguments)] and tape.tracked <= earlier.weights:
-            for entry in self.entries[earlier.entries]:
-                tape.note(*entry)
-        else:
-            earlier = None
+        if self.is_busy or tape.is_paused or id(network) not in self.passes:
+            return None
+        earlier = self.passes.pop(id(network))
+        fits = [*map(id, args)] == [*map(id, earlier.arguments)] and tape.tracked <= earlier.weights
+        for entry in self.entries[earlier.entries] if fits else ():
+            tape.note(*entry)
         if not self.passes:
             self.forget()
-        return earlier
+        return earlier if fits else None
 
 
 def as_step(construct: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -93,7 +93,6 @@ def at_most_once(network: Any, construct: Callable[..., Any], /, *args: Any, **k
         if isinstance(tape, _Rehearsal):
             if not tape.is_busy:
                 return tape.perform(network, construct, args)
-        elif isinstance(outer := tape.outer, _Rehearsal) and outer.passes and not (outer.is_busy or tape.is_paused):
-            if earlier := outer.replay(tape, network, args):
-                return earlier.outputs
+        elif isinstance(tape.outer, _Rehearsal) and (earlier := tape.outer.replay(tape, network, args)):
+            return earlier.outputs
     return construct(*args, **kwargs)
