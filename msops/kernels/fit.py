@@ -10,12 +10,15 @@ from typing import Any, NamedTuple
 import mpmath as mp
 import numpy as np
 
+from msops.kernels.constants import GELU_GATE, PIECE_COUNT, PIECE_WIDTH
+
 _DIGITS = 60
 _POINTS = 200
 _LN2 = 0.6931471805599453
 _REDUCED = _LN2 / 2 * 1.001  # the largest r in x = n ln 2 + r, with room for the rounding of n
 _QUARTER_PI = 0.8  # likewise in x = n pi/2 + r
 _PLACES_OF_PI = 1216  # the largest exponent of a float64, and a window beyond it
+_PIECE_TERMS = 5
 
 
 class Fit(NamedTuple):
@@ -123,6 +126,27 @@ POLYNOMIALS = {
 }
 
 
+def _gate(x: Any) -> Any:
+    return 1 / (1 + mp.exp(-GELU_GATE[0] * x - GELU_GATE[1] * x**3))
+
+
+PIECEWISE = {
+    "GELU_GATE_PIECES": ("gelu(x) / x at x = -size", lambda size: mp.ncdf(-size)),
+    "GELU_SLOPE_PIECES": ("The slope of gelu at -size", lambda size: mp.ncdf(-size) - size * mp.npdf(size)),
+    "TANH_GELU_GATE_PIECES": ("gelu(x) / x at x = -size, in the tanh form", lambda size: _gate(-size)),
+    "TANH_GELU_SLOPE_PIECES": ("Its slope at -size", lambda size: mp.diff(lambda x: x * _gate(x), -size)),
+}
+
+
+def in_pieces(function: Callable[[Any], Any]) -> list[list[Any]]:
+    """For each multiple of the width, the Chebyshev interpolant in the distance from it. The last piece is 0."""
+    pieces, reach = [], PIECE_WIDTH / 2
+    for middle in np.arange(PIECE_COUNT - 1) * PIECE_WIDTH:
+        interval = -min(reach, middle), reach
+        pieces.append(mp.chebyfit(lambda distance, middle=middle: function(middle + distance), interval, _PIECE_TERMS))
+    return [[*row, 0] for row in zip(*pieces, strict=True)]
+
+
 def minimax(fit: Fit, count: int) -> list[Any]:
     """Remez's exchange on a grid: level the error at `count + 1` points, move them to its peaks, and repeat."""
     low, high = map(mp.mpf, fit.interval)
@@ -162,16 +186,23 @@ def _peaks(errors: list[Any], count: int) -> list[int]:
     return peaks
 
 
+def _tuple_text(key: str, numbers: list[Any], dtype: str) -> list[str]:
+    text = " ".join([f"{number!r}," for number in np.array([float(n) for n in numbers], dtype).tolist()])
+    return [f"    {key}(", *textwrap.wrap(text, 120, initial_indent=" " * 8, subsequent_indent=" " * 8), "    ),"]
+
+
 def module_text() -> str:
     lines = ['"""Polynomials by the size of the float, highest power first. Written by `fit.py`: do not edit."""']
+    lines += ["", "# fmt: off"]
     for name, fit in POLYNOMIALS.items():
         lines += ["", f"# {fit.meaning}", f"{name} = {{"]
         for size, count in zip((4, 8), fit.terms, strict=True):
             if count:
-                with mp.workdps(_DIGITS):
-                    rounded = np.array([float(c) for c in minimax(fit, count)], "f8" if fit.wide else f"f{size}")
-                lines += [f"    {size}: (", *[f"        {c!r}," for c in rounded.tolist()], "    ),"]
+                lines += _tuple_text(f"{size}: ", minimax(fit, count), "f8" if fit.wide else f"f{size}")
         lines.append("}")
+    for name, (meaning, function) in PIECEWISE.items():
+        rows = [line for row in in_pieces(function) for line in _tuple_text("", row, "f4")]
+        lines += ["", f"# {meaning}", f"{name} = (", *rows, ")"]
     with mp.workprec(2 * _PLACES_OF_PI):
         digits = f"{int(mp.ldexp(2 / mp.pi, _PLACES_OF_PI)):x}"
     lines += ["", "# The leading bits of 2 / pi", "TWO_OVER_PI = int("]
@@ -180,4 +211,5 @@ def module_text() -> str:
 
 
 if __name__ == "__main__":
+    mp.mp.dps = _DIGITS
     print(module_text(), end="")

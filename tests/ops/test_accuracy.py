@@ -26,6 +26,10 @@ class OnScalars(FloatUnary):
     formula = "splat(maths.sin({0}[0]) + maths.exp(-{0}[0]) + maths.log({0}[0]) + maths.fmod({0}[0], 3), {0}.width)"
 
 
+class GeluOnScalars(FloatUnary):
+    formula = "splat(maths.gelu({0}[0]), {0}.width)"
+
+
 _INVERSES = ("asin", "acos", "atan", "asinh", "acosh", "atanh")
 FUNCTIONS = {
     **{name: (getattr(ops, name), getattr(np, name)) for name in ("exp", "expm1", "log", "log1p", "sin", "cos")},
@@ -104,7 +108,8 @@ def test_gated_activations(name, dtype, rng):
     assert errors.max() <= BOUNDS[name], f"{errors.max()} ulp at {x[errors.argmax()]}"
     assert (result[x < -1000] == 0).all()
     assert (np.signbit(result) == np.signbit(x)).all()
-    assert_same(run(function, np.array([np.inf, np.nan], dtype)), np.array([np.inf, np.nan], dtype), max_ulp=0)
+    ends = np.array([-np.inf, np.inf, np.nan], dtype)
+    assert_same(run(function, ends), np.where(ends < 0, -0.0, ends), max_ulp=0)
 
 
 @for_each_width
@@ -142,6 +147,18 @@ def test_pow(dtype, rng):
         exponents = [y.astype(dtype) for y in (across_the_range, np.rint(across_the_range), rng.permutation(x))]
     for y in exponents:
         assert_within(BOUNDS["pow"], *run(ops.pow, x, y), refs.unrounded(np.power, x, y), x, y)
+    for exponent in (3, 4, -2, -0.5):
+        exact = refs.unrounded(np.power, x, np.full_like(x, exponent))
+        assert_within(BOUNDS["pow"], *run(ops.pow, x, exponent), exact, x)
+
+
+@for_each_width
+def test_pow_of_positive_numbers_does_not_depend_on_the_neighbours(dtype):
+    """Only a vector with a base that is not positive and finite looks for special cases."""
+    x, y = special_values(dtype), np.concatenate([special_values(dtype), np.array([0.5, -3, 1e30], dtype)])
+    x = x[np.isfinite(x) & (x > 0)].repeat(64)
+    y = y[~np.isnan(y), None]
+    assert_within(BOUNDS["pow"], *[a.ravel() for a in (*run(ops.pow, x, y), refs.unrounded(np.power, x, y))])
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -159,3 +176,10 @@ def test_scalars_give_the_bits_of_vectors(dtype):
     for value in (1e-40, 0.7, 1.0, 95.0, 1e30, np.inf):
         x = np.full(1, value, dtype)
         assert_same(run(OnScalars(), x), run(vectors, x), max_ulp=0)
+
+
+def test_gelu_gives_the_same_bits_at_every_width(rng):
+    x = rng.uniform(-6, 6, 300).astype("float32")
+    (expected,) = run(ops.gelu, x)
+    assert_same(run(Net(lambda x: ops.gelu(x).double()), x), expected.astype("float64"))
+    assert_same(run(GeluOnScalars(), x[:1]), expected[:1])

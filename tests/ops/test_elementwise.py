@@ -153,14 +153,14 @@ def test_fusion_changes_no_bit(dtype, rng):
 
 @pytest.mark.parametrize("dtype", ["int32", *FLOATS])
 def test_exponents_with_formulas_of_their_own(dtype, rng):
-    x, exponents = awkward_values(dtype, rng), (1, 2, 2.0, 3, -1, 0.5, -0.5, 0, 5)
+    x, exponents = awkward_values(dtype, rng), (1, 2, 2.0, 3, 4, -1, -2, 0.5, -0.5, 0, 5)
     for result, exponent in zip(run(Net(lambda x: [x**e for e in exponents]), x), exponents, strict=True):
         assert_same(result, POW.numpy_reference(x, exponent), POW.max_ulp, f"to the {exponent}")
 
 
 def test_a_changed_exponent_is_seen(mode):
     net = Net(ops.pow)
-    assert [net(Tensor([4.0]), e).item() for e in (2, 3, 0.5, 4, 5, 2)] == [16, 64, 2, 256, 1024, 16]
+    assert [net(Tensor([4.0]), e).item() for e in (2, 3, 0.5, 6, 5, 2)] == [16, 64, 2, 4096, 1024, 16]
 
 
 @pytest.mark.parametrize("dtype", ["int32", "float32", "float64"])

@@ -70,7 +70,7 @@ def test_ties_between_tensors(function, operands, expected):
     assert [found.tolist() for found in slopes(function, *operands)] == list(expected)
 
 
-@pytest.mark.parametrize("exponent", [1, 2, 3, -1, 0.5, -0.5, 2.5])
+@pytest.mark.parametrize("exponent", [1, 2, 3, 4, -1, -2, 0.5, -0.5, 2.5])
 def test_powers_to_the_third_order(exponent):
     x, function, factor = np.array([0.5, 1.5, 4]), lambda x: x**exponent, 1
     for order in range(1, 4):

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from msops.errors import complaint
+from msops.kernels.constants import GELU_GATE
 from msops.ops.applying import apply, apply_many
 from msops.ops.math_ops.base import (
     FloatUnary,
@@ -21,15 +23,14 @@ if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
 
 
-def _gated(linear: float, cubic: float = 0) -> tuple[str, tuple[Slope]]:
-    """The formula and the partials of `x * sigmoid(linear * x + cubic * x ** 3)`."""
+def _gated_bend(linear: float, cubic: float = 0) -> Callable[[Tensor], Tensor]:
+    """The second derivative of `x * sigmoid(linear * x + cubic * x ** 3)`."""
 
     def bend(x: Tensor) -> Tensor:
         gate, rate = sigmoid(x * (linear + cubic * x * x)), linear + 3 * cubic * x * x
         return gate * (1 - gate) * (2 * rate + x * (6 * cubic * x + rate * rate * (1 - 2 * gate)))
 
-    slope = Slope(f"{{g}} * maths.gated_slope({{x}}, {linear}, {cubic})", 0.12, x=bend)
-    return f"maths.gated({{0}}, {linear}, {cubic})", (slope,)
+    return bend
 
 
 class GeLU(FloatUnary):
@@ -39,17 +40,18 @@ class GeLU(FloatUnary):
     [0.0, 10.0]
     """
 
-    formula, partials = _gated(math.sqrt(8 / math.pi), math.sqrt(8 / math.pi) * 0.044715)
-    cost = 0.09
+    formula = "maths.tanh_gelu({0})"
+    cost = 0.08
+    partials = (Slope("{g} * maths.tanh_gelu_slope({x})", cost, x=_gated_bend(*GELU_GATE)),)
 
 
 class ExactGeLU(FloatUnary):
     """See `gelu`."""
 
     formula = "maths.gelu({0})"
-    cost = 0.12
+    cost = 0.08
     partials = (
-        Slope("{g} * maths.gelu_slope({x})", 0.2, x=lambda x: exp(x * x / -2) * (2 - x * x) / math.sqrt(2 * math.pi)),
+        Slope("{g} * maths.gelu_slope({x})", cost, x=lambda x: exp(x * x / -2) * (2 - x * x) / math.sqrt(2 * math.pi)),
     )
 
 
@@ -71,8 +73,9 @@ def gelu(input: Tensor, approximate: str = "none") -> Tensor:
 class FastGeLU(FloatUnary):
     """See `fast_gelu`."""
 
-    formula, partials = _gated(1.702)
+    formula = "maths.gated({0}, 1.702)"
     cost = 0.08
+    partials = (Slope("{g} * maths.gated_slope({x}, 1.702)", 0.12, x=_gated_bend(1.702)),)
     parameters = ("x",)
 
 
@@ -92,8 +95,9 @@ FastGelu = FastGeLU
 class SiLU(FloatUnary):
     """See `silu`."""
 
-    formula, partials = _gated(1)
+    formula = "maths.gated({0}, 1)"
     cost = 0.08
+    partials = (Slope("{g} * maths.gated_slope({x}, 1)", 0.12, x=_gated_bend(1)),)
 
 
 def silu(input: Tensor) -> Tensor:

@@ -127,7 +127,13 @@ def true_divide(dividend: Tensor | float, divisor: Tensor | float) -> Tensor:
     return apply(Div, None, dividend, divisor)
 
 
-tensor_div = true_divide
+def tensor_div(x: Tensor | float, y: Tensor | float) -> Tensor:
+    """`true_divide` with other names for its parameters.
+
+    >>> ops.tensor_div(x=Tensor([7, -7]), y=2).tolist()
+    [3.5, -3.5]
+    """
+    return apply(Div, None, x, y)
 
 
 class RealDiv(Binary):
@@ -257,12 +263,20 @@ def frac(x: Tensor) -> Tensor:
 
 
 #: Scalar exponents that need no logarithm
-_PRODUCTS: dict[float, str] = {1: "{0}", 2: "{0} * {0}", 3: "{0} * {0} * {0}"}
-_POWERS = {**_PRODUCTS, -1: "1 / {0}", 0.5: "maths.half_power({0})", -0.5: "1 / maths.half_power({0})"}
+_PRODUCTS: dict[float, str] = {1: "{0}", 2: "{0} * {0}", 3: "{0} * {0} * {0}", 4: "({0} * {0}) * ({0} * {0})"}
+_POWERS = {
+    **_PRODUCTS,
+    -1: "1 / {0}",
+    -2: "(1 / {0}) * (1 / {0})",
+    0.5: "maths.half_power({0})",
+    -0.5: "1 / maths.half_power({0})",
+}
 _POWER_SLOPES: dict[float, Callable[..., Tensor]] = {
     1: lambda g, z, x: g,
     2: Slope("{g} * ({x} + {x})", x=lambda x: 2),
     3: Slope("{g} * (3 * {x} * {x})", x=lambda x: 6 * x),
+    4: Slope("{g} * (4 * {x} * {x} * {x})", x=lambda x: 12 * x * x),
+    -2: Slope("-2 * {g} / ({x} * {x} * {x})", 0.02, x=lambda x: 6 / x**4),
     -1: Slope("-{g} * ({z} * {z})", z=lambda z: -2 * z),
     0.5: Slope("{g} / ({z} + {z})", 0.02, z=lambda z: -0.5 / (z * z)),
     -0.5: Slope("{g} * (-0.5 * {z} * {z} * {z})", z=lambda z: -1.5 * z * z),

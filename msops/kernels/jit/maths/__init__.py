@@ -3,7 +3,17 @@
 Nothing here calls a library, and a value's result does not depend on its lane or its neighbours.
 """
 
-from msops.kernels.jit.maths.activations import gated, gated_slope, gelu, gelu_slope, mish, mish_slope, softplus
+from msops.kernels.jit.maths.activations import (
+    gated,
+    gated_slope,
+    gelu,
+    gelu_slope,
+    mish,
+    mish_slope,
+    softplus,
+    tanh_gelu,
+    tanh_gelu_slope,
+)
 from msops.kernels.jit.maths.arithmetic import (
     ceil,
     compare,
@@ -34,5 +44,6 @@ __all__ = [
     "erf", "erfc", "erfinv", "exp", "exp_of_nonpositive", "expm1", "floor", "floor_divide", "fmod", "gated",
     "gated_slope", "gelu", "gelu_slope", "half_power", "isfinite", "isinf", "isnan", "log", "log1p", "log_to_base",
     "maximum", "minimum", "mish", "mish_slope", "polynomial", "pow", "remainder", "rint", "round_decimals", "share",
-    "shift_left", "shift_right", "sigmoid", "sign", "sin", "sinh", "softplus", "sqrt", "tan", "tanh", "trunc",
+    "shift_left", "shift_right", "sigmoid", "sign", "sin", "sinh", "softplus", "sqrt", "tan", "tanh",
+    "tanh_gelu", "tanh_gelu_slope", "trunc",
 ]  # fmt: skip

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from decimal import Context
 from fractions import Fraction
 
@@ -69,10 +70,11 @@ def exp(x: Lanes) -> Lanes:
     return ldexp(polynomial(r, (*EXP_TAIL[x.dtype.itemsize], 1, 1)), n)
 
 
-def exp_to_float32(x: Lanes) -> Lanes:
-    """e^x of a float64, with only as many terms as a float32 result needs."""
-    _, r, scale = _split_by_ln2(lesser(128, greater(-128, x)))
-    return (polynomial(r, (*EXP_TAIL[4], 1, 1)) * scale).to(float32)
+def exp2_to_float32(t: Lanes) -> Lanes:
+    """2^t of a float64, with only as many terms as a float32 result needs."""
+    series = [c * math.log(2) ** power for power, c in enumerate((1, 1, *EXP_TAIL[4][::-1]))]
+    near_one, scale = factors_of_exp2(lesser(200, greater(-200, t)), series[::-1])
+    return (near_one * scale).to(float32)
 
 
 def exp_of_sum(x: Lanes, small: Lanes) -> Lanes:
@@ -98,14 +100,14 @@ def exp_of_nonpositive(x: Lanes) -> Lanes:
     return _exp_below_one(x, (*EXP_QUICK[size], 1) if target().fma else (*EXP_TAIL[size], 1, 1))
 
 
-def factors_of_exp2(t: Lanes) -> tuple[Lanes, Lanes]:
+def factors_of_exp2(t: Lanes, series: Sequence[float] = ()) -> tuple[Lanes, Lanes]:
     """Two factors of 2^t. The second is 0 where `t` is minus the exponent's bias, the least that it may be.
 
     It is inf at the greatest, which is the bias plus one.
     """
     magic = rounder(t) + exponent_bias(t)
     shifted = t + magic
-    return polynomial(t - (shifted - magic), (*EXP2_QUICK[t.dtype.itemsize], 1)), power_of_two(shifted)
+    return polynomial(t - (shifted - magic), series or (*EXP2_QUICK[t.dtype.itemsize], 1)), power_of_two(shifted)
 
 
 def exp2_of_nonpositive(t: Lanes) -> Lanes:

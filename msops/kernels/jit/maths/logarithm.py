@@ -9,9 +9,9 @@ from fractions import Fraction
 
 from msops.dtype import float32, float64
 from msops.kernels.coefficients import ATANH_LONG_TAIL, ATANH_TAIL, ATANH_THIRD_TAIL, ATANH_WIDE_TAIL
-from msops.kernels.jit.lanes import Lanes, fma, greater, lesser, repeat_while, unify, where
+from msops.kernels.jit.lanes import Lanes, anywhere, choose, fma, greater, lesser, repeat_while, unify, where
 from msops.kernels.jit.maths.arithmetic import trunc
-from msops.kernels.jit.maths.exponential import LN2, exp_of_sum, exp_to_float32, ln2_pieces
+from msops.kernels.jit.maths.exponential import LN2, exp2_to_float32, exp_of_sum, ln2_pieces
 from msops.kernels.jit.maths.floats import (
     exact_product,
     exact_sum,
@@ -81,10 +81,15 @@ def pow(x: Lanes, y: Lanes | float) -> Lanes:
     x, y = unify(x, y)
     if x.dtype.kind != "f":
         return _integer_power(x, y)
-    size = abs(x)
     bounded = lesser(2.0**70, greater(-(2.0**70), y))  # from here on, all but 1 overflow or underflow
-    result = (_float32_power if x.dtype is float32 else _float64_power)(size, bounded)
-    limit = where(isnan(x) | isnan(y), math.nan, where((size > 1) ^ (y < 0), like(x, math.inf), 0))
+    result = (_float32_power if x.dtype is float32 else _float64_power)(abs(x), bounded)
+    is_plain = (x > 0) & isfinite(x) & ~isnan(y)
+    return choose(anywhere(~is_plain), lambda: _with_special_cases(x, y, result), lambda: result)
+
+
+def _with_special_cases(x: Lanes, y: Lanes, result: Lanes) -> Lanes:
+    """`result` is the power of |x|, where that is finite and not 0."""
+    limit = where(isnan(x) | isnan(y), math.nan, where((abs(x) > 1) ^ (y < 0), like(x, math.inf), 0))
     is_whole = trunc(y).equals(y)
     is_odd = is_whole & trunc(y * 0.5).differs(y * 0.5)
     result = where(isfinite(x) & x.differs(0), where((x < 0) & ~is_whole, math.nan, result), limit)
@@ -94,8 +99,8 @@ def pow(x: Lanes, y: Lanes | float) -> Lanes:
 def _float32_power(x: Lanes, y: Lanes) -> Lanes:
     n, m = (part.to(float64) for part in split_exponent(x))
     s = (m - 1) / (m + 1)
-    logarithm = fma(s, polynomial(s * s, (*ATANH_WIDE_TAIL[4], 2)), n * math.log(2))
-    return exp_to_float32(y.to(float64) * logarithm)
+    logarithm = fma(s, polynomial(s * s, [c / math.log(2) for c in (*ATANH_WIDE_TAIL[4], 2)]), n)
+    return exp2_to_float32(y.to(float64) * logarithm)
 
 
 def _float64_power(x: Lanes, y: Lanes) -> Lanes:
