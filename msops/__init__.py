@@ -16,6 +16,7 @@ from msops.ops.jit import jit, jit_class, lazy_inline
 from msops.ops.parameter import Parameter, ParameterTuple
 from msops.ops.primitive import constexpr
 from msops.ops.tensor import Tensor, is_tensor, tensor
+from msops.runtime.buffers import empty_cache
 
 __version__ = "0.1.0"
 
@@ -23,9 +24,9 @@ from_dlpack, from_numpy = Tensor.from_dlpack, Tensor.from_numpy
 
 __all__ = [
     "COMPATIBLE", "GRAPH_MODE", "LAX", "PYNATIVE_MODE", "STRICT", "Parameter", "ParameterTuple", "Tensor", "common",
-    "constexpr", "context", "dtype", "explain", "from_dlpack", "from_numpy", "get_context", "grad", "is_tensor",
-    "jit", "jit_class", "lazy_inline", "mutable", "nn", "ops", "profile", "set_context", "set_device", "tensor",
-    "value_and_grad",
+    "constexpr", "context", "dtype", "empty_cache", "explain", "from_dlpack", "from_numpy", "get_context", "grad",
+    "is_tensor", "jit", "jit_class", "lazy_inline", "mutable", "nn", "ops", "profile", "set_context", "set_device",
+    "tensor", "value_and_grad",
 ]  # fmt: skip
 __all__ += dtype.__all__
 

@@ -54,7 +54,7 @@ def tensor_type(dtype: Type, shape: Shape, strides: Shape | None = None) -> Tens
         found = TensorType(*key)
         if found.size * dtype.itemsize > sys.maxsize:
             raise ValueError(f"A {dtype.name} tensor of shape {shape} is larger than any address space.")
-        _interned[key] = found
+        found = _interned.setdefault(key, found)
     return found
 
 

@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import functools
-import gc
 import hashlib
 import importlib.util
-import os
-import signal
-import threading
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from msops.dtype import Type
 from msops.kernels import cache
+from msops.kernels.exclusive import compiling, undisturbed
 from msops.kernels.target import target
 from msops.kernels.user import UserFunction
 
@@ -43,10 +38,6 @@ class Kernel(NamedTuple):
 
 
 _addresses: dict[Kernel, int] = {}
-_lock = threading.RLock()
-
-if hasattr(os, "register_at_fork"):  # a child must not inherit a compiler that is halfway through its work
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 def address_of(kernel: Kernel) -> int:
@@ -60,7 +51,7 @@ def load(*kernels: Kernel) -> None:
     """Load kernels as one object file, in which they share their subroutines."""
     if kernels[0] in _addresses:
         return
-    with _lock:
+    with undisturbed():
         if kernels[0] in _addresses:
             return
         name = hashlib.sha256(_environment() + repr(kernels).encode()).hexdigest()[:40]
@@ -75,22 +66,6 @@ def load(*kernels: Kernel) -> None:
             if ours:
                 cache.write(name, code)
         _addresses.update(zip(kernels, _link(code, symbols), strict=True))
-
-
-@contextlib.contextmanager
-def compiling() -> Iterator[None]:
-    """Compile alone and undisturbed. Ctrl-C waits, since it could leave Numba half imported for good."""
-    with _lock, contextlib.ExitStack() as afterwards:
-        handler = signal.getsignal(signal.SIGINT)
-        if callable(handler) and threading.current_thread() is threading.main_thread():
-            caught: list[Any] = []
-            afterwards.callback(lambda: caught and handler(*caught[0]))
-            afterwards.callback(signal.signal, signal.SIGINT, handler)
-            signal.signal(signal.SIGINT, lambda *arguments: caught.append(arguments))
-        if gc.isenabled():
-            afterwards.callback(gc.enable)
-            gc.disable()  # Numba makes so many objects that collecting among them would add a fifth to the time
-        yield
 
 
 def loaded_count() -> int:

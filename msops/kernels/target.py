@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from msops.dtype import Type
+from msops.kernels.exclusive import undisturbed
 
 _AVX = ("sse3", "ssse3", "sse4.1", "sse4.2", "avx")
 
@@ -81,6 +82,7 @@ class Target:
 
 
 @functools.cache
+@undisturbed()
 def target() -> Target:
     import llvmlite.binding as llvm  # here, because it takes half as long as importing NumPy
 

@@ -100,6 +100,8 @@ def is_from_library(thing: Any) -> bool:
     return isinstance(thing, types.ModuleType | types.FunctionType) and str(module).partition(".")[0] in _LIBRARIES
 
 
+@functools.cache
+@undisturbed()
 def compiler() -> Any:
     from msops.kernels.jit import user
 

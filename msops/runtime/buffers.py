@@ -107,6 +107,11 @@ class Pool:
 pool = Pool(MAX_POOL_BYTES)
 
 
+def empty_cache() -> None:
+    """Give the memory that is kept for later results back to the system."""
+    pool.release()
+
+
 def owner_of(array: Array) -> Array | None:
     """The array whose memory this one shows, which may be itself; or None if that memory is not NumPy's own."""
     for candidate in (array, array.base):

@@ -18,8 +18,13 @@ def thread_count() -> int:
 
 @functools.cache
 def available_cpus() -> int:
-    """The CPUs that this process may run on, less what its container's quota would throttle."""
+    """The CPUs that this process may run on, less what its container's quota would throttle.
+
+    Dask, joblib and job schedulers share out the cores by setting OMP_NUM_THREADS, so that limits them too.
+    """
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if (share := os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()).isdecimal() and int(share):
+        allowed = min(allowed, int(share))
     return max(1, math.ceil(min(allowed, MAX_THREADS, cpu_quota(Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")))))
 
 

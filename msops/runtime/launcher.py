@@ -10,12 +10,14 @@ import ctypes
 import functools
 import os
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from msops.kernels import catalog, program
+from msops.kernels.exclusive import undisturbed
 from msops.kernels.loader import address_of, immortal
 
 _POINTER = ctypes.c_void_p
@@ -69,6 +71,12 @@ class Launcher:
             id(np.ndarray),
             _held_lock(),
         )
+        if hasattr(time, "CLOCK_THREAD_CPUTIME_ID"):
+            libc = ctypes.CDLL(None)
+            self._state[[program.READ_CLOCK, program.YIELD]] = [
+                ctypes.cast(function, _POINTER).value for function in (libc.clock_gettime, libc.sched_yield)
+            ]
+            self._state[[program.WALL_CLOCK, program.THREAD_CLOCK]] = time.CLOCK_MONOTONIC, time.CLOCK_THREAD_CPUTIME_ID
         self._threads, self._lock = 1, threading.Lock()
 
     def ensure_threads(self, count: int) -> None:
@@ -83,4 +91,10 @@ class Launcher:
                 )
 
 
-launcher = functools.cache(Launcher)
+@functools.cache
+def launcher() -> Launcher:
+    with undisturbed():  # or two threads could each make one, with workers of its own
+        return _only()
+
+
+_only = functools.cache(Launcher)

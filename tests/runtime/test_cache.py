@@ -1,14 +1,16 @@
 import gc
 import os
+import shutil
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from msops import Tensor, ops
-from msops.kernels import cache, loader
+from msops.kernels import cache, exclusive, loader
 
-from ..processes import run_program
+from ..processes import ROOT, run_program, run_python
 
 pytestmark = pytest.mark.level1
 
@@ -91,7 +93,7 @@ def test_ctrl_c_waits_for_the_compiler():
     steps = []
 
     def compile_while_interrupted():
-        with loader.compiling():
+        with exclusive.compiling():
             signal.raise_signal(signal.SIGINT)
             steps.append("finished")
 
@@ -99,3 +101,33 @@ def test_ctrl_c_waits_for_the_compiler():
         compile_while_interrupted()
     assert steps == ["finished"]
     assert gc.isenabled()
+
+
+@posix_only
+def test_a_full_disk_leaves_no_entry(tmp_path):
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)); sys.dont_write_bytecode = True\n"
+    assert run_program(limit + FIRST_RESULT, MSOPS_CACHE_DIR=tmp_path) == COMPILED
+    assert not list(tmp_path.rglob("*.kernel"))
+
+
+def test_racing_and_killed_writers(tmp_path):
+    dying = "os.replace = lambda *_: os._exit(0)\n"
+    assert run_program(dying + FIRST_RESULT, MSOPS_CACHE_DIR=tmp_path) == ""
+    with ThreadPoolExecutor(3) as executor:
+        outputs = executor.map(lambda _: run_program(FIRST_RESULT, MSOPS_CACHE_DIR=tmp_path), range(3))
+    assert set(outputs) <= {COMPILED, LOADED}
+    assert run_program(FIRST_RESULT, MSOPS_CACHE_DIR=tmp_path) == LOADED
+
+
+def test_another_version_of_msops_or_llvmlite_compiles_its_own(tmp_path):
+    shutil.copytree(ROOT / "msops", tmp_path / "msops", ignore=shutil.ignore_patterns("__pycache__"))
+    program = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); from msops import Tensor\n"
+
+    def first_result(before=""):
+        return run_python("-c", before + program + FIRST_RESULT, MSOPS_CACHE_DIR=tmp_path / "cache")
+
+    assert [first_result(), first_result()] == [COMPILED, LOADED]
+    assert first_result("import llvmlite; llvmlite.__version__ += '.1'\n") == COMPILED
+    with (tmp_path / "msops/kernels/jit/lanes.py").open("a") as file:
+        file.write("# changed\n")
+    assert first_result() == COMPILED

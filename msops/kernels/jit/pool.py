@@ -2,17 +2,21 @@
 
 Each thread owns an equal run of the loop's tiles, so that it meets the same memory on every call and finds it in its
 own cache. When it has finished those, it helps the others. So the caller never waits for a worker to wake.
+
+A worker that has to share its CPU with other programs only slows them and its caller down. It sees that when its own
+clock falls behind the wall's, and then stays away for a while.
 """
 
 from __future__ import annotations
 
-from msops.kernels.jit.basics import address_of, advance, lesser, pointer_at
+from msops.dtype import int64
+from msops.kernels.jit.basics import address_of, advance, lesser, on_stack, pointer_at
 from msops.kernels.jit.driver import run_tiles
 from msops.kernels.jit.lanes import Lanes
 from msops.kernels.jit.memory import Pointer
 from msops.kernels.jit.pipeline import subroutine
 from msops.kernels.jit.staging import staged
-from msops.kernels.jit.system import acquire_lock, atomic_add, atomic_read, atomic_replace, pause, release_lock
+from msops.kernels.jit.system import acquire_lock, atomic_add, atomic_read, atomic_replace, call_c, pause, release_lock
 from msops.kernels.program import (
     ACTIVE,
     ASLEEP,
@@ -24,16 +28,23 @@ from msops.kernels.program import (
     JOB_SLOTS,
     NAP_LOCK,
     NEXT_SHARE,
+    READ_CLOCK,
+    THREAD_CLOCK,
     THREAD_NUMBER,
     THREAD_WORDS,
     THREADS,
     TILES,
     WAKE_LOCK,
+    WALL_CLOCK,
+    YIELD,
 )
 
 SHARES_PER_THREAD = 16
 PATIENCE = 10_000  # pauses before a thread sleeps: 0.1 to 0.5 ms
 NAP_MICROSECONDS = 50
+YIELD_EVERY = 1024  # pauses
+WINDOW_NANOSECONDS = 8_000_000  # of being awake, after which a worker compares its clocks
+FIRST_REST, LONGEST_REST = 4_000, 1_000_000  # microseconds
 
 
 @staged
@@ -88,12 +99,21 @@ def run_shared(state: Pointer, loop: Pointer, slots: Pointer, fault: Pointer) ->
     return bool(site == 0)
 
 
+@subroutine
+def _nanoseconds(state: Pointer, clock: int) -> int:
+    time = on_stack(int64, 2)
+    time[0] = time[1] = 0
+    call_c(state[READ_CLOCK], state[clock], address_of(time))
+    return time[0] * 1_000_000_000 + time[1]
+
+
 def work(record_address: int) -> None:
     """The life of a worker thread. It has no Python state and never needs the GIL."""
     record = pointer_at(record_address)
     thread = record[THREAD_NUMBER]
     state = advance(record, -FIRST_THREAD - thread * THREAD_WORDS)
-    seen = spins = 0
+    seen = spins = rest = 0
+    began, used = _nanoseconds(state, WALL_CLOCK), _nanoseconds(state, THREAD_CLOCK)
     while thread > 0:
         epoch = atomic_read(state, EPOCH)
         if epoch != seen:
@@ -103,12 +123,22 @@ def work(record_address: int) -> None:
                 if atomic_read(state, EPOCH) == epoch:  # still open, so the caller will wait for us
                     _take_shares(state, thread)
                 atomic_add(state, ACTIVE, -1)
+                awake = _nanoseconds(state, WALL_CLOCK) - began
+                if awake > WINDOW_NANOSECONDS:
+                    is_crowded = 3 * (_nanoseconds(state, THREAD_CLOCK) - used) < 2 * awake
+                    rest = lesser(4 * rest + FIRST_REST, LONGEST_REST) if is_crowded else rest // 8
+                    if is_crowded and rest > FIRST_REST:  # once may be chance
+                        acquire_lock(state[NAP_LOCK], rest, 0)
+                    began, used = _nanoseconds(state, WALL_CLOCK), _nanoseconds(state, THREAD_CLOCK)
         elif spins < PATIENCE:
             pause()
             spins += 1
+            if spins % YIELD_EVERY == 0:
+                call_c(state[YIELD], 0, 0)
         else:
+            began -= _nanoseconds(state, WALL_CLOCK)  # sleep does not count
             atomic_add(record, ASLEEP, 1)
             # If a job came meanwhile, stay up; unless its caller has already seen the flag and will release the lock.
             if atomic_read(state, EPOCH) == seen or not atomic_replace(record, ASLEEP, 1, 0):
                 acquire_lock(record[WAKE_LOCK], -1, 0)
-            spins = 0
+            spins, began = 0, began + _nanoseconds(state, WALL_CLOCK)

@@ -62,6 +62,15 @@ def call_kernel(kernel: Lanes, addresses: Pointer, constants: Pointer, rows: Lan
     return Lanes(emit.builder().call(function, [argument.value for argument in arguments]), int64)
 
 
+@staged
+def call_c(function: Lanes, first: Lanes, second: Lanes) -> None:
+    """Call a C function of at most two integers or pointers, unless its address is 0."""
+    builder = emit.builder()
+    with builder.if_then(function.differs(0).value):
+        pointer = builder.inttoptr(function.value, ir.FunctionType(VOID, [I64] * 2).as_pointer())
+        builder.call(pointer, [first.value, second.value])
+
+
 def _python_api(name: str) -> Callable[..., Any]:
     """These take and return integers and pointers only, which every 64-bit ABI passes alike."""
 

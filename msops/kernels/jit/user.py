@@ -15,10 +15,11 @@ from numba.core.errors import NumbaError
 
 from msops import dtype as dtypes
 from msops.dtype import Type, float32, float64
+from msops.kernels.exclusive import compiling
 from msops.kernels.jit import emit, maths
 from msops.kernels.jit.contexts import target_context
 from msops.kernels.jit.lanes import Lanes, llvm_type
-from msops.kernels.loader import Kernel, compiling
+from msops.kernels.loader import Kernel
 from msops.kernels.user import UserFunction, is_from_library, names_in, plain_function
 
 _KEPT_OPTIONS = ("boundscheck", "error_model", "fastmath", "parallel")

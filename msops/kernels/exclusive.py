@@ -1,0 +1,72 @@
+"""Working with LLVM and Numba alone and undisturbed, and saying so in a terminal when it takes long."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+_lock = threading.RLock()
+
+if hasattr(os, "register_at_fork"):  # a child must not inherit a compiler or an import that is halfway through
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+
+@contextlib.contextmanager
+def undisturbed() -> Iterator[None]:
+    """Other threads, forks and Ctrl-C wait. That could leave Numba half imported for good, or code half linked."""
+    handler, caught = signal.getsignal(signal.SIGINT), list[Any]()
+    defers = callable(handler) and threading.current_thread() is threading.main_thread()
+    try:
+        if defers:
+            signal.signal(signal.SIGINT, lambda *arguments: caught.append(arguments))
+        with _lock:
+            yield
+    finally:
+        if defers:
+            signal.signal(signal.SIGINT, handler)
+            if caught:
+                handler(*caught[0])  # type: ignore[misc, operator]
+
+
+class _Burst:
+    """Kernels that are compiled one after another, as a network's are in its first call."""
+
+    SHOWN_AFTER = 1.0  # seconds
+    began = ended = -SHOWN_AFTER
+    count = 0
+
+    @contextlib.contextmanager
+    def one_more(self) -> Iterator[None]:
+        now = time.monotonic()
+        if now - self.ended > self.SHOWN_AFTER:
+            self.began, self.count = now, 0
+        self.count += 1
+        is_shown = now - self.began > self.SHOWN_AFTER and getattr(sys.stderr, "isatty", bool)()
+        try:
+            if is_shown:  # the cursor goes back, so that the user's own line stays whole
+                text = f" msops: compiling kernel {self.count} ({now - self.began:.0f} s), for this first run only"
+                print(f"\x1b[?7l\x1b7{text}\x1b8\x1b[?7h", end="", file=sys.stderr, flush=True)
+            yield
+        finally:
+            self.ended = time.monotonic()
+            if is_shown:
+                print("\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+_burst = _Burst()
+
+
+@contextlib.contextmanager
+def compiling() -> Iterator[None]:
+    with undisturbed(), _burst.one_more(), contextlib.ExitStack() as afterwards:
+        if gc.isenabled():
+            afterwards.callback(gc.enable)
+            gc.disable()  # Numba makes so many objects that collecting among them would add a fifth to the time
+        yield
