@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from msops.kernels.exclusive import undisturbed
+
 _numbers = itertools.count()
 _LIBRARIES = ("math", "cmath", "operator", "numpy", "numba")  # which Numba knows by identity, and which do not change
 
