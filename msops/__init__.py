@@ -15,6 +15,7 @@ from msops.ops.gradients import grad, mutable, value_and_grad
 from msops.ops.jit import jit, jit_class, lazy_inline
 from msops.ops.parameter import Parameter, ParameterTuple
 from msops.ops.primitive import constexpr
+from msops.ops.random_ops.streams import get_seed, set_seed
 from msops.ops.tensor import Tensor, is_tensor, tensor
 from msops.runtime.buffers import empty_cache
 
@@ -24,20 +25,26 @@ from_dlpack, from_numpy = Tensor.from_dlpack, Tensor.from_numpy
 
 __all__ = [
     "COMPATIBLE", "GRAPH_MODE", "LAX", "PYNATIVE_MODE", "STRICT", "Parameter", "ParameterTuple", "Tensor", "common",
-    "constexpr", "context", "dtype", "empty_cache", "explain", "from_dlpack", "from_numpy", "get_context", "grad",
-    "is_tensor", "jit", "jit_class", "lazy_inline", "mutable", "nn", "ops", "profile", "set_context", "set_device",
-    "tensor", "value_and_grad",
+    "constexpr", "context", "dtype", "empty_cache", "explain", "from_dlpack", "from_numpy", "get_context", "get_seed",
+    "grad", "is_tensor", "jit", "jit_class", "lazy_inline", "mutable", "nn", "ops", "profile", "set_context",
+    "set_device", "set_seed", "tensor", "value_and_grad",
 ]  # fmt: skip
 __all__ += dtype.__all__
 
 if TYPE_CHECKING:
     from msops import log as log
+    from msops import train as train
+    from msops.train import load_checkpoint as load_checkpoint
+    from msops.train import load_param_into_net as load_param_into_net
+    from msops.train import save_checkpoint as save_checkpoint
 else:
 
     def __getattr__(name: str) -> Any:
         """Modules that few programs need load on first use."""
         if name in ("log", "numpy", "train"):
             return importlib.import_module(f"msops.{name}")
+        if name in ("load_checkpoint", "load_param_into_net", "save_checkpoint"):
+            return getattr(importlib.import_module("msops.train"), name)
         return missing.explain(__name__, name, depth=2)
 
     missing.watch(

@@ -34,7 +34,7 @@ class Type:
         return self.kind in "if"
 
     def __str__(self) -> str:
-        return self.name.capitalize().replace("Uint", "UInt")
+        return self.name.capitalize().replace("Uint", "UInt").rstrip("_")
 
     def __repr__(self) -> str:
         return f"msops.{self.name}"

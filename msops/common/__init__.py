@@ -2,8 +2,11 @@
 
 from msops.common import api as api
 from msops.common import dtype as dtype
+from msops.common import initializer as initializer
 from msops.common.api import *  # noqa: F403
 from msops.common.dtype import *  # noqa: F403
 from msops.common.parameter import *  # noqa: F403
+from msops.common.seed import get_seed as get_seed
+from msops.common.seed import set_seed as set_seed
 from msops.common.tensor import Tensor as Tensor
 from msops.ops.gradients import mutable as mutable

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import logging  # noqa: F401
 import os
 import signal
 import sys
@@ -14,7 +15,9 @@ from typing import Any
 
 _lock = threading.RLock()
 
-if hasattr(os, "register_at_fork"):  # a child must not inherit a compiler or an import that is halfway through
+# A child must not inherit a compiler or an import that is halfway through. `logging` takes a lock for a fork too, which
+# Numba needs: it is imported above so that a fork waits for ours first.
+if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 

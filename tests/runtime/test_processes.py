@@ -22,12 +22,13 @@ RIGHT = """
 def test_fork_at_any_time(tmp_path):
     """Before the first use, and then while another thread imports Numba, compiles and computes."""
     program = """
-        import signal, threading, time, warnings
+        import faulthandler, signal, threading, time, warnings
+        faulthandler.dump_traceback_later(40, exit=True)
         warnings.simplefilter("ignore", DeprecationWarning)
 
         def forked(dtype):
             if not (child := os.fork()):
-                signal.alarm(120)
+                signal.alarm(20)
                 os._exit(not is_right(dtype=dtype))
             return os.waitpid(child, 0)[1]
 
