@@ -204,7 +204,7 @@ RECORDS = (
     Record(
         primitive=configured(P.Concat, lambda cls, x, y, axis: cls(axis)((x, y))),
         spellings={
-            "concat": lambda x, y, axis: ops.concat([x, y], axis),
+            "ops.concat": lambda x, y, axis: ops.concat([x, y], axis),
             "cat": lambda x, y, axis: ops.cat((x, y), axis=axis),
         },
         dtypes=ALL_DTYPES,
