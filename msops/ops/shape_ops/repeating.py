@@ -150,8 +150,7 @@ def repeat_interleave(input: Tensor, repeats: Ints, axis: Dim | None = None) -> 
     if counts.shape != (x.shape[dim],):
         raise ValueError(complaint(op, "repeats", f"one count, or {x.shape[dim]}", f"shape {counts.shape}"))
     at_least(op, "repeats", least, 0)
-    index = reshape(apply(RepeatIndices, total, counts), replaced((1,) * x.ndim, dim, total))
-    return x.gather_elements(dim, index.broadcast_to(replaced(x.shape, dim, total)))
+    return x.index_select(dim, apply(RepeatIndices, total, counts))
 
 
 class Meshgrid(Primitive):
