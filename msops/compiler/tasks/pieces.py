@@ -2,40 +2,61 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from operator import mul
+from operator import floordiv, mul
+from typing import NamedTuple
 
 from msops.compiler import staging
 from msops.compiler.assembly import Assembly
-from msops.compiler.loop import NANOSECONDS_PER_BYTE, Loop
+from msops.compiler.loop import NANOSECONDS_PER_BYTE, Axes, Loop
 from msops.compiler.terms import Alias, Joined, Map, Routine, Term, copy
 from msops.compiler.views import Space, View
+from msops.dtype import Type, bits_of
 from msops.graph.types import Shape, TensorType, axis_order, result_type, strided_type
 from msops.kernels import catalog
+from msops.kernels.loader import Kernel, load
+from msops.kernels.target import target
 from msops.runtime.device import cache_bytes
-
-#: A term, and the index in the whole at which it starts
-Piece = tuple[Term, Shape]
-#: The shape of a piece, where it goes and where it comes from
-_Move = tuple[Shape, View, View]
 
 _MAX_FUSED = 8  # pieces. Those of one shape share a kernel, which takes longer to compile with each.
 _TILE_BYTES = 32 << 10
 _MAX_SLAB_BYTES = 256 << 10
 _MAX_ADDED_AXES = 16  # the driver's time for each stage grows with the rank
 _NANOSECONDS_PER_STAGE = 15
+_SHORTEST_ROW = 3  # that is worth a masked store
+
+
+class Piece(NamedTuple):
+    term: Term
+    #: The index in the whole of its first element
+    corner: Shape
+    #: If it is added to what is there already: its step along each axis of the whole, which may be 0 or -1
+    steps: Shape | None = None
+
+
+class _Move(NamedTuple):
+    shape: Shape
+    to: View
+    source: View
+    adds: bool
 
 
 def assemble(type: TensorType, pieces: Sequence[Piece], may_fuse: bool) -> Term:
-    """The array that the pieces make up. With `may_fuse`, what computes a few of them writes straight into it."""
-    pieces = [piece for piece in pieces if piece[0].type.size]
+    """The array that the pieces make up. With `may_fuse`, what computes a few of them writes straight into it.
+
+    Pieces that are added come last, and cannot fuse.
+    """
+    pieces = [piece for piece in pieces if piece.term.type.size]
+    if len(pieces) == 1 and may_fuse:
+        return copy(type, pieces[0].term)
     if not may_fuse or len(pieces) > _MAX_FUSED:
-        return _Copied(type, [(_in_dtype(x, type), corner) for x, corner in pieces])
+        return _Copied(type, [piece._replace(term=_in_dtype(piece.term, type)) for piece in pieces])
     parts = [
         (copy(strided_type(type.dtype, x.type.shape, type.strides), x), sum(map(mul, corner, type.strides)))
-        for x, corner in pieces
+        for x, corner, _ in pieces
     ]
     return Joined(type, parts)
 
@@ -49,65 +70,104 @@ def _in_dtype(x: Term, whole: TensorType) -> Term:
     return x if x.type.dtype is whole.dtype else copy(result_type(whole.dtype, x.type.shape, [x.type]), x)
 
 
+@functools.cache
+def _row_copy(dtype: Type) -> Kernel:
+    """It is loaded together with the other copies, which another shape may need."""
+    kernel = Kernel("copy", "copy_rows", (bits_of(dtype),) * 2)
+    load(kernel)
+    catalog.copies(dtype)
+    return kernel
+
+
 class _Copied(Routine):
     """Copies pieces that are in memory. It compiles nothing for their number, shapes or layouts."""
 
     def __init__(self, type: TensorType, pieces: Sequence[Piece]) -> None:
-        super().__init__(type, *[x for x, _ in pieces])
-        self.corners = [corner for _, corner in pieces]
+        super().__init__(type, *[piece.term for piece in pieces])
+        self.places = [(piece.corner, piece.steps) for piece in pieces]
 
     def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
-        catalog.copies(self.type.dtype)
-        whole, shape, itemsize = memory[self], self.type.shape, self.type.dtype.itemsize
-        by_shape: dict[Shape, list[_Move]] = defaultdict(list)
-        for x, corner in zip(self.operands, self.corners, strict=True):
-            to = whole._replace(offset=whole.offset + sum(map(mul, corner, whole.strides)) * itemsize)
-            by_shape[x.type.shape].append((x.type.shape, to, memory[x]))
-        if not by_shape:
+        _row_copy(self.type.dtype)
+        whole, itemsize, moves = memory[self], self.type.dtype.itemsize, []
+        for x, (corner, steps) in zip(self.operands, self.places, strict=True):
+            offset = whole.offset + sum(map(mul, corner, whole.strides)) * itemsize
+            strides = whole.strides if steps is None else tuple(map(mul, steps, whole.strides))
+            moves.append(_Move(x.type.shape, whole._replace(offset=offset, strides=strides), memory[x], bool(steps)))
+        if not moves:
             return
-        # A slab is all that lies under one index of the slowest axes that no piece cuts.
-        slabs = [1] * len(shape)
-        for axis in axis_order(whole.strides):
-            if any([piece[axis] != shape[axis] for piece in by_shape]):
-                break
-            slabs[axis] = shape[axis]
-        count, size = math.prod(slabs), self.type.size * itemsize
-        sizes = {(axis, n) for piece in by_shape for axis, n in enumerate(piece) if n != slabs[axis]}
+        size, slabs = self.type.size * itemsize, _slabs(self.type.shape, whole, moves)
+        count = math.prod(slabs)
+        sizes = {(axis, n) for move in moves for axis, n in enumerate(move.shape) if n != slabs[axis]}
         by_slabs = size <= _MAX_SLAB_BYTES * count and (count >= 4 or size <= 2 * _TILE_BYTES)
         if by_slabs and len(sizes) <= _MAX_ADDED_AXES:
-            _copy(assembly, tuple(slabs), [move for moves in by_shape.values() for move in moves], size)
-        else:
-            for piece, moves in by_shape.items():
-                _copy(assembly, piece, moves, size)
+            _run(assembly, slabs, moves, size)
+            return
+        by_shape = defaultdict(list)
+        for move in moves:
+            if not move.adds:
+                by_shape[move.shape].append(move)
+        for shape, alike in by_shape.items():
+            _run(assembly, shape, alike, size)
+        for move in moves:
+            if move.adds:  # threads may share any axis along which it reaches different elements
+                shared = [n if stride else 1 for n, stride in zip(move.shape, move.to.strides, strict=True)]
+                _run(assembly, tuple(shared), [move], size)
 
 
-def _copy(assembly: Assembly, shared: Shape, moves: Sequence[_Move], whole_bytes: int) -> None:
+def _slabs(shape: Shape, whole: View, moves: Sequence[_Move]) -> Shape:
+    """The slowest axes, as far as every piece has all of them, and 1 for the rest."""
+    slabs = [1] * len(shape)
+    for axis in axis_order(whole.strides):
+        if any([(move.shape[axis], move.to.strides[axis]) != (shape[axis], whole.strides[axis]) for move in moves]):
+            break
+        slabs[axis] = shape[axis]
+    return tuple(slabs)
+
+
+def _run(assembly: Assembly, shared: Shape, moves: Sequence[_Move], whole_bytes: int) -> None:
     """One loop over the axes that the pieces share, so that each line of the result is finished while it is in cache.
 
     Each tile has the whole of the pieces' other axes.
     """
-    first = moves[0][1]
-    space = Space(shared, [*{view.strides: None for _, *views in moves for view in views}], order=first.strides)
-    size = sum([math.prod(shape) for shape, _, _ in moves]) * first.dtype.itemsize
+    first = moves[0].to
+    space = Space(shared, [*{view.strides: None for move in moves for view in move[1:3]}], order=first.strides)
+    size = sum([math.prod(move.shape) for move in moves]) * first.dtype.itemsize
     nanoseconds = 2 * size * NANOSECONDS_PER_BYTE + len(moves) * _NANOSECONDS_PER_STAGE
     elements, wishes = _TILE_BYTES * space.size // size, {}
-    if all([shape == shared for shape, _, _ in moves]):
-        wishes = staging.transposing_wishes(space.project(moves[0][2]), len(space.sizes) - 1, True)
+    if all([move.shape == shared for move in moves]):
+        wishes = staging.transposing_wishes(space.project(moves[0].source), len(space.sizes) - 1, True)
         if space.project(first).strides[-1:] == (1,):  # these pieces share no lines
-            elements = max(elements, _TILE_BYTES // first.dtype.itemsize)
+            elements = max(elements, 2 * _TILE_BYTES // first.dtype.itemsize)
     with Loop(assembly, space.sizes, nanoseconds, elements, wishes) as loop:
-        loop.stream = 3 * whole_bytes // 2 > cache_bytes()
+        loop.stream = 3 * whole_bytes // 2 > cache_bytes() and not moves[-1].adds
         added: dict[tuple[int, int], int] = {}  # by the place among a piece's own axes, and the size
-        for shape, to, source in moves:
-            rest = tuple([n // common for n, common in zip(shape, shared, strict=True)])
-            own = Space(rest, [to.strides, source.strides], order=to.strides)
+        for move in moves:
+            rest = tuple(map(floordiv, move.shape, shared))
+            own = Space(rest, [move.to.strides, move.source.strides], order=move.to.strides)
             for key in enumerate(own.sizes):
                 if key not in added:
                     added[key] = loop.add_axis(key[1])
             axes, views = [added[key] for key in enumerate(own.sizes)], []
-            for view in (to, source):
-                along = dict(
-                    [*enumerate(space.project(view).strides), *zip(axes, own.project(view).strides, strict=True)]
-                )
+            for view in (move.to, move.source):
+                along = dict(enumerate(space.project(view).strides))
+                along.update(zip(axes, own.project(view).strides, strict=True))
                 views.append(view.with_strides([along.get(axis, 0) for axis in range(len(loop.sizes))]))
-            staging.copy(loop, views[0], views[1], [*loop.axes, *axes])
+            _add_stage(loop, views, [*loop.axes, *axes], move.adds)
+
+
+def _add_stage(loop: Loop, views: Sequence[View], axes: Axes, adds: bool) -> None:
+    to, source = views
+    if adds:
+        # The order of the sums must not depend on the tile, so the kernel's rows and columns are the last axes that
+        # reach one element again, if there are any.
+        again = [axis for axis in axes if not to.strides[axis]]
+        columns = again[-1:] or loop.longest_run(views, axes)
+        loop.call(Kernel("copy", "add_each", (to.dtype,) * 2), views, axes, columns, again[-2:-1] or None)
+        return
+    columns = loop.run(views, axes)
+    is_plain = columns and to.strides[columns[-1]] == 1 and source.strides[columns[-1]] in (0, 1)
+    masked = target().has_masks(to.dtype.itemsize)
+    if is_plain and loop.extent(columns) >= (_SHORTEST_ROW if masked else target().register_bytes // to.dtype.itemsize):
+        loop.call(_row_copy(to.dtype), views, axes, columns, None, [loop.streams(to, columns)])
+    else:
+        staging.copy(loop, to, source, axes)

@@ -2,24 +2,58 @@
 
 from __future__ import annotations
 
-from msops.dtype import int32, uint64
+from typing import Any
+
+from msops.dtype import float16, float32, int32, uint64
 from msops.kernels.jit import emit
-from msops.kernels.jit.basics import advance, copy_elements, lesser, prefetch, row_of
-from msops.kernels.jit.lanes import Lanes, choose, greater, iota, where
-from msops.kernels.jit.memory import Pointer, Tile, load, store
+from msops.kernels.jit.basics import advance, copy_elements, lesser, prefetch, row_of, tile_width
+from msops.kernels.jit.casts import cast
+from msops.kernels.jit.lanes import Lanes, choose, greater, iota, register_width, splat, where
+from msops.kernels.jit.memory import Part, Pointer, Tile, load, store, store_or_stream
 from msops.kernels.jit.shuffles import permutation, permute, shuffle, transpose
 from msops.kernels.jit.staging import staged
 from msops.kernels.target import target
+
+_REGISTERS_FOR_MEMCPY = 512  # it need not read the lines that it overwrites, but is slow to start
 
 
 def copy_bytes(rows: int, columns: int, to: Tile, source: Tile) -> None:
     copy_elements(to.data, source.data, columns)
 
 
+@staged
+def _spread_count(to: Tile, source: Tile, columns: Lanes) -> Any:
+    """How many elements one masked store can put in their places, or 0 if that is not worth it."""
+    width = target().permute_width(to.data.dtype)
+    if not target().avx512 or width != register_width(to.data.dtype):
+        return 0
+    suits = (to.step > 1) & (to.step <= width // 3) & (source.step >= 0) & (source.step <= to.step) & (columns >= width)
+    return where(suits, (width - 1) / greater(to.step, 1) + 1, 0)
+
+
+@staged
+def _spread(to: Tile, source: Tile, row: Lanes, first: Lanes, count: Lanes) -> None:
+    """Store `count` elements `to.step` apart. The lanes between them are not touched."""
+    dtype = to.data.dtype
+    width = register_width(dtype)
+    if target().avx512 and width == target().permute_width(dtype):
+        lane = iota(int32, width)
+        number = (lane * ((to.step + 0xFFFF) / to.step)) >> 16
+        window = load(source.row(row) + first * source.step, width, (count - 1) * source.step + 1)
+        placed = permute(window, permutation((number * source.step).to(dtype), dtype))
+        mask = (number * to.step).equals(lane) & (number < count)
+        store(to.row(row) + first * to.step, placed, Part(count, mask))
+
+
 def copy_each(rows: int, columns: int, to: Tile, source: Tile) -> None:
+    """For any steps. A small one in `to`, as when tensors are interleaved, is served a register at a time."""
+    count = _spread_count(to, source, columns)
     for row in range(rows):
-        to_row, source_row = row_of(to, row), row_of(source, row)
-        for i in range(columns):
+        to_row, source_row, done = row_of(to, row), row_of(source, row), columns - columns
+        while count > 0 and done + count <= columns:
+            _spread(to, source, row, done, count)
+            done += count
+        for i in range(done, columns):
             to_row[i * to.step] = source_row[i * source.step]
 
 
@@ -141,3 +175,59 @@ def copy_windows(
             _copy_group(to.data, at, end, source.data, start, picks, edges)
             at += group_rows * group_columns
             start += stride
+
+
+@staged
+def _some_of_row(source: Tile, row: Lanes, column: Lanes, count: Any) -> Lanes:
+    width, start = register_width(source.data.dtype), source.row(row)
+    return choose(source.step.equals(0), lambda: splat(start[0], width), lambda: load(start + column, width, count))
+
+
+@staged
+def _copy_register(to: Tile, source: Tile, row: Lanes, column: Lanes, count: Any = None) -> None:
+    store(to.row(row) + column, _some_of_row(source, row, column, count), count)
+
+
+@staged
+def _copy_aligned(to: Tile, source: Tile, row: Lanes, column: Lanes, stream: Lanes) -> None:
+    store_or_stream(to.row(row) + column, _some_of_row(source, row, column, None), stream)
+
+
+@staged
+def _first_aligned(to: Tile, row: Lanes) -> Lanes:
+    return (-to.row(row).address() & (target().register_bytes - 1)) / to.data.dtype.itemsize
+
+
+def copy_rows(rows: int, columns: int, to: Tile, source: Tile, stream: int) -> None:
+    """For `to.step == 1`, and a `source.step` of 1 or 0. The stores at the ends of a long row overlap the others."""
+    width = tile_width(to)
+    if columns <= width:
+        for row in range(rows):
+            _copy_register(to, source, row, 0, columns)
+    elif source.step == 1 and stream == 0 and columns >= _REGISTERS_FOR_MEMCPY * width:
+        for row in range(rows):
+            copy_elements(row_of(to, row), row_of(source, row), columns)
+    else:
+        for row in range(rows):
+            column = _first_aligned(to, row)
+            if column > 0:
+                _copy_register(to, source, row, 0)
+            while column + width <= columns:
+                _copy_aligned(to, source, row, column, stream)
+                column += width
+            if column < columns:
+                _copy_register(to, source, row, columns - width)
+
+
+@staged
+def _add_element(to: Pointer, at: Lanes, source: Pointer, start: Lanes) -> None:
+    working = float32 if to.dtype is float16 else to.dtype
+    to[at] = cast(cast(to[at], working) + cast(source[start], working), to.dtype)
+
+
+def add_each(rows: int, columns: int, to: Tile, source: Tile) -> None:
+    """One element after another, so the steps of `to` may be 0."""
+    for row in range(rows):
+        to_row, source_row = row_of(to, row), row_of(source, row)
+        for i in range(columns):
+            _add_element(to_row, i * to.step, source_row, i * source.step)

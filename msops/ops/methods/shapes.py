@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 from msops.dtype import Type
 from msops.errors import complaint
 from msops.graph.types import dense_strides, type_of_array
-from msops.ops.applying import apply, apply_view
+from msops.ops.applying import apply
 from msops.ops.arguments import either, spread
 from msops.ops.recording import Operand, wrap
 from msops.ops.shape_ops import diagonals, filling, joining, queries, reordering, repeating, views
 from msops.ops.shape_ops.base import as_tensor, one_axis, whole_numbers
-from msops.ops.shape_ops.views import Reshape, Transpose
-from msops.ops.writes import write
+from msops.ops.shape_ops.viewing import view
+from msops.ops.shape_ops.views import BroadcastTo, ExpandDims, Flatten, Reshape, Squeeze, SwapAxes, Transpose
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Dim, Ints, Tensor
@@ -40,13 +40,13 @@ class ShapeMethods(Operand):
 
     def reshape(self: Any, *sizes: Any, shape: Ints | None = None) -> Tensor:
         given = (sizes[0] if len(sizes) == 1 else sizes) if shape is None else _listed("Reshape", sizes, shape)
-        return apply_view(Reshape, whole_numbers("Reshape", "shape", given), self)
+        return view(Reshape, given, self)
 
     def view(self: Any, *sizes: Any, shape: Ints | None = None, dtype: Type | None = None) -> Tensor:
         """`reshape`; or, for a dtype, the same bytes as elements of that type, without a gradient."""
         given = (sizes[0] if len(sizes) == 1 else sizes) if shape is None else _listed("Reshape", sizes, shape)
         if dtype is None and type(given) is not Type:
-            return apply_view(Reshape, whole_numbers("Reshape", "shape", given), self)
+            return view(Reshape, given, self)
         array = self.asnumpy().view(filling.dtype_or(given, dtype).numpy)
         if not array.flags.aligned:
             raise ValueError(complaint("view", "dtype", "one to which the memory is aligned", array.dtype))
@@ -54,36 +54,40 @@ class ShapeMethods(Operand):
         return tensor
 
     def reshape_as(self: Any, other: Tensor) -> Tensor:
-        return apply_view(Reshape, queries.shape(other), self)
+        return view(Reshape, queries.shape(other), self)
 
     view_as = reshape_as
 
     def flatten(self: Any, order: str | int = "C", end_dim: int = -1, *, start_dim: int = 0) -> Tensor:
         """`flatten(start_dim, end_dim)` or `flatten(order, start_dim=..., end_dim=...)`."""
+        if order == "C":
+            return view(Flatten, (start_dim, end_dim), self)
         if isinstance(order, str):
             return views.flatten(self, order, start_dim=start_dim, end_dim=end_dim)
-        return views.flatten(self, start_dim=order, end_dim=end_dim)
+        return view(Flatten, (order, end_dim), self)
 
     def squeeze(self: Any, *axes: Any, axis: Ints | None = None, dim: Ints | None = None) -> Tensor:
-        return views.squeeze(self, (axes[0] if len(axes) == 1 else axes) if axes else axis if dim is None else dim)
+        if axis is None and dim is None:
+            return view(Squeeze, axes[0] if len(axes) == 1 else axes, self)
+        return view(Squeeze, _listed("Squeeze", axes, either("Squeeze", None, axis=axis, dim=dim)), self)
 
     def unsqueeze(self: Any, dim: int | None = None, *, axis: int | None = None) -> Tensor:
-        return views.expand_dims(self, dim if axis is None else either("unsqueeze", None, dim=dim, axis=axis))  # type: ignore[arg-type]
+        return view(ExpandDims, dim if axis is None else either("unsqueeze", None, dim=dim, axis=axis), self)
 
     def transpose(self: Any, *axes: Any, dim0: Dim | None = None, dim1: Dim | None = None) -> Tensor:
         """Two integers exchange those axes, as in MindSpore. Otherwise this is `permute`."""
         if dim1 is not None:
             axes = (*axes, dim1) if dim0 is None else (*axes, dim0, dim1)
         if len(axes) == 2:
-            return views.swapaxes(self, axes[0], axes[1])
-        return views.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+            return view(SwapAxes, axes, self)
+        return view(Transpose, axes[0] if len(axes) == 1 else axes or None, self)
 
     def permute(self: Any, *axes: Any, dims: Ints | None = None) -> Tensor:
-        return views.transpose(self, axes[0] if len(axes) == 1 else axes or dims)
+        return view(Transpose, axes[0] if len(axes) == 1 else axes or dims, self)
 
     @property
     def T(self: Any) -> Tensor:
-        return apply_view(Transpose, None, self)
+        return view(Transpose, None, self)
 
     @property
     def mT(self: Any) -> Tensor:
@@ -91,10 +95,10 @@ class ShapeMethods(Operand):
         return views.swapaxes(self, -2, -1)
 
     def broadcast_to(self: Any, *sizes: Any, shape: Ints | None = None) -> Tensor:
-        return views.broadcast_to(self, _listed("BroadcastTo", sizes, shape))
+        given = (sizes[0] if len(sizes) == 1 else sizes) if shape is None else _listed("BroadcastTo", sizes, shape)
+        return view(BroadcastTo, given, self)
 
-    def expand(self: Any, *sizes: Any, size: Ints | None = None) -> Tensor:
-        return views.broadcast_to(self, _listed("BroadcastTo", sizes, size))
+    expand = broadcast_to
 
     def expand_as(self: Any, other: Tensor | None = None, *, x: Tensor | None = None) -> Tensor:
         return views.broadcast_to(self, queries.shape(either("expand_as", None, other=other, x=x)))
@@ -119,7 +123,7 @@ class ShapeMethods(Operand):
         return joining.chunk(self, chunks, dim if axis is None else axis)
 
     def narrow(self: Any, dim: Any = None, start: Any = None, length: Any = None, *, axis: Dim | None = None) -> Tensor:
-        return joining.narrow(self, dim if axis is None else axis, start, length)
+        return view(joining.Portion, (dim if axis is None else axis, start, length), self)
 
     # Copies in another arrangement
 
@@ -190,15 +194,6 @@ class ShapeMethods(Operand):
     def fill(self: Any, value: Tensor | float) -> Tensor:
         """A new Tensor of this shape and dtype with `value` everywhere."""
         return filling.full_like(self, value)
-
-    def fill_(self: Any, value: Tensor | float) -> Tensor:
-        """Put `value` everywhere, in place."""
-        write("fill_", self, value)
-        same: Tensor = self
-        return same
-
-    def zero_(self) -> Tensor:
-        return self.fill_(0)
 
     def new_zeros(self: Any, size: Ints, dtype: Any = None) -> Tensor:
         return filling.zeros(size, self.dtype if dtype is None else dtype)

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from msops.compiler.tasks.reductions import Positions
-from msops.compiler.terms import Alias, Term
+from msops.compiler.terms import Alias, Term, copy, seen_as
 from msops.dtype import Type, int32, int64
 from msops.errors import complaint
-from msops.graph.types import Shape, TensorType, strided_type, tensor_type
+from msops.graph.types import Shape, TensorType, axis_order, dense_strides, strided_type, tensor_type
 from msops.ops import arguments, checks
 from msops.ops.recording import Operand
 
@@ -114,3 +115,27 @@ def without_axes(x: Term) -> Term:
 def check_single(op: str, name: str, x: TensorType) -> None:
     if x.size != 1:
         raise ValueError(complaint(op, name, "one number", f"shape {x.shape}"))
+
+
+def laid_out_like(op: str, x: TensorType, shape: Shape, dtype: Type | None = None) -> TensorType:
+    """A dense type with the axis order of `x`, if that has the rank. Images with their channels last so stay so."""
+    plain = new_type(op, dtype or x.dtype, shape)
+    if len(shape) != len(x.shape):
+        return plain
+    return tensor_type(plain.dtype, shape, dense_strides(shape, axis_order(x.strides)))
+
+
+def merged_copy(type: TensorType, x: Term, factors: Sequence[Sequence[tuple[int, int]]]) -> Term:
+    """A copy of a view of `x`, with some of its axes merged.
+
+    For each axis of the result, `factors` has the size and the stride of those that it is made of, the slowest first.
+    Where each is made of one, the copy has the result's shape and can fuse.
+    """
+    shape, strides, own = [], [], []
+    for axis, stride in zip(factors, type.strides, strict=True):
+        sizes = [size for size, _ in axis if size != 1] or [1]
+        shape += sizes
+        strides += [stride * math.prod(sizes[place + 1 :]) for place in range(len(sizes))]
+        own += [step for size, step in axis if size != 1] or [0]
+    view = restrided(x, [size if step or not size else 1 for size, step in zip(shape, own, strict=True)], own)
+    return seen_as(type, copy(strided_type(type.dtype, shape, strides), view))

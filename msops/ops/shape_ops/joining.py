@@ -5,27 +5,29 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Sequence
+from operator import getitem
 from typing import TYPE_CHECKING, Any
 
 from msops import dtype as dtypes
-from msops.compiler.tasks.pieces import assemble
+from msops.compiler.tasks.pieces import Piece, assemble
 from msops.compiler.terms import Lowering, Term
 from msops.errors import complaint
-from msops.graph.types import Array, Shape, TensorType, axis_order, dense_strides, strided_type, tensor_type
+from msops.graph.types import Shape, TensorType, strided_type
 from msops.ops import arguments, checks
-from msops.ops.applying import apply, apply_many, apply_view
-from msops.ops.primitive import Primitive, ViewPrimitive
+from msops.ops.applying import apply, apply_many
+from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand, this_thread, wrap
 from msops.ops.shape_ops import base
 from msops.ops.shape_ops.base import at_least, one_axis, replaced, whole_number, whole_numbers
-from msops.ops.shape_ops.filling import Zeros
+from msops.ops.shape_ops.padding import pad
+from msops.ops.shape_ops.viewing import Recipe, Viewing, view
 from msops.ops.tape import Call, untaped
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Dim, Ints, Tensor
 
-#: One position along an axis, which the part then lacks; or the start and the stop of a run of them
-Cut = int | tuple[int, int]
+#: One position along an axis, which the part then lacks; or the start and the length of a run of them
+Cut = tuple[int] | tuple[int, int]
 
 _MAX_JOINED = 4096  # tensors in one operator, each of which takes room on the stack of the launch
 
@@ -58,8 +60,8 @@ class Concat(Primitive):
                 expected = f"of one shape, except along axis {axis}"
                 raise ValueError(complaint(cls.name, "tensors", expected, f"{first.shape} and {x.shape}"))
         shape = replaced(first.shape, axis, sum([x.shape[axis] for x in tensors]))
-        orders = {axis_order(x.strides) for x in different}  # a layout that they all have is kept
-        return tensor_type(dtype, shape, dense_strides(shape, orders.pop() if len(orders) == 1 else None))
+        model = max(different, key=lambda x: (x.strides.count(0) == x.shape.count(1), x.size))  # not broadcast
+        return base.laid_out_like(cls.name, model, shape, dtype)
 
     @staticmethod
     def lower(at: Lowering, *tensors: Term) -> Term:
@@ -74,7 +76,7 @@ def _joined(at: Lowering, tensors: Sequence[Term]) -> Term:
     origin = (0,) * len(at.type.shape)
     axis = at.attrs % len(origin)
     starts = itertools.accumulate([x.type.shape[axis] for x in tensors[:-1]], initial=0)
-    pieces = [(x, replaced(origin, axis, start)) for x, start in zip(tensors, starts, strict=True)]
+    pieces = [Piece(x, replaced(origin, axis, start)) for x, start in zip(tensors, starts, strict=True)]
     return assemble(at.type, pieces, may_fuse=not at.alone)
 
 
@@ -145,36 +147,55 @@ def stack(tensors: Sequence[Tensor], axis: int = 0) -> Tensor:
     return _join(Stack, [tensors] if isinstance(tensors, Operand) else tensors, axis)  # type: ignore[list-item]
 
 
-class Portion(ViewPrimitive):
-    """A `Cut` of an axis. The attributes are the axis, counted from the start, and the cut, which is in range."""
-
-    @staticmethod
-    def infer(attrs: tuple[int, Cut], x: TensorType) -> TensorType:
-        axis, cut = attrs
-        if isinstance(cut, int):
-            return strided_type(x.dtype, replaced(x.shape, axis), replaced(x.strides, axis))
-        return strided_type(x.dtype, replaced(x.shape, axis, cut[1] - cut[0]), x.strides)
+class Portion(Viewing):
+    """The attributes are an axis and a `Cut` of it."""
 
     @classmethod
-    def offset(cls, attrs: tuple[int, Cut], x: TensorType) -> int:
-        axis, cut = attrs
-        return (cut if isinstance(cut, int) else cut[0]) * x.strides[axis]
+    def plain(cls, given: Any, x: Any) -> Shape:
+        dim, start, length = given
+        return (
+            one_axis("narrow", dim, x),
+            whole_number("narrow", "start", start),
+            whole_number("narrow", "length", length),
+        )
 
     @staticmethod
-    def of(array: Array, attrs: tuple[int, Cut], result: TensorType) -> Array:
-        return array[_subscript(*attrs)]
+    def infer(attrs: Shape, x: TensorType) -> TensorType:
+        axis, _ = _located(attrs, x)
+        if len(attrs) == 2:
+            return strided_type(x.dtype, replaced(x.shape, axis), replaced(x.strides, axis))
+        return strided_type(x.dtype, replaced(x.shape, axis, attrs[2]), x.strides)
+
+    @classmethod
+    def offset(cls, attrs: Shape, x: TensorType) -> int:
+        axis, start = _located(attrs, x)
+        return start * x.strides[axis]
+
+    @staticmethod
+    def recipe(attrs: Shape, x: TensorType, result: TensorType) -> Recipe:
+        axis, start = _located(attrs, x)
+        subscript = (*[slice(None)] * axis, start if len(attrs) == 2 else slice(start, start + attrs[2]))
+        return getitem, subscript if result.shape else (*subscript, ...)  # without the dots, it would be a copy
 
     @staticmethod
     def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
         """Only for a run. Single positions come from `unbind`, which has one rule for them all."""
-        (axis, (start, stop)), shape = call.attrs, call.operands[0].shape
-        before, after = (apply_many(Zeros, (replaced(shape, axis, n), grad.dtype)) for n in (start, shape[axis] - stop))
-        return (concat([before, grad, after], axis),)
+        x = call.operands[0]._source.type
+        axis, start = _located(call.attrs, x)
+        widths = (0, 0) * (len(x.shape) - axis - 1) + (start, x.shape[axis] - start - call.attrs[2])
+        return (pad(grad, widths),)
 
 
-@functools.lru_cache(maxsize=1024)
-def _subscript(axis: int, cut: Cut) -> tuple[Any, ...]:
-    return (*[slice(None)] * axis, cut if isinstance(cut, int) else slice(*cut), ...)
+def _located(attrs: Shape, x: TensorType) -> tuple[int, int]:
+    """The axis and the start of a `Portion`, both counted from 0."""
+    axis, start = base.existing_axis("narrow", attrs[0], x), attrs[1]
+    size = x.shape[axis]
+    if not -size <= start <= size:
+        raise ValueError(complaint("narrow", "start", f"in [{-size}, {size}]", start))
+    start += size if start < 0 else 0
+    if len(attrs) > 2 and not 0 <= attrs[2] <= size - start:
+        raise ValueError(complaint("narrow", "length", f"in [0, {size - start}]", attrs[2]))
+    return axis, start
 
 
 def narrow(input: Tensor, axis: Dim, start: int, length: int) -> Tensor:
@@ -183,23 +204,7 @@ def narrow(input: Tensor, axis: Dim, start: int, length: int) -> Tensor:
     >>> ops.narrow(Tensor([1, 2, 3, 4]), 0, 1, 2).tolist()
     [2, 3]
     """
-    x = base.as_tensor("narrow", "input", input)
-    if type(axis) is not int or type(start) is not int or type(length) is not int:
-        axis, start = one_axis("narrow", axis, x), whole_number("narrow", "start", start)
-        length = whole_number("narrow", "length", length)
-    return apply_view(Portion, _narrowed(axis, start, length, x._source.type), x)
-
-
-@functools.lru_cache(maxsize=1024)
-def _narrowed(dim: int, start: int, length: int, x: TensorType) -> tuple[int, Cut]:
-    axis = base.existing_axis("narrow", dim, x)
-    size = x.shape[axis]
-    if not -size <= start <= size:
-        raise ValueError(complaint("narrow", "start", f"in [{-size}, {size}]", start))
-    start += size if start < 0 else 0
-    if not 0 <= length <= size - start:
-        raise ValueError(complaint("narrow", "length", f"in [0, {size - start}]", length))
-    return axis, (start, start + length)
+    return view(Portion, (axis, start, length), input)
 
 
 #: Gives the cuts from the operator's name, its argument and the length of the axis
@@ -209,10 +214,11 @@ Cutter = Callable[[str, Any, int], Sequence[Cut]]
 @functools.lru_cache(maxsize=256)
 def _portions(op: str, cutter: Cutter, how: Any, dim: int, x: TensorType) -> list[tuple[Any, TensorType, Any]]:
     """For each part, the attributes of its `Portion`, its type and its subscript."""
-    axis = base.existing_axis(op, dim, x)
-    return [
-        ((axis, cut), Portion.infer((axis, cut), x), _subscript(axis, cut)) for cut in cutter(op, how, x.shape[axis])
-    ]
+    axis, portions = base.existing_axis(op, dim, x), []
+    for cut in cutter(op, how, x.shape[axis]):
+        part = Portion.infer((axis, *cut), x)
+        portions.append(((axis, *cut), part, Portion.recipe((axis, *cut), x, part)[1]))
+    return portions
 
 
 def _cut(op: str, cutter: Cutter, how: Any, dim: Dim, x: Tensor) -> tuple[Tensor, ...]:
@@ -226,7 +232,7 @@ def _cut(op: str, cutter: Cutter, how: Any, dim: Dim, x: Tensor) -> tuple[Tensor
         array = x._array
         parts = tuple([wrap(part, array[subscript]) for _, part, subscript in portions])
     else:
-        parts = untaped(tuple, (apply_view(Portion, attrs, x) for attrs, _, _ in portions))
+        parts = untaped(tuple, (view(Portion, attrs, x) for attrs, _, _ in portions))
     if tape is not None and parts:
         tape.note(_joined_back, (Stack if cutter is _each else Concat, dim), (x,), parts)
     return parts
@@ -240,18 +246,18 @@ def _joined_back(call: Call, *grads: Tensor) -> tuple[Tensor]:
 def _each(op: str, count: int | None, size: int) -> Sequence[Cut]:
     if count not in (None, size):
         raise ValueError(complaint(op, "num", f"the length of the axis, {size}", count))
-    return range(size)
+    return [(position,) for position in range(size)]
 
 
 def _of_sizes(op: str, sizes: Shape, size: int) -> Sequence[Cut]:
     if min(sizes, default=-1) < 0 or sum(sizes) != size:
         raise ValueError(complaint(op, "split_size_or_sections", f"sizes that add up to {size}", sizes))
-    return [*itertools.pairwise(itertools.accumulate(sizes, initial=0))]
+    return [*zip(itertools.accumulate(sizes[:-1], initial=0), sizes, strict=True)]
 
 
 def _of_size(op: str, length: int, size: int) -> Sequence[Cut]:
     starts = range(0, size or 1, at_least(op, "split_size_or_sections", length, 1))
-    return [(start, min(start + length, size)) for start in starts]
+    return [(start, min(length, size - start)) for start in starts]
 
 
 def _chunks(op: str, count: int, size: int) -> Sequence[Cut]:

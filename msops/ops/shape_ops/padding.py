@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from operator import neg
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from msops.compiler.terms import Lowering, Term, copy
+from msops.compiler.tasks.pieces import assemble, is_computed
+from msops.compiler.terms import Constant, Lowering, Term, copy
 from msops.errors import complaint
-from msops.graph.types import Shape, TensorType, axis_order, dense_strides, tensor_type
+from msops.graph.types import Shape, TensorType, tensor_type
 from msops.ops import checks
 from msops.ops.applying import apply
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.recording import Operand
 from msops.ops.shape_ops import base, runs
 from msops.ops.shape_ops.base import whole_numbers
-from msops.ops.shape_ops.filling import zeros
-from msops.ops.shape_ops.joining import concat, narrow
-from msops.ops.shape_ops.reordering import flip
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
@@ -50,8 +49,7 @@ class Padding(Primitive):
             if size + min(before, 0) + min(after, 0) < (mode != "constant" and max(before, after) > 0):
                 expected = f"widths that leave something of the shape {x.shape} to pad"
                 raise ValueError(complaint(cls.name, "paddings", expected, (before, after)))
-        shape = tuple(map(sum, _by_axis(widths, x.shape)))
-        return tensor_type(x.dtype, shape, dense_strides(shape, axis_order(x.strides)))
+        return base.laid_out_like(cls.name, x, tuple(map(sum, _by_axis(widths, x.shape))))
 
     @classmethod
     def guard(cls, attrs: Borders, result: TensorType, *types: TensorType) -> Guard | None:
@@ -59,18 +57,41 @@ class Padding(Primitive):
 
     @staticmethod
     def lower(at: Lowering, x: Term, value: Term) -> Term:
+        axes = _runs(at.attrs, x.type.shape)
         if at.attrs[0] != "constant":
-            return runs.assembled(at.type, x, _runs(at.attrs, x.type.shape))
+            return assemble(at.type, runs.pieces(at.type, x, axes), may_fuse=False)
         value = copy(tensor_type(x.type.dtype, ()), base.without_axes(value))
-        return runs.assembled(at.type, x, _runs(at.attrs, x.type.shape), value)
+        only_crops = max(at.attrs[1], default=0) <= 0
+        return assemble(at.type, runs.pieces(at.type, x, axes, value), is_computed(x) or (only_crops and not at.alone))
 
     @staticmethod
     def backward(call: Call, grad: Tensor) -> tuple[Tensor, None]:
-        shape = call.operands[0].shape
-        for axis, axis_runs in enumerate(_runs(call.attrs, shape)):
-            if axis_runs != [(0, shape[axis], 0, 1)]:
-                grad = _folded(grad, axis, axis_runs, shape[axis])
-        return grad, None
+        mode, widths = call.attrs
+        if mode == "constant":
+            return apply(Padding, (mode, tuple(map(neg, widths))), grad, 0.0), None
+        return apply(Unpadding, call.attrs, grad), None
+
+
+class Unpadding(Primitive):
+    """The gradient of a `Padding` that repeats elements: the inside, to which the border is added."""
+
+    @classmethod
+    def infer(cls, attrs: Borders, grad: TensorType) -> TensorType:
+        shape = [size - before - after for size, before, after in _by_axis(attrs[1], grad.shape)]
+        return base.laid_out_like(cls.name, grad, tuple(shape))
+
+    @staticmethod
+    def lower(at: Lowering, grad: Term) -> Term:
+        shape, widths = at.type.shape, at.attrs[1]
+        zero = copy(tensor_type(at.type.dtype, ()), Constant(0))
+        pieces = runs.pieces(at.type, grad, _runs(("constant", tuple(map(neg, widths))), grad.type.shape), zero)
+        inside = [max(before, 0) for _, before, _ in _by_axis(widths, shape)]
+        boxes = [box for box in itertools.product(*_runs(at.attrs, shape)) if [run.at for run in box] != inside]
+        return assemble(at.type, pieces + [runs.added_back(grad, box) for box in boxes], may_fuse=False)
+
+    @staticmethod
+    def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
+        return (apply(Padding, call.attrs, grad, 0.0),)
 
 
 def _by_axis(widths: Shape, shape: Shape) -> list[tuple[int, int, int]]:
@@ -89,25 +110,6 @@ def _runs(borders: Borders, shape: Shape) -> list[list[runs.Run]]:
         else:
             axes.append(runs.of_axis(mode, size, before, after))
     return axes
-
-
-def _folded(grad: Tensor, axis: int, axis_runs: Sequence[runs.Run], size: int) -> Tensor:
-    """Add the gradient of each run where it came from. That is one pass, cut wherever a run begins or ends."""
-    layers = []
-    for at, length, first, step in axis_runs:
-        if step is not None:
-            part = narrow(grad, axis, at, length)
-            if length > 1 and step != 1:
-                part = flip(part, axis) if step else part.sum(axis, keepdims=True, dtype=grad.dtype)
-            count = part.shape[axis]
-            start = first - count + 1 if step < 0 else first
-            layers.append((start, start + count, part))
-    pieces = []
-    for start, stop in itertools.pairwise(sorted({0, size, *[end for layer in layers for end in layer[:2]]})):
-        terms = [narrow(part, axis, start - low, stop - start) for low, high, part in layers if low <= start < high]
-        first_term = terms[0] if terms else zeros(base.replaced(grad.shape, axis, stop - start), grad.dtype)
-        pieces.append(sum(terms[1:], first_term))
-    return pieces[0] if len(pieces) == 1 else concat(pieces or [narrow(grad, axis, 0, 0)], axis)
 
 
 def _check_mode(op: str, mode: Any, modes: Sequence[str]) -> None:

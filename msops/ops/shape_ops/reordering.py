@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from msops.compiler.tasks.gather import Gather
-from msops.compiler.terms import Alias, Constant, Lowering, Map, Term, copy
+from msops.compiler.tasks.pieces import assemble
+from msops.compiler.terms import Constant, Lowering, Map, Term, copy
 from msops.dtype import int64
 from msops.errors import IndexOutOfRangeError, complaint
 from msops.graph.types import Shape, TensorType, result_type, tensor_type
@@ -94,7 +95,7 @@ class Roll(Primitive):
         for shift, dim in zip(*at.attrs, strict=True):
             total[dim] += shift
         axes = [runs.of_axis("circular", n, shift, -shift) for n, shift in zip(x.type.shape, total, strict=True)]
-        return runs.assembled(at.type, x, axes)
+        return assemble(at.type, runs.pieces(at.type, x, axes), may_fuse=False)
 
     @staticmethod
     def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
@@ -178,50 +179,44 @@ def reverse_sequence(x: Tensor, seq_lengths: Tensor, seq_dim: int, batch_dim: in
 class BlockMove(Primitive):
     """Moves square blocks between the channels and the pixels of NCHW images. The attribute is their side."""
 
-    #: Where each axis of the result's six comes from among the operand's
-    order: ClassVar[Shape]
-
     def __init__(self, block_size: int) -> None:
         self.block_size = at_least(self.name, "block_size", block_size, 2)
 
     @classmethod
-    def factors(cls, side: int, shape: Shape) -> tuple[list[Shape], Shape]:
-        """The sizes that each of the operand's axes is split into, and the result's shape."""
+    def factors(cls, side: int, x: TensorType) -> list[list[tuple[int, int]]]:
+        """See `merged_copy`."""
         raise NotImplementedError
+
+    @classmethod
+    def blocks(cls, length: int, block: int) -> int:
+        if length % block:
+            raise ValueError(complaint(cls.name, "x", f"made of whole blocks of {block}", f"an axis of {length}"))
+        return length // block
 
     @classmethod
     def infer(cls, side: int, x: TensorType) -> TensorType:
         checks.tensor(cls.name, "x", x)
         if len(x.shape) != 4:
             raise ValueError(complaint(cls.name, "x", "of four axes", f"shape {x.shape}"))
-        factors, shape = cls.factors(side, x.shape)
-        if tuple(map(math.prod, factors)) != x.shape:
-            raise ValueError(complaint(cls.name, "x", f"made of whole blocks of {side} by {side}", f"shape {x.shape}"))
-        return tensor_type(x.dtype, shape)
+        shape = tuple([math.prod([size for size, _ in axis]) for axis in cls.factors(side, x)])
+        return base.laid_out_like(cls.name, x, shape)
 
     @classmethod
     def lower(cls, at: Lowering, x: Term) -> Term:
-        axes = [
-            (size, stride * math.prod(sizes[place + 1 :]))
-            for sizes, stride in zip(cls.factors(at.attrs, x.type.shape)[0], x.type.strides, strict=True)
-            for place, size in enumerate(sizes)
-        ]
-        shape, strides = zip(*[axes[axis] for axis in cls.order], strict=True)
-        return Alias(at.type, copy(tensor_type(x.type.dtype, shape), base.restrided(x, shape, strides)))
+        return base.merged_copy(at.type, x, cls.factors(at.attrs, x.type))
 
 
 class DepthToSpace(BlockMove):
     """Turn each `block_size ** 2` channels into a square of pixels. The place in the square is the slower index."""
 
-    order = (0, 3, 4, 1, 5, 2)
-
     def __call__(self, x: Tensor) -> Tensor:
         return apply(DepthToSpace, self.block_size, x)
 
     @classmethod
-    def factors(cls, side: int, shape: Shape) -> tuple[list[Shape], Shape]:
-        n, c, h, w = shape
-        return [(n,), (side, side, c // side**2), (h,), (w,)], (n, c // side**2, h * side, w * side)
+    def factors(cls, side: int, x: TensorType) -> list[list[tuple[int, int]]]:
+        batch, channels, rows, columns = zip(x.shape, x.strides, strict=True)
+        depth, stride = cls.blocks(channels[0], side**2), channels[1]
+        return [[batch], [(depth, stride)], [rows, (side, side * depth * stride)], [columns, (side, depth * stride)]]
 
     @staticmethod
     def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
@@ -231,15 +226,14 @@ class DepthToSpace(BlockMove):
 class SpaceToDepth(BlockMove):
     """The inverse of `DepthToSpace`."""
 
-    order = (0, 3, 5, 1, 2, 4)
-
     def __call__(self, x: Tensor) -> Tensor:
         return apply(SpaceToDepth, self.block_size, x)
 
     @classmethod
-    def factors(cls, side: int, shape: Shape) -> tuple[list[Shape], Shape]:
-        n, c, h, w = shape
-        return [(n,), (c,), (h // side, side), (w // side, side)], (n, c * side**2, h // side, w // side)
+    def factors(cls, side: int, x: TensorType) -> list[list[tuple[int, int]]]:
+        batch, channels, (height, down), (width, across) = zip(x.shape, x.strides, strict=True)
+        rows, columns = (cls.blocks(height, side), side * down), (cls.blocks(width, side), side * across)
+        return [[batch], [(side, down), (side, across), channels], [rows], [columns]]
 
     @staticmethod
     def backward(call: Call, grad: Tensor) -> tuple[Tensor]:

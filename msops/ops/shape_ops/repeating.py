@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from msops.compiler.tasks.repeats import RepeatedPositions
-from msops.compiler.terms import Lowering, Term, copy, seen_as
+from msops.compiler.terms import Lowering, Term
 from msops.dtype import int64
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, tensor_type
@@ -41,20 +41,15 @@ class Repetition(Primitive):
     def infer(cls, attrs: Any, x: TensorType) -> TensorType:
         checks.tensor(cls.name, "input", x)
         shape = tuple([math.prod([size for size, _ in axis]) for axis in cls.factors(attrs, x)])
-        return base.new_type(cls.name, x.dtype, shape)
+        return base.laid_out_like(cls.name, x, shape)
 
     @classmethod
     def lower(cls, at: Lowering, x: Term) -> Term:
-        # An axis that only repeats or only walks stays, so that the copy often has the result's shape and can fuse.
         factors = [
-            factor
-            for axis in cls.factors(at.attrs, x.type)
-            for factor in [factor for factor in axis if factor[0] != 1] or [(1, None)]
+            [(size, 0 if axis is None else x.type.strides[axis]) for size, axis in merged]
+            for merged in cls.factors(at.attrs, x.type)
         ]
-        shape = tuple([size for size, _ in factors])
-        own = [1 if axis is None else size for size, axis in factors]
-        view = base.restrided(x, own, [0 if axis is None else x.type.strides[axis] for _, axis in factors])
-        return seen_as(at.type, copy(tensor_type(x.type.dtype, shape), view))
+        return base.merged_copy(at.type, x, factors)
 
     @classmethod
     def backward(cls, call: Call, grad: Tensor) -> tuple[Tensor]:

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from msops.compiler.tasks.pieces import Piece, assemble, is_computed
+from msops.compiler.tasks.pieces import Piece
 from msops.compiler.terms import Term
 from msops.graph.types import TensorType
 from msops.ops.shape_ops.base import restrided
@@ -44,20 +44,26 @@ def _run_from(mode: str, size: int, position: int) -> tuple[int, int, int | None
     return (size - phase, phase, 1) if phase < size else (period - phase, period - phase - twice, -1)
 
 
-def assembled(type: TensorType, x: Term, axes: Sequence[Sequence[Run]], value: Term | None = None) -> Term:
-    """One piece for each choice of a run of `x` along every axis, and slabs of the 0-d `value` around them."""
-    pieces: list[Piece] = []
-    inner = [[run for run in runs if run.step is not None] for runs in axes]
+def pieces(type: TensorType, x: Term, axes: Sequence[Sequence[Run]], value: Term | None = None) -> list[Piece]:
+    """One for each choice of a run of `x` along every axis, and slabs of the 0-d `value` around them."""
+    found, inner = [], [[run for run in runs if run.step is not None] for runs in axes]
     for box in itertools.product(*inner):
         strides = [stride * (run.step or 0) for run, stride in zip(box, x.type.strides, strict=True)]
         offset = sum([stride * run.first for run, stride in zip(box, x.type.strides, strict=True)])
-        pieces.append((restrided(x, [run.length for run in box], strides, offset), tuple([run.at for run in box])))
+        found.append(Piece(restrided(x, [run.length for run in box], strides, offset), tuple([run.at for run in box])))
     if value is not None:
         shape, corner = [*type.shape], [0] * len(axes)
         for axis in sorted(range(len(axes)), key=lambda axis: -type.strides[axis]):
             for run in axes[axis]:
                 if run.step is None:
                     shape[axis], corner[axis] = run.length, run.at
-                    pieces.append((restrided(value, shape, [0] * len(axes)), tuple(corner)))
+                    found.append(Piece(restrided(value, shape, [0] * len(axes)), tuple(corner)))
             corner[axis], shape[axis] = inner[axis][0][:2] if inner[axis] else (0, 0)
-    return assemble(type, pieces, may_fuse=value is not None and is_computed(x))
+    return found
+
+
+def added_back(padded: Term, box: Sequence[Run]) -> Piece:
+    """A box of a padded tensor, to be added where its elements came from."""
+    offset = sum([stride * run.at for run, stride in zip(box, padded.type.strides, strict=True)])
+    part = restrided(padded, [run.length for run in box], padded.type.strides, offset)
+    return Piece(part, tuple([run.first for run in box]), tuple([run.step or 0 for run in box]))

@@ -3,29 +3,33 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from msops.compiler.terms import Alias, Lowering, Term, copy
 from msops.errors import complaint
-from msops.graph.types import Array, Shape, TensorType, strided_type, tensor_type
+from msops.graph.types import Array, Shape, TensorType, dense_strides, strided_type, tensor_type
 from msops.graph.views import reshaped_strides
 from msops.ops import arguments, checks
-from msops.ops.applying import apply_view
-from msops.ops.primitive import ViewPrimitive
 from msops.ops.shape_ops.base import as_tensor, one_axis, view_type, whole_number, whole_numbers
+from msops.ops.shape_ops.viewing import Recipe, Viewing, view
 from msops.ops.tape import Call, passed_on
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Dim, Ints, Tensor
 
 
+def _as_tuple(numbers: int | Shape) -> Shape:
+    return (numbers,) if isinstance(numbers, int) else numbers
+
+
 def _reshaped_back(call: Call, grad: Tensor) -> tuple[Tensor]:
-    return (apply_view(Reshape, call.operands[0].shape, grad),)
+    return (view(Reshape, call.operands[0].shape, grad),)
 
 
-class Reshaping(ViewPrimitive):
+class Reshaping(Viewing):
     """The elements in C order with the shape that `new_shape` gives. A view if the strides allow, else a copy."""
 
     backward = staticmethod(_reshaped_back)
@@ -52,10 +56,15 @@ class Reshape(Reshaping):
     """See `reshape`."""
 
     def __call__(self, input: Tensor, shape: Ints) -> Tensor:
-        return apply_view(Reshape, whole_numbers("Reshape", "shape", shape), input)
+        return view(Reshape, shape, input)
 
     @classmethod
-    def new_shape(cls, attrs: Shape, x: TensorType) -> Shape:
+    def plain(cls, given: Any, x: Any) -> Shape:
+        return whole_numbers(cls.name, "shape", given)
+
+    @classmethod
+    def new_shape(cls, attrs: int | Shape, x: TensorType) -> Shape:
+        attrs = _as_tuple(attrs)
         known = math.prod([size for size in attrs if size != -1])
         whole = tuple([x.size // known if size == -1 and known else size for size in attrs])
         if attrs.count(-1) > 1 or min(attrs, default=0) < -1 or -1 in whole or math.prod(whole) != x.size:
@@ -69,7 +78,7 @@ def reshape(input: Tensor, shape: Ints) -> Tensor:
     >>> ops.reshape(Tensor([1, 2, 3, 4]), (-1, 2)).tolist()
     [[1, 2], [3, 4]]
     """
-    return apply_view(Reshape, whole_numbers("Reshape", "shape", shape), input)
+    return view(Reshape, shape, input)
 
 
 def ravel(input: Tensor) -> Tensor:
@@ -78,19 +87,23 @@ def ravel(input: Tensor) -> Tensor:
     >>> ops.ravel(Tensor([[1], [2]])).tolist()
     [1, 2]
     """
-    return apply_view(Reshape, (-1,), input)
+    return view(Reshape, -1, input)
 
 
 class Flatten(Reshaping):
     """Keep the first axis and merge the others, so that the result has two."""
 
     def __call__(self, input_x: Tensor) -> Tensor:
-        return apply_view(Flatten, None, input_x)
+        return view(Flatten, (), input_x)
 
     @classmethod
-    def new_shape(cls, attrs: tuple[int, int] | None, x: TensorType) -> Shape:
+    def plain(cls, given: Any, x: Any) -> Shape:
+        return tuple([one_axis(cls.name, dim, x) for dim in given])
+
+    @classmethod
+    def new_shape(cls, attrs: Shape, x: TensorType) -> Shape:
         """The attributes of `flatten` are the first and the last axis to merge."""
-        if attrs is None:
+        if not attrs:
             if not x.shape:
                 raise ValueError(complaint(cls.name, "input_x", "a Tensor with one or more axes", "a 0-d one"))
             return x.shape[0], math.prod(x.shape[1:])
@@ -113,22 +126,24 @@ def flatten(input: Tensor, order: str = "C", *, start_dim: int = 1, end_dim: int
             error = ValueError if isinstance(order, str) else TypeError
             raise error(complaint("Flatten", "order", "'C' or 'F'", repr(order)))
         input = transpose(input, None)
-    if type(start_dim) is not int or type(end_dim) is not int:
-        start_dim, end_dim = one_axis("Flatten", start_dim, input), one_axis("Flatten", end_dim, input)
-    return apply_view(Flatten, (start_dim, end_dim), input)
+    return view(Flatten, (start_dim, end_dim), input)
 
 
-class ExpandDims(ViewPrimitive):
+class ExpandDims(Viewing):
     """See `expand_dims`."""
 
     backward = staticmethod(_reshaped_back)
 
     def __call__(self, input_x: Tensor, axis: int) -> Tensor:
-        return apply_view(ExpandDims, axis, input_x) if type(axis) is int else expand_dims(input_x, axis)
+        return view(ExpandDims, axis, input_x)
 
     @classmethod
-    def infer(cls, dim: int, x: TensorType) -> TensorType:
-        (at,) = arguments.axes(cls.name, [dim], len(x.shape) + 1)
+    def plain(cls, given: Any, x: Any) -> int:
+        return whole_number(cls.name, "axis", given)
+
+    @classmethod
+    def infer(cls, dim: int | Shape, x: TensorType) -> TensorType:
+        (at,) = arguments.axes(cls.name, [cls.plain(dim, x)], len(x.shape) + 1)
         return view_type(cls.name, x, (*x.shape[:at], 1, *x.shape[at:]), (*x.strides[:at], 0, *x.strides[at:]))
 
 
@@ -138,7 +153,7 @@ def expand_dims(input_x: Tensor, axis: int) -> Tensor:
     >>> ops.expand_dims(Tensor([1, 2]), -1).tolist()
     [[1], [2]]
     """
-    return apply_view(ExpandDims, axis if type(axis) is int else whole_number("ExpandDims", "axis", axis), input_x)
+    return view(ExpandDims, axis, input_x)
 
 
 def unsqueeze(input: Tensor, dim: int) -> Tensor:
@@ -147,10 +162,10 @@ def unsqueeze(input: Tensor, dim: int) -> Tensor:
     >>> ops.unsqueeze(Tensor([1, 2]), 0).tolist()
     [[1, 2]]
     """
-    return apply_view(ExpandDims, dim, input) if type(dim) is int else expand_dims(input, dim)
+    return view(ExpandDims, dim, input)
 
 
-class Squeeze(ViewPrimitive):
+class Squeeze(Viewing):
     """See `squeeze`."""
 
     backward = staticmethod(_reshaped_back)
@@ -159,11 +174,15 @@ class Squeeze(ViewPrimitive):
         self.axis = axis
 
     def __call__(self, input: Tensor) -> Tensor:
-        return squeeze(input, self.axis)
+        return view(Squeeze, self.axis, input)
+
+    @classmethod
+    def plain(cls, given: Any, x: Any) -> Shape:
+        return arguments.dimensions(cls.name, given, x)
 
     @classmethod
     def infer(cls, dims: int | Shape, x: TensorType) -> TensorType:
-        named = arguments.axes(cls.name, (dims,) if isinstance(dims, int) else dims, len(x.shape))
+        named = arguments.axes(cls.name, _as_tuple(dims), len(x.shape))
         left = [axis for axis, size in enumerate(x.shape) if size != 1 or (named and axis not in named)]
         return strided_type(x.dtype, [x.shape[axis] for axis in left], [x.strides[axis] for axis in left])
 
@@ -174,35 +193,39 @@ def squeeze(input: Tensor, axis: Ints | None = None) -> Tensor:
     >>> ops.squeeze(Tensor([[[1], [2]]]), 0).shape
     (2, 1)
     """
-    dims = axis if type(axis) is int else () if axis is None else arguments.dimensions("Squeeze", axis, input)
-    return apply_view(Squeeze, dims, input)
+    return view(Squeeze, () if axis is None else axis, input)
 
 
-def _permuted(x: TensorType, order: Any) -> TensorType:
+def _permuted(x: TensorType, order: Sequence[int]) -> TensorType:
     return strided_type(x.dtype, [x.shape[axis] for axis in order], [x.strides[axis] for axis in order])
 
 
-class Transpose(ViewPrimitive):
+class Transpose(Viewing):
     """See `transpose`."""
 
     def __call__(self, input: Tensor, dims: Ints) -> Tensor:
-        return transpose(input, dims)
+        return view(Transpose, dims, input)
 
     @classmethod
-    def infer(cls, dims: Shape | None, x: TensorType) -> TensorType:
-        rank = len(x.shape)
+    def plain(cls, given: Any, x: Any) -> Shape | None:
+        return None if given is None else arguments.dimensions(cls.name, given, x)
+
+    @classmethod
+    def infer(cls, attrs: int | Shape | None, x: TensorType) -> TensorType:
+        rank, dims = len(x.shape), None if attrs is None else _as_tuple(attrs)
         if dims is not None and len(dims) != rank:
             raise ValueError(complaint(cls.name, "dims", f"an order of all {rank} axes", dims))
         return _permuted(x, range(rank)[::-1] if dims is None else arguments.axes(cls.name, dims, rank))
 
     @staticmethod
-    def of(array: Array, attrs: Shape | None, result: TensorType) -> Array:
-        return array.transpose(attrs)
+    def recipe(attrs: Any, x: TensorType, result: TensorType) -> Recipe:
+        return np.ndarray.transpose, attrs
 
     @staticmethod
     def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
-        order = call.attrs and [axis % grad.ndim for axis in call.attrs]
-        return (apply_view(Transpose, order and tuple(map(order.index, range(grad.ndim))), grad),)
+        rank = grad.ndim
+        order = None if call.attrs is None or rank < 2 else [axis % rank for axis in call.attrs]
+        return (view(Transpose, order and tuple(map(order.index, range(rank))), grad),)
 
 
 def transpose(input: Tensor, dims: Ints | None) -> Tensor:
@@ -211,13 +234,7 @@ def transpose(input: Tensor, dims: Ints | None) -> Tensor:
     >>> ops.transpose(Tensor([[1, 2, 3]]), (1, 0)).tolist()
     [[1], [2], [3]]
     """
-    if type(dims) is tuple:
-        for dim in dims:
-            if type(dim) is not int:
-                break
-        else:
-            return apply_view(Transpose, dims, input)
-    return apply_view(Transpose, None if dims is None else arguments.dimensions("Transpose", dims, input), input)
+    return view(Transpose, dims, input)
 
 
 def permute(input: Tensor, axis: Ints) -> Tensor:
@@ -226,24 +243,32 @@ def permute(input: Tensor, axis: Ints) -> Tensor:
     >>> ops.permute(ops.zeros((2, 3, 4)), (2, 0, 1)).shape
     (4, 2, 3)
     """
-    return transpose(input, axis)
+    return view(Transpose, axis, input)
 
 
-class SwapAxes(ViewPrimitive):
+def _swapped(dims: Shape, rank: int) -> Shape:
+    (a,), (b,) = (arguments.axes("swapaxes", [dim], rank) for dim in dims)
+    return tuple([b if axis == a else a if axis == b else axis for axis in range(rank)])
+
+
+class SwapAxes(Viewing):
     """See `swapaxes`."""
 
     @classmethod
-    def infer(cls, dims: tuple[int, int], x: TensorType) -> TensorType:
-        (a,), (b,) = (arguments.axes("swapaxes", [dim], len(x.shape)) for dim in dims)
-        return _permuted(x, [b if axis == a else a if axis == b else axis for axis in range(len(x.shape))])
+    def plain(cls, given: Any, x: Any) -> Shape:
+        return tuple([checks.dimension("swapaxes", dim, x) for dim in given])
+
+    @classmethod
+    def infer(cls, dims: Shape, x: TensorType) -> TensorType:
+        return _permuted(x, _swapped(dims, len(x.shape)))
 
     @staticmethod
-    def of(array: Array, attrs: tuple[int, int], result: TensorType) -> Array:
-        return array.swapaxes(attrs[0], attrs[1]) if result.shape else array.view()
+    def recipe(attrs: Shape, x: TensorType, result: TensorType) -> Recipe:
+        return np.ndarray.transpose, _swapped(attrs, len(x.shape))
 
     @staticmethod
     def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
-        return (apply_view(SwapAxes, call.attrs, grad),)
+        return (view(SwapAxes, call.attrs, grad),)
 
 
 def swapaxes(input: Tensor, axis0: Dim, axis1: Dim) -> Tensor:
@@ -252,9 +277,7 @@ def swapaxes(input: Tensor, axis0: Dim, axis1: Dim) -> Tensor:
     >>> ops.swapaxes(ops.zeros((2, 3, 4)), 0, -1).shape
     (4, 3, 2)
     """
-    if type(axis0) is not int or type(axis1) is not int:
-        axis0, axis1 = checks.dimension("swapaxes", axis0, input), checks.dimension("swapaxes", axis1, input)
-    return apply_view(SwapAxes, (axis0, axis1), input)
+    return view(SwapAxes, (axis0, axis1), input)
 
 
 def swapdims(input: Tensor, dim0: Dim, dim1: Dim) -> Tensor:
@@ -273,7 +296,7 @@ def t(input: Tensor) -> Tensor:
     [[1], [2]]
     """
     x = as_tensor("t", "input", input)
-    return apply_view(Transpose, None, x) if len(x._source.type.shape) == 2 else x
+    return view(Transpose, None, x) if len(x._source.type.shape) == 2 else x
 
 
 def movedim(x: Tensor, source: Ints, destination: Ints) -> Tensor:
@@ -287,13 +310,13 @@ def movedim(x: Tensor, source: Ints, destination: Ints) -> Tensor:
     if len(old) != len(new):
         raise ValueError(complaint("movedim", "destination", f"of {len(old)} axes, like 'source'", destination))
     moved, others = dict(zip(new, old, strict=True)), (axis for axis in range(rank) if axis not in old)
-    return apply_view(Transpose, tuple([moved[axis] if axis in moved else next(others) for axis in range(rank)]), x)
+    return view(Transpose, tuple([moved[axis] if axis in moved else next(others) for axis in range(rank)]), x)
 
 
 moveaxis = movedim
 
 
-class BroadcastTo(ViewPrimitive):
+class BroadcastTo(Viewing):
     """See `broadcast_to`."""
 
     writable = False
@@ -303,10 +326,15 @@ class BroadcastTo(ViewPrimitive):
         self.shape = shape
 
     def __call__(self, input: Tensor) -> Tensor:
-        return apply_view(BroadcastTo, whole_numbers("BroadcastTo", "shape", self.shape), input)
+        return view(BroadcastTo, self.shape, input)
 
     @classmethod
-    def infer(cls, shape: Shape, x: TensorType) -> TensorType:
+    def plain(cls, given: Any, x: Any) -> Shape:
+        return whole_numbers(cls.name, "shape", given)
+
+    @classmethod
+    def infer(cls, attrs: int | Shape, x: TensorType) -> TensorType:
+        shape = _as_tuple(attrs)
         new = len(shape) - len(x.shape)
         pairs = list(zip(shape[new:], x.shape, strict=False))
         if (
@@ -320,13 +348,18 @@ class BroadcastTo(ViewPrimitive):
         )
 
     @staticmethod
-    def of(array: Array, attrs: Shape, result: TensorType) -> Array:
-        if not (array.flags.c_contiguous and result.size):
-            return np.broadcast_to(array, result.shape)
-        itemsize = array.itemsize  # building it ourselves takes a quarter of the time
-        view: Array = np.ndarray(result.shape, array.dtype, array, 0, [n * itemsize for n in result.strides])
-        view.setflags(False)
-        return view
+    def recipe(attrs: Any, x: TensorType, result: TensorType) -> Recipe:
+        if x.strides != dense_strides(x.shape) or not result.size:
+            return np.broadcast_to, result.shape
+        return _read_only, (result.shape, x.dtype.numpy, tuple([n * x.dtype.itemsize for n in result.strides]))
+
+
+def _read_only(contiguous: Array, layout: tuple[Shape, Any, Shape]) -> Array:
+    """It takes a quarter of the time of `np.broadcast_to`."""
+    shape, dtype, strides = layout
+    array: Array = np.ndarray(shape, dtype, contiguous, 0, strides)
+    array.setflags(False)
+    return array
 
 
 def broadcast_to(input: Tensor, shape: Ints) -> Tensor:
@@ -335,4 +368,4 @@ def broadcast_to(input: Tensor, shape: Ints) -> Tensor:
     >>> ops.broadcast_to(Tensor([1, 2]), (2, -1)).tolist()
     [[1, 2], [1, 2]]
     """
-    return apply_view(BroadcastTo, whole_numbers("BroadcastTo", "shape", shape), input)
+    return view(BroadcastTo, shape, input)

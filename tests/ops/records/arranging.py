@@ -190,7 +190,7 @@ def _block_move(primitive, reference, samples):
         {"x": np.arange(32, dtype="float32").reshape(1, 4, 2, 4), "side": 2},
         X_NONE,
         Bad("matrix", {"x": matrix("float32")}, ValueError),
-        Bad("no_whole_blocks", {"side": 3}, ValueError, (3,)),
+        Bad("no_whole_blocks", {"side": 3}, ValueError),
         Bad("too_small", {"side": 1}, ValueError),
     )
 
