@@ -42,7 +42,7 @@ def freeing_early(
         ready = [] if region in order else [region]
         while ready:
             order[done := ready.pop()] = None
-            for follower in followers[done]:  # the one that was due first goes last, since it leads to more
+            for follower in followers[done]:
                 waiting[follower] -= 1
                 if not waiting[follower]:
                     ready.append(follower)

@@ -16,7 +16,7 @@ from msops.compiler.schedule import schedule, schedule_copy
 from msops.compiler.tasks.gather import Gather
 from msops.compiler.terms import Alias, Constant, Input, Joined, Lowering, Map, Routine, Task, Term, copy, in_order
 from msops.compiler.views import View
-from msops.graph.nodes import Graph, Node, Value
+from msops.graph.nodes import Graph, Node, Store, Value
 from msops.graph.types import TensorType, axis_order, dense_strides
 from msops.runtime.overlap import keeping_apart
 from msops.runtime.plan import Output, Plan
@@ -44,46 +44,66 @@ def plan_graph(
         _claim(memory, terms[value], layout, slot)
         for slot, (value, layout) in enumerate(zip(owners, targets or [value.type for value in owners], strict=True), 1)
     ]
-    stored = [terms[store.value] for store in graph.stores]
-    regions = fuse(push_down(wanted + stored, in_order(wanted + stored)), wanted + stored)
-    reads = {region: read_from_memory(region) for region in regions}
-    targets_of = {term: store.input for term, store in zip(stored, graph.stores, strict=True) if term not in memory}
-    last = [region for region in regions if not region.depth and not targets_of.keys().isdisjoint(region.terms)]
-    regions = _without(regions, last)
-    if len(wanted) + len(stored) > 2:
-        regions = freeing_early(regions, reads, wanted)
-    overwriting = stores.in_place(last, targets_of, {*wanted, *stored})
-    while True:
-        assembly, first_input = Assembly(), 1 + len(owners)
-        places = memory | {x: _view_of(first_input + number, x) for x, number in overwriting.items()}
-        workspace = _Workspace(
-            assembly, places, {region: reads[region] for region in regions + last}, stored, first_input
-        )
-        _emit(workspace, regions, bool(targets), parts)
-        faults = len(assembly.faults)
-        _emit(workspace, last, bool(targets), parts)
-        if len(assembly.faults) == faults or not overwriting:
-            break
-        overwriting = {}  # a failure must leave the Parameters as they were
-        if parts is not None:
-            parts.clear()
-    for store, term in zip(graph.stores, stored, strict=True):
-        if overwriting.get(term) != store.input:
-            start, node = len(assembly.loops), store.value.node
-            schedule_copy(assembly, term.type, _view_of(first_input + store.input, term), places[term])
-            if parts is not None and node:
-                parts.append(Part([node], assembly.loops[start:]))
+    stored = [(terms[store.value], store) for store in graph.stores]
+    program = _Program(wanted, stored, memory, 1 + len(owners), bool(targets))
+    overwriting = program.in_place()
+    while (assembly := program.assemble(overwriting, parts)) is None:
+        overwriting = {}
     plan = assembly.finish([] if targets else layouts, outputs)
     if overwriting:
-        others = {number for region in last for number in stores.inputs_read(region)} - {x.input for x in graph.stores}
+        others = {x for region in program.last for x in stores.inputs_read(region)} - {x.input for x in graph.stores}
         read, written = [[len(owners) + x for x in numbers] for numbers in (others, overwriting.values())]
         plan.launch = keeping_apart(plan.launch, read, written)
     return plan
 
 
-def _without(regions: list[Region], last: list[Region]) -> list[Region]:
-    left_out = set(last)
-    return [region for region in regions if region not in left_out]
+class _Program:
+    """A graph's regions in their order: `first`, and then the `last`, which only assign."""
+
+    def __init__(
+        self,
+        wanted: list[Term],
+        stored: list[tuple[Term, Store]],
+        memory: dict[Term, View],
+        first_input: int,
+        checks_first: bool,
+    ) -> None:
+        self.stored, self.memory, self.first_input, self.checks_first = stored, memory, first_input, checks_first
+        self.values = [term for term, _ in stored]
+        self.inputs = {term: store.input for term, store in stored if term not in memory}
+        everything = wanted + self.values
+        terms = push_down(everything, in_order(everything))
+        stores.set_products_apart(self.values)
+        regions = fuse(terms, everything)
+        reads = {region: read_from_memory(region) for region in regions}
+        assigning = {x: None for x in regions if not x.depth and not self.inputs.keys().isdisjoint(x.terms)}
+        self.first, self.last = [region for region in regions if region not in assigning], [*assigning]
+        if len(everything) > 2:
+            self.first = freeing_early(self.first, reads, wanted)
+        self.reads = {region: reads[region] for region in self.first + self.last}
+
+    def in_place(self) -> dict[Term, int]:
+        return stores.in_place(self.last, self.inputs, {*self.memory, *self.values}) if self.last else {}
+
+    def assemble(self, overwriting: dict[Term, int], parts: list[Part] | None) -> Assembly | None:
+        """With some values written over their inputs; or None if a loop could fail after one of those."""
+        assembly = Assembly()
+        memory = self.memory | {x: _view_of(self.first_input + number, x) for x, number in overwriting.items()}
+        workspace = _Workspace(assembly, memory, self.reads, self.values, self.first_input)
+        if parts is not None:
+            parts.clear()
+        _emit(workspace, self.first, self.checks_first, parts)
+        faults = len(assembly.faults)
+        _emit(workspace, self.last, self.checks_first, parts)
+        if overwriting and len(assembly.faults) > faults:
+            return None
+        for term, store in self.stored:
+            if overwriting.get(term) != store.input:
+                start, node = len(assembly.loops), store.value.node
+                schedule_copy(assembly, term.type, _view_of(self.first_input + store.input, term), memory[term])
+                if parts is not None and node:
+                    parts.append(Part([node], assembly.loops[start:]))
+        return assembly
 
 
 def _view_of(slot: int, term: Term) -> View:

@@ -11,7 +11,7 @@ from collections.abc import Collection, Mapping, Sequence
 from msops.compiler.fusion import Region
 from msops.compiler.generated import stages_of
 from msops.compiler.ordering import base_of
-from msops.compiler.terms import Input, Map, Term
+from msops.compiler.terms import Input, Map, Producer, Term
 
 
 def input_of(x: Term) -> int | None:
@@ -22,6 +22,21 @@ def input_of(x: Term) -> int | None:
 
 def inputs_read(region: Region) -> set[int]:
     return {number for term in region.terms for x in term.operands if (number := input_of(x)) is not None}
+
+
+def set_products_apart(stored: Sequence[Term]) -> None:
+    """Keep a weight's gradient out of the loop of its update, which is no faster with it.
+
+    The update runs last, and would keep the values of every layer alive until then.
+    """
+    waiting, seen = [*stored], set(stored)
+    while waiting:
+        term = waiting.pop()
+        if isinstance(term, Producer):
+            term.hands_on = False
+        elif isinstance(term, Map):
+            waiting += (found := {x for x in term.operands if x.space == term.space} - seen)
+            seen |= found
 
 
 def in_place(last: Sequence[Region], stores: Mapping[Term, int], in_memory: Collection[Term]) -> dict[Term, int]:
