@@ -32,17 +32,17 @@ _EMPTY_AXIS = Bad("x_axis_empty", {"x": np.zeros((3, 0), np.float32)}, ValueErro
 # Samples
 
 
-def _small_integers(x):
+def small_integers(x):
     if x.dtype.kind != "f":
         return x
     return np.array(np.where(abs(x) < 16, x, 3).astype(np.int8), x.dtype)
 
 
 def _small(x):
-    return _small_integers(x) if x.dtype.kind == "f" else np.array(x // 2 ** (8 * x.itemsize - 4), x.dtype)
+    return small_integers(x) if x.dtype.kind == "f" else np.array(x // 2 ** (8 * x.itemsize - 4), x.dtype)
 
 
-def _powers_of_two(x):
+def powers_of_two(x):
     if x.dtype.kind != "f":
         return x if x.dtype.kind == "b" else np.array(x | 1)  # even factors would soon wrap to 0
     factors = np.array(np.where(np.signbit(x), -1, 1), x.dtype, order="C")
@@ -66,12 +66,12 @@ def _rare(value):
     return prepare
 
 
-def _quarters(x):
+def quarters(x):
     """Close values whose differences are exact, so that an error in ulps means something."""
-    return np.array(_small_integers(x) % 8 / 4, x.dtype)
+    return np.array(small_integers(x) % 8 / 4, x.dtype)
 
 
-def _axis_sets(prepare, allow_empty):
+def axis_sets(prepare, allow_empty):
     def samples(rng, x):
         x = prepare(x)
         axes = [axis for axis, length in _dims(rng, x) if x.ndim and (length or allow_empty)]
@@ -83,14 +83,14 @@ def _axis_sets(prepare, allow_empty):
     return samples
 
 
-def _single_axes(prepare):
+def single_axes(prepare):
     return lambda rng, x: ((prepare(x), axis) for axis, length in _dims(rng, x) if length)
 
 
 # References
 
 
-def _axes(x, axis):
+def axes_of(x, axis):
     return tuple(range(x.ndim)) if axis == () else tuple(int(n) % x.ndim for n in np.ravel(axis))
 
 
@@ -98,7 +98,7 @@ def _loop(combine, dtype=None):
     """The reference that gives `combine` each group of elements as a list of Python numbers."""
 
     def reference(x, axis, keepdims):
-        axes = _axes(x, axis)
+        axes = axes_of(x, axis)
         shape = [1 if n in axes else length for n, length in enumerate(x.shape)]
         groups = {at: [] for at in positions(shape)}
         for at in positions(x.shape):
@@ -116,7 +116,7 @@ def _numpy(function, dtype=None, wide=False):
     @np.errstate(over="ignore")
     def reference(x, axis, keepdims):
         working = x.astype(np.float64) if wide and x.dtype.kind == "f" else x
-        return np.asarray(function(working, _axes(x, axis), keepdims=keepdims)).astype(dtype or x.dtype.name)
+        return np.asarray(function(working, axes_of(x, axis), keepdims=keepdims)).astype(dtype or x.dtype.name)
 
     return reference
 
@@ -147,14 +147,24 @@ def _softmax_numpy(x, axis, log):
 # Records
 
 
+def _kept(y, x, axis, keepdims):
+    return y.reshape([1 if n in axes_of(x, axis) else size for n, size in enumerate(x.shape)]) if keepdims else y
+
+
 def _reduction(primitive, name, dtypes, prepare, loop, numpy, allow_empty=True, dtype="float32", max_ulp=0):
+    spellings = {"function": getattr(ops, name), "method": method(name)}
+    if dtype != "bool":
+        plain = f"reduce_{name.removeprefix('a')}"
+        spellings[f"ops.{plain}"] = lambda x, axis, keepdims: _kept(getattr(ops, plain)(x, axis), x, axis, keepdims)
+    if name in ("amin", "amax"):
+        spellings["ops.aminmax"] = lambda x, axis, keep: ops.aminmax(x, axis=axis, keepdims=keep)[name == "amax"]
     return Record(
         primitive=configured(primitive, lambda cls, x, axis, keepdims: cls(keepdims)(x, axis)),
-        spellings={"function": getattr(ops, name), "method": method(name)},
+        spellings=spellings,
         dtypes=dtypes,
         loop_reference=loop,
         numpy_reference=numpy,
-        samples=_axis_sets(prepare, allow_empty),
+        samples=axis_sets(prepare, allow_empty),
         example={"x": matrix(dtype), "axis": 1, "keepdims": False},
         bad_inputs=(
             *BAD_AXES,
@@ -164,6 +174,7 @@ def _reduction(primitive, name, dtypes, prepare, loop, numpy, allow_empty=True, 
         ),
         max_ulp=max_ulp,
         thorough=name not in ("mean", "amin", "all"),
+        domain=None if dtype == "bool" else (-2.0, 2.0),
         large_results=False,
     )
 
@@ -173,14 +184,41 @@ def _position(primitive, pick):
     return Record(
         primitive=configured(primitive, lambda cls, x, axis: cls(axis)(x)),
         spellings={
-            "function": lambda x, axis: getattr(ops, name)(x, axis).astype(ms.int32),
+            f"ops.{name}": lambda x, axis: getattr(ops, name)(x, axis).astype(ms.int32),
             "method": lambda x, axis: getattr(x, name)(axis).astype(ms.int32),
         },
         dtypes=ALL_DTYPES,
         loop_reference=lambda x, axis: loop(np.atleast_1d(x), axis, False),
         numpy_reference=lambda x, axis: np.asarray(getattr(np, name)(np.atleast_1d(x), axis), np.int32),
-        samples=_single_axes(np.asarray),
+        samples=single_axes(np.asarray),
         example={"x": matrix("float32"), "axis": 1},
+        bad_inputs=(*BAD_AXES, _EMPTY_AXIS),
+        thorough=False,
+        large_results=False,
+        domain=None,
+    )
+
+
+def _with_value(primitive, pick):
+    name = pick.__name__
+
+    def reference(x, axis, keepdims):
+        indices = getattr(np, f"arg{name}")(np.atleast_1d(x), axis, keepdims=True)
+        results = indices, np.take_along_axis(np.atleast_1d(x), indices, axis)
+        return tuple(y if keepdims and x.ndim else y.squeeze(axis) for y in results)
+
+    return Record(
+        primitive=configured(primitive, lambda cls, x, axis, keepdims: cls(axis, keepdims)(x)),
+        spellings={
+            f"ops.{name}": lambda *args: getattr(ops, name)(*args)[::-1],
+            "method": lambda x, axis, keepdims: getattr(x, name)(axis, keepdims)[::-1],
+            "keywords": lambda x, axis, keep: getattr(x, name)(axis=axis, keepdims=keep, return_indices=True)[::-1],
+            "old_method": lambda x, axis, keepdims: getattr(x, f"arg{name}_with_value")(axis, keepdims)[::-1],
+        },
+        dtypes=ALL_DTYPES,
+        numpy_reference=reference,
+        samples=lambda rng, x: ((x, axis, bool(rng.integers(2))) for axis, length in _dims(rng, x) if length),
+        example={"x": matrix("float32"), "axis": 1, "keepdims": False},
         bad_inputs=(*BAD_AXES, _EMPTY_AXIS),
         thorough=pick is max,
         large_results=False,
@@ -190,12 +228,18 @@ def _position(primitive, pick):
 def _softmax(primitive, function, log):
     return Record(
         primitive=configured(primitive, lambda cls, x, axis: cls(axis)(x)),
-        spellings={"function": function} | ({} if log else {"method": method("softmax")}),
+        spellings={
+            "function": function,
+            "method": method("softmax"),
+            "ops.softmin": lambda x, axis: ops.softmin(-x, axis),
+        }
+        if not log
+        else {"function": function},
         dtypes=FLOATS,
         loop_reference=functools.partial(_softmax_loop, log=log),
         numpy_reference=functools.partial(_softmax_numpy, log=log),
-        samples=_single_axes(_quarters),
-        example={"x": _quarters(matrix("float32")), "axis": 1},
+        samples=single_axes(quarters),
+        example={"x": quarters(matrix("float32")), "axis": 1},
         bad_inputs=BAD_AXES,
         max_ulp=64,  # the sum still rounds
         thorough=not log,
@@ -206,15 +250,17 @@ _NUMBERS = INTEGERS + FLOATS
 _MEAN = _loop(lambda values: Fraction(sum(values)) / len(values)), _numpy(np.mean, wide=True)
 
 RECORDS = (
-    _reduction(P.ReduceSum, "sum", ALL_DTYPES, _small_integers, _loop(sum), _numpy(np.sum, wide=True)),
+    _reduction(P.ReduceSum, "sum", ALL_DTYPES, small_integers, _loop(sum), _numpy(np.sum, wide=True)),
     _reduction(P.ReduceMean, "mean", _NUMBERS, _small, *_MEAN, allow_empty=False, max_ulp=1),
-    _reduction(P.ReduceProd, "prod", ALL_DTYPES, _powers_of_two, _loop(math.prod), _numpy(np.prod, wide=True)),
+    _reduction(P.ReduceProd, "prod", ALL_DTYPES, powers_of_two, _loop(math.prod), _numpy(np.prod, wide=True)),
     _reduction(P.ReduceMax, "amax", ALL_DTYPES, _one_zero, _extreme(max), _numpy(np.max), allow_empty=False),
     _reduction(P.ReduceMin, "amin", ALL_DTYPES, _one_zero, _extreme(min), _numpy(np.min), allow_empty=False),
     _reduction(P.ReduceAny, "any", ALL_DTYPES, _rare(True), _loop(any, "bool"), _numpy(np.any, "bool"), dtype="bool"),
     _reduction(P.ReduceAll, "all", ALL_DTYPES, _rare(False), _loop(all, "bool"), _numpy(np.all, "bool"), dtype="bool"),
     _position(P.Argmax, max),
     _position(P.Argmin, min),
+    _with_value(P.ArgMaxWithValue, max),
+    _with_value(P.ArgMinWithValue, min),
     _softmax(P.Softmax, ops.softmax, log=False),
     _softmax(P.LogSoftmax, ops.log_softmax, log=True),
 )

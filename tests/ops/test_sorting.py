@@ -1,0 +1,101 @@
+"""Sorts and top-k on the data that takes their rarer paths: colliding words, ties, bad pivots and huge rows."""
+
+import time
+
+import numpy as np
+import pytest
+
+import msops as ms
+from msops import Tensor, ops
+from msops.ops import operations as P
+
+from .checks import assert_same, run
+from .records.sorting import first_in_order, unique
+
+pytestmark = pytest.mark.level1
+
+
+def _clusters(rng, n, dtype):
+    """Neighbouring values at three scales, with outliers: a word's leading bits cannot tell them apart."""
+    bits = np.dtype(dtype).itemsize * 8
+    steps = rng.integers(0, 50, n) << rng.choice([0, bits // 4, bits // 2], n)
+    x = (np.ones(n, dtype).view(f"i{bits // 8}") + steps.astype(f"i{bits // 8}")).view(dtype)
+    x[rng.integers(0, n, 2)] = np.finfo(dtype).max, np.finfo(dtype).min
+    return x
+
+
+PATTERNS = {
+    "clusters": _clusters,
+    "constant": lambda rng, n, dtype: np.full(n, -np.inf, dtype),
+    "zeros_and_nans": lambda rng, n, dtype: rng.choice(np.array([0.0, -0.0, np.nan, -np.nan], dtype), n),
+    "ascending": lambda rng, n, dtype: np.arange(n, dtype=dtype),
+    "organ_pipe": lambda rng, n, dtype: abs(np.arange(n, dtype=dtype) - n // 2),
+    "periodic": lambda rng, n, dtype: (np.arange(n) % 64 + rng.random(n) / 2).astype(dtype),
+}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_patterns(pattern, dtype, rng):
+    ms.set_context(runtime_num_threads=5)
+    for n in 70, 600, 1500, 9000, 140_001:
+        x = PATTERNS[pattern](rng, n, dtype)
+        for descending in False, True:
+            values, indices = first_in_order(x, 0, descending)
+            for k in 1, 7, n // 40, n // 2, n:
+                found = run(ops.topk, x, k, 0, descending)
+                assert_same(found, (values[:k], indices[:k]), note=f"for {k} of {n}")
+
+
+def test_extreme_integers_in_shares_and_chunks(rng):
+    ms.set_context(runtime_num_threads=3)
+    limits = np.iinfo(np.int64)
+    x = rng.choice([limits.min, limits.max, 0], (2, 140_000), p=[0.45, 0.45, 0.1])
+    for descending in False, True:
+        for k in 5, 140_000:
+            assert_same(run(ops.topk, x, k, 1, descending), first_in_order(x, 1, descending, k))
+
+
+def _against_the_sampled_pivots(n):
+    """Give the places that each partition samples the least values that are left, for as long as it samples."""
+    places = [int((i + (i * i * 0.618) % 1 / 2) / 9 * 4096) for i in range(9)]
+    x, left, rank = np.full(n, -1), np.arange(n), 0
+    for _ in range(60):
+        sampled = [len(left) * place >> 12 for place in places]
+        x[left[sampled]], rank = rank + np.arange(9), rank + 9
+        left = np.delete(left, sampled)
+    x[left] = rank + np.random.default_rng(0).permutation(len(left))
+    return x
+
+
+def test_bad_pivots_cost_little():
+    ms.set_context(runtime_num_threads=1)
+    x = _against_the_sampled_pivots(100_000)
+    assert_same(run(ops.sort, x), first_in_order(x, 0, False))
+    start = time.process_time()
+    run(ops.sort, x)
+    assert time.process_time() - start < 0.2
+
+
+def test_unique_on_a_long_row(rng):
+    x = rng.integers(0, 5000, 60_000).astype(np.float32)
+    x[::999] = np.nan
+    assert_same(run(ops.unique, x), unique(x))
+
+
+@pytest.mark.level0
+def test_medians_of_all_elements():
+    x = Tensor([[4.0, np.nan, 1.0], [9.0, 2.0, 7.0]])
+    assert [y.tolist() for y in P.Median(True, ignore_nan=True)(x)] == [4, 0]
+    assert np.isnan(P.Median(True)(x)[0].item())
+    assert x[1:].median()[0].tolist() == [7]
+
+
+@pytest.mark.level0
+def test_searching_with_a_sorter_a_scalar_and_mixed_dtypes():
+    x = Tensor([30, 10, 20], ms.int32)
+    assert ops.searchsorted(x, Tensor([10.5, 30.0]), sorter=x.argsort()).tolist() == [1, 2]
+    assert x.searchsorted([20, 99], "right", [1, 2, 0]).tolist() == [2, 3]
+    assert ops.searchsorted(x[1:], 15).item() == 1
+    with pytest.raises(ValueError, match="side"):
+        ops.searchsorted(x, x, right=True, side="left")
