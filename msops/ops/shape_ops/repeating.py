@@ -167,12 +167,12 @@ def meshgrid(*inputs: Tensor, indexing: str = "xy") -> tuple[Tensor, ...]:
     [[[1, 2], [1, 2]], [[7, 7], [8, 8]]]
     """
     vectors = [as_tensor("Meshgrid", "inputs", x) for x in inputs]
-    shape, views = _grid(indexing, *[x._source.type for x in vectors])
+    shape, views = grid_shapes(indexing, *[x._source.type for x in vectors])
     return tuple([full(shape, reshape(x, view), dtype=x.dtype) for x, view in zip(vectors, views, strict=True)])
 
 
 @functools.lru_cache(maxsize=256)
-def _grid(indexing: str, *vectors: TensorType) -> tuple[Shape, list[Shape]]:
+def grid_shapes(indexing: str, *vectors: TensorType) -> tuple[Shape, list[Shape]]:
     """The shape of the grids, and for each vector one that broadcasts to it."""
     if indexing not in ("xy", "ij"):
         error = ValueError if isinstance(indexing, str) else TypeError
