@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from msops.compiler.tasks.scatter import Patched
+from msops.compiler.tasks.scatter import Combine, Patched
 from msops.compiler.terms import Lowering, Term
 from msops.errors import IndexOutOfRangeError, complaint
 from msops.graph.types import Array, Shape, TensorType, result_type, type_of_array, type_of_layout
@@ -165,8 +165,11 @@ def _from_sequence(value: Any, x: Tensor) -> Tensor:
     return stack([_from_sequence(item, x) for item in value])
 
 
-def set_item(x: Tensor, index: Any, value: Any) -> None:
-    """`x[index] = value`, at once. The value broadcasts, and is cast. Of repeated indices the last one counts."""
+def set_item(x: Tensor, index: Any, value: Any, combine: Combine = "replace") -> None:
+    """`x[index] = value`, at once. The value broadcasts, and is cast. Of repeated indices the last one counts.
+
+    An index that holds tensors may `combine` the value with the old elements instead.
+    """
     if isinstance(value, (list, tuple)):
         value = _from_sequence(value, x)
     items, picking = index if type(index) is tuple else (index,), None
@@ -180,7 +183,7 @@ def set_item(x: Tensor, index: Any, value: Any) -> None:
         value = subscripts.without_leading_ones(value, len(view._source.type.shape))
         call = Copy, ("Subscript", view._source.type), value
     else:
-        call = subscripts.assignment(view, picking, tensors, value)
+        call = subscripts.assignment(view, picking, tensors, value, combine)
     if tape is None:
         apply_into([view], "self", *call, name="Subscript")
     else:

@@ -137,3 +137,23 @@ def test_the_other_forms_of_the_methods():
         x.take([4], mode="raise")
     assert x.index_add_(0, Tensor([0]), x[1:], alpha=2) is x
     assert x.tolist() == [[7, 10], [3, 4]]
+
+
+def test_index_put_and_masked_scatter():
+    x, rows, columns = Tensor([[1, 2], [3, 4]]), Tensor([0, 0]), Tensor([1, 1])
+    assert x.index_put([rows, columns], Tensor([10, 20])).tolist() == [[1, 20], [3, 4]]
+    assert x.index_put((rows,), Tensor([10]), accumulate=True).tolist() == [[21, 22], [3, 4]]
+    assert x.masked_scatter(Tensor([False, True]), Tensor([[7, 8, 9]])).tolist() == [[1, 7], [3, 8]]
+    with pytest.raises(ValueError, match="4 or more"):
+        x.masked_scatter(Tensor(True), rows)
+    assert x.tolist() == [[1, 2], [3, 4]]
+
+
+def test_gradients_through_an_update_of_a_parameter(mode):
+    table = ms.Parameter(Tensor([[1.0, 2.0], [3.0, 4.0]]), name="table")
+    gradients = ops.GradOperation(get_all=True, get_by_list=True, sens_param=True)(
+        Net(lambda index, y: ops.index_add(table, index, y, 1)), ms.ParameterTuple([table])
+    )
+    (_, of_y), (of_table,) = gradients(Tensor([1]), Tensor([[10.0], [20.0]]), Tensor([[5.0, 6.0], [7.0, 8.0]]))
+    assert (of_y.tolist(), of_table.tolist()) == ([[6], [8]], [[5, 6], [7, 8]])
+    assert table.tolist() == [[1, 12], [3, 24]]

@@ -216,3 +216,15 @@ def test_a_bad_value_changes_nothing(key):
         with pytest.raises(error):
             x[key] = value
     assert x.tolist() == [1, 2, 3]
+
+
+def test_gradient_of_a_loop_whose_counter_is_a_tensor(mode):
+    def function(x, i, end):
+        x = x * 1
+        while i < end:
+            x[i, :, 0:1] = x[i, :, :].max() * 2
+            i = i + 1
+        return sum(row * weight for weight, row in enumerate(x, 1))
+
+    x = Tensor(np.arange(8.0).reshape(2, 2, 2))
+    assert ms.grad(function)(x, Tensor(1), Tensor(2)).tolist() == [[[1, 1], [1, 1]], [[0, 2], [0, 10]]]

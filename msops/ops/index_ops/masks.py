@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
 
 _SMALL = 4096  # elements. It is not worth counting so few in order to allocate less.
-_read_count = struct.Struct("q").unpack_from
+_read_count: Callable[[Any], tuple[int]] = struct.Struct("q").unpack_from
 
 
 class _Selection(Primitive):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from msops.compiler.tasks.access import Access
+from msops.compiler.tasks.scatter import Combine
 from msops.compiler.terms import Lowering, Map, Term
 from msops.dtype import bool_, int64
 from msops.errors import IndexOutOfRangeError, complaint
@@ -76,7 +77,8 @@ def parse(index: Any, shape: Shape) -> tuple[tuple[Any, ...], Picking | None, li
         type(index) is list and any([i is None or i is ... or isinstance(i, (Operand, slice)) for i in index])
     ):
         index = (index,)
-    items, kinds, tensors = [], [], []
+    tensors: list[Any] = []
+    items, kinds = [], []
     for item in index:
         if type(item) not in BASIC and not isinstance(item, Operand):
             item = _item(item)
@@ -196,10 +198,10 @@ def without_leading_ones(value: Any, rank: int) -> Any:
     return value
 
 
-def assignment(view: Tensor, picking: Picking, tensors: list[Tensor], value: Any) -> tuple[Any, ...]:
+def assignment(view: Tensor, picking: Picking, tensors: list[Tensor], value: Any, combine: Combine) -> tuple[Any, ...]:
     """The operator, attributes and operands that give the view with a value where the tensors pick."""
-    if (after := picking.after_mask) is not None and getattr(value, "size", 1) == 1:
+    if (after := picking.after_mask) is not None and getattr(value, "size", 1) == 1 and combine == "replace":
         mask = tensors[0][(..., *[None] * after)] if after else tensors[0]
         return SetMasked, None, view, without_leading_ones(value, 0), mask
     indices = _as_integers(tensors) if picking.has_masks else tensors
-    return SetPicked, (picking.pattern, "replace"), view, without_leading_ones(value, picking.rank), *indices
+    return SetPicked, (picking.pattern, combine), view, without_leading_ones(value, picking.rank), *indices

@@ -272,7 +272,7 @@ class IndexAdd(_Update):
         self.axis = checks.integer("IndexAdd", "axis", axis)
         self.use_lock, self.check_index_bound = use_lock, check_index_bound
 
-    def __call__(self, x: Tensor, indices: Tensor, y: Tensor) -> Tensor:  # type: ignore[override]
+    def __call__(self, x: Tensor, indices: Tensor, y: Tensor) -> Tensor:
         return index_add(x, indices, y, self.axis)
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from msops.compiler.tasks.scatter import Combine
 from msops.errors import complaint
-from msops.ops import arguments, slicing
+from msops.ops import arguments, checks, slicing
 from msops.ops.applying import apply_many
 from msops.ops.index_ops import fills, gathers, masks, scatters, updates
 from msops.ops.recording import Operand
@@ -106,3 +106,24 @@ class IndexMethods(Operand):
         """`index_add` that returns the Tensor itself."""
         _index_add(self, dim, index, source, alpha=alpha)
         return self
+
+    def index_put(self: Any, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False) -> Tensor:
+        """A copy with `copy[tuple(indices)] = values`; or to `accumulate`, with each value added at its index."""
+        return self.copy().index_put_(indices, values, accumulate)
+
+    def index_put_(self: Any, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False) -> Tensor:
+        """`index_put` in place."""
+        if not isinstance(indices, (tuple, list)) or not indices or not all([isinstance(i, Operand) for i in indices]):
+            raise TypeError(complaint("index_put", "indices", "a tuple or list of Tensors", checks.describe(indices)))
+        combine: Combine = "add" if checks.flag("index_put", "accumulate", accumulate) else "replace"
+        slicing.set_item(self, tuple(indices), values, combine)
+        return self
+
+    def masked_scatter(self: Any, mask: Tensor, source: Tensor) -> Tensor:
+        """A copy with the first elements of `source`, in C order, where the bool `mask` holds. That broadcasts."""
+        checks.kind("masked_scatter", "mask", mask._type, "b")
+        places, result = masks.nonzero(mask.broadcast_to(self.shape).reshape(self.size))[:, 0], self.flatten().copy()
+        if source.size < len(places):
+            raise ValueError(complaint("masked_scatter", "source", f"of {len(places)} or more elements", source.size))
+        result[places] = source.reshape(source.size)[: len(places)]
+        return result.reshape(self.shape)
