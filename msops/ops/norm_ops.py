@@ -222,7 +222,7 @@ class BatchNorm(Primitive):
         for average, new in (mean, new_mean), (variance, new_variance):
             if average.is_parameter:
                 protect(average)
-                store("BatchNorm", average, new)
+                store("BatchNorm", (average,), (new,))
             else:
                 assign(average, new)
         return results

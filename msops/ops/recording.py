@@ -59,7 +59,7 @@ class _Thread(threading.local):
 
 
 this_thread = _Thread()
-_new = object.__new__
+_new, _new_tuple = object.__new__, tuple.__new__
 
 
 def wrap(type: TensorType, array: Array) -> Any:
@@ -106,7 +106,13 @@ class Recording:
         else:
             value = x._array if x._recording is None else array_of(x)
             identity, seen = id(value), self.seen
-            if self.stores and type(seen.get(identity)) is not Value and self.will_change(value):
+            # An array without a base owns its memory, so if a store changes that, `seen` has the new value.
+            if (
+                self.stores
+                and value.base is not None
+                and type(seen.get(identity)) is not Value
+                and self.will_change(value)
+            ):
                 raise StaleInputError
             if identity in seen:
                 return seen[identity]
@@ -119,12 +125,15 @@ class Recording:
         """Whether a pending store may write to the array's memory."""
         return bool(self.stores) and ((owner := owner_of(array)) is None or id(owner) in self.stores)  # type: ignore[operator]
 
-    def store(self, array: Array, value: Value) -> None:
-        """Put off writing a whole input until the graph has run. Meanwhile, whoever reads the input gets the value."""
-        self.stores = self.stores or {}
-        owner, before = id(owner_of(array)), self.seen[id(array)]
-        self.stores[owner] = Store(value, self.stores[owner].input if type(before) is Value else before[0])
-        self.seen[id(array)] = value
+    def store(self, variables: Sequence[Operand], results: Sequence[Operand]) -> None:
+        """Put off writing whole inputs until the graph has run. Meanwhile, whoever reads one gets its result."""
+        stores, seen = self.stores or {}, self.seen
+        for variable, result in zip(variables, results, strict=True):
+            array, value = variable._array, result._source
+            before, seen[identity] = seen[identity := id(array)], value
+            owner = identity if array.base is None else id(owner_of(array))
+            stores[owner] = _new_tuple(Store, (value, stores[owner].input if type(before) is Value else before[0]))
+        self.stores = stores
 
     def drop_new_inputs(self) -> None:
         """Forget the operands of an operator that was refused."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from msops import dtype as dtypes
@@ -76,12 +77,12 @@ def protect(variable: Tensor) -> None:
         tape.restore(tape.protect(variable._array))
 
 
-def store(name: str, variable: Tensor, result: Tensor) -> None:
-    """Give a Parameter the result of an operator that had it as an operand: when the graph has run, or else now."""
+def store(name: str, variables: Sequence[Tensor], results: Sequence[Tensor]) -> None:
+    """Give Parameters the results of an operator that had them as operands: when the graph has run, or else now."""
     recording = this_thread.recording
-    if recording is not None and result._recording is recording:
-        recording.store(variable._array, result._source)
-    else:
+    if recording is not None and results[0]._recording is recording:
+        return recording.store(variables, results)
+    for variable, result in zip(variables, results, strict=True):
         untaped(write, name, variable, result)
 
 
@@ -91,7 +92,10 @@ def _change(op: type[Assign], variable: Tensor, value: Any) -> Tensor:
     if variable.is_parameter:
         protect(variable)
     result = apply(op, None, variable, value)
-    (store if variable.is_parameter else write)(op.name, variable, result)
+    if variable.is_parameter:
+        store(op.name, (variable,), (result,))
+    else:
+        write(op.name, variable, result)
     return result
 
 

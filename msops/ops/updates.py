@@ -93,6 +93,4 @@ def update(rule: UpdateRule, settings: Sequence[Any], groups: Sequence[Sequence[
     variables = [variable for group in groups for variable in group[:-1]]
     for variable in variables if this_thread.tape is not None else ():
         protect(variable)
-    results = apply_many(Update, rule, *settings, *itertools.chain.from_iterable(groups))
-    for variable, result in zip(variables, results, strict=True):
-        store(rule.name, variable, result)
+    store(rule.name, variables, apply_many(Update, rule, *settings, *itertools.chain.from_iterable(groups)))
