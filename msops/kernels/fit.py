@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import mpmath as mp
 import numpy as np
 
-from msops.kernels.constants import GELU_GATE, PIECE_COUNT, PIECE_WIDTH
+from msops.kernels.constants import ERF_SWITCH, GELU_GATE, PIECE_COUNT, PIECE_WIDTH
 
 _DIGITS = 60
 _POINTS = 200
@@ -130,7 +130,13 @@ def _gate(x: Any) -> Any:
     return 1 / (1 + mp.exp(-GELU_GATE[0] * x - GELU_GATE[1] * x**3))
 
 
+def _erf_excess(twice: Any) -> Any:
+    x = twice / 2
+    return mp.erf(x) / (x if x < ERF_SWITCH else 1) - 1
+
+
 PIECEWISE = {
+    "ERF_PIECES": ("erf(x) / x - 1 up to the switch and erf(x) - 1 beyond it, at x = size / 2", _erf_excess),
     "GELU_GATE_PIECES": ("gelu(x) / x at x = -size", lambda size: mp.ncdf(-size)),
     "GELU_SLOPE_PIECES": ("The slope of gelu at -size", lambda size: mp.ncdf(-size) - size * mp.npdf(size)),
     "TANH_GELU_GATE_PIECES": ("gelu(x) / x at x = -size, in the tanh form", lambda size: _gate(-size)),

@@ -23,9 +23,7 @@ from msops.ops.math_ops.activations import (
     celu, elu, fast_gelu, gelu, logsigmoid, mish, selu, silu, softplus, softsign, tanhshrink,
 )
 from msops.ops.math_ops.arithmetic import (
-    abs, absolute, add, div, divide, floor_div, floor_divide, floor_mod, floormod, fmod, frac, inv, mul, multiply, neg,
-    negative, pow, pows, reciprocal, remainder, rsqrt, sgn, sign, sqrt, square, sub, subtract, tensor_add, tensor_div,
-    tensor_floordiv, tensor_mod, tensor_mul, tensor_pow, tensor_sub, true_divide, truncate_div, truncate_mod,
+    abs, absolute, add, mul, multiply, neg, negative, sgn, sign, sub, subtract, tensor_add, tensor_mul, tensor_sub,
 )
 from msops.ops.math_ops.channels import bias_add, prelu
 from msops.ops.math_ops.combinations import addcdiv, addcmul, addn, lerp, xdivy
@@ -37,12 +35,17 @@ from msops.ops.math_ops.logic import (
     bitwise_and, bitwise_left_shift, bitwise_or, bitwise_right_shift, bitwise_xor, invert, logical_and, logical_not,
     logical_or, logical_xor,
 )
+from msops.ops.math_ops.powers import inv, pow, pows, reciprocal, rsqrt, sqrt, square, tensor_pow
+from msops.ops.math_ops.quotients import (
+    div, divide, floor_div, floor_divide, floor_mod, floormod, fmod, frac, remainder, tensor_div, tensor_floordiv,
+    tensor_mod, true_divide, truncate_div, truncate_mod,
+)
 from msops.ops.math_ops.rectifiers import (
-    hardshrink, hardsigmoid, hardswish, hardtanh, leaky_relu, relu6, soft_shrink, softshrink, threshold,
+    hardshrink, hardsigmoid, hardswish, hardtanh, leaky_relu, relu, relu6, soft_shrink, softshrink, threshold,
 )
 from msops.ops.math_ops.rounding import cast, ceil, floor, round, scalar_cast, trunc
 from msops.ops.math_ops.selection import (
-    clamp, clip, clip_by_value, masked_fill, maximum, minimum, nan_to_num, relu, select, where,
+    clamp, clip, clip_by_value, masked_fill, maximum, minimum, nan_to_num, select, where,
 )
 from msops.ops.math_ops.transcendental import (
     cos, cosh, erf, erfc, erfinv, exp, expm1, log, log10, log1p, log2, sigmoid, sin, sinh, tanh, tensor_exp,

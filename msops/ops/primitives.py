@@ -22,10 +22,7 @@ from msops.ops.loss_ops.pointwise import (
 from msops.ops.math_ops.activations import (
     CeLU, Elu, FastGeLU, FastGelu, GeLU, Gelu, Mish, SeLU, SiLU, Softplus, Softsign,
 )
-from msops.ops.math_ops.arithmetic import (
-    Abs, Add, Div, FloorDiv, FloorMod, Inv, Mod, Mul, Neg, Pow, RealDiv, Reciprocal, Rsqrt, Sign, Sqrt, Square, Sub,
-    TensorAdd, TruncateDiv, TruncateMod,
-)
+from msops.ops.math_ops.arithmetic import Abs, Add, Mul, Neg, Sign, Sub, TensorAdd
 from msops.ops.math_ops.channels import BiasAdd, PReLU
 from msops.ops.math_ops.combinations import AddN, Addcdiv, Addcmul, DivNoNan, Lerp, MulNoNan, SquaredDifference, Xdivy
 from msops.ops.math_ops.comparison import (
@@ -34,9 +31,11 @@ from msops.ops.math_ops.comparison import (
 from msops.ops.math_ops.logic import (
     BitwiseAnd, BitwiseOr, BitwiseXor, Invert, LeftShift, LogicalAnd, LogicalNot, LogicalOr, LogicalXor, RightShift,
 )
-from msops.ops.math_ops.rectifiers import HShrink, HSigmoid, HSwish, ReLU6, SoftShrink
+from msops.ops.math_ops.powers import Inv, Pow, Reciprocal, Rsqrt, Sqrt, Square
+from msops.ops.math_ops.quotients import Div, FloorDiv, FloorMod, Mod, RealDiv, TruncateDiv, TruncateMod
+from msops.ops.math_ops.rectifiers import HShrink, HSigmoid, HSwish, ReLU, ReLU6, SoftShrink
 from msops.ops.math_ops.rounding import Cast, Ceil, Floor, Rint, Round, ScalarCast, Trunc
-from msops.ops.math_ops.selection import MaskedFill, Maximum, Minimum, NanToNum, ReLU, Select
+from msops.ops.math_ops.selection import MaskedFill, Maximum, Minimum, NanToNum, Select
 from msops.ops.math_ops.transcendental import (
     Cos, Cosh, Erf, Erfc, Erfinv, Exp, Expm1, Log, Log1p, Sigmoid, Sin, Sinh, Tanh, Xlogy,
 )

@@ -73,7 +73,7 @@ def sweep(dtype, count, rng):
     info = np.finfo(dtype)
     tiny, top = np.log(float(info.smallest_subnormal)), np.log(float(info.max))
     edges = [top, top + np.log(2), -tiny, np.log(2) - tiny, -np.log(info.tiny), info.tiny, info.eps, 2**17, 2**40]
-    edges += [*np.arange(1, 25) / 4, *np.arange(1, 120) * np.log(2) / 4, *np.arange(1, 400) * np.pi / 2]
+    edges += [*np.arange(1, 130) / 16, *np.arange(1, 120) * np.log(2) / 4, *np.arange(1, 400) * np.pi / 2]
     edges += [*rng.integers(1, 2**17, 300) * np.pi / 2, *rng.integers(1, 2**40, 300) * np.pi / 2]
     edges += [
         6381956970095103 * 2.0**797 if dtype == "float64" else 16367173 * 2.0**72

@@ -6,6 +6,8 @@ from msops.ops.math_ops.channels import *  # noqa: F403
 from msops.ops.math_ops.combinations import *  # noqa: F403
 from msops.ops.math_ops.comparison import *  # noqa: F403
 from msops.ops.math_ops.logic import *  # noqa: F403
+from msops.ops.math_ops.powers import *  # noqa: F403
+from msops.ops.math_ops.quotients import *  # noqa: F403
 from msops.ops.math_ops.rectifiers import *  # noqa: F403
 from msops.ops.math_ops.rounding import *  # noqa: F403
 from msops.ops.math_ops.selection import *  # noqa: F403

@@ -141,16 +141,32 @@ class ScaledSoftplus(FloatWithNumbers):
     )
 
 
+class UsualSoftplus(FloatUnary):
+    """`ScaledSoftplus` at its defaults, which are quicker to apply as constants."""
+
+    formula = "where({0} > 20, {0}, maths.softplus({0}))"
+    cost = Softplus.cost
+    partials = (
+        Slope("where({x} > 20, {g}, {g} * maths.sigmoid({x}))", 0.12, x=lambda x: _sigmoid_slope(x) * (x <= 20)),
+    )
+
+
+def _nonzero(op: str, name: str, value: float) -> float:
+    if number(op, name, value) == 0:
+        raise ValueError(complaint(op, name, "other than 0", value))
+    return float(value)
+
+
 def softplus(input: Tensor, beta: float = 1, threshold: float = 20) -> Tensor:
     """`log(1 + exp(beta * input)) / beta`, or `input` itself where `beta * input` is above the threshold.
 
     >>> ops.softplus(Tensor([-200.0, 3.0]), threshold=2).tolist()
     [0.0, 3.0]
     """
-    beta, threshold = number("softplus", "beta", beta), number("softplus", "threshold", threshold)
-    if beta == 0:
-        raise ValueError(complaint("softplus", "beta", "other than 0", beta))
-    return apply_many(ScaledSoftplus, None, input, float(beta), float(threshold))
+    if type(beta) is type(threshold) is int and beta == 1 and threshold == 20:
+        return apply(UsualSoftplus, None, input)
+    beta = _nonzero("softplus", "beta", beta)
+    return apply_many(ScaledSoftplus, None, input, beta, number("softplus", "threshold", threshold))
 
 
 class LogSigmoid(FloatUnary):
@@ -252,12 +268,6 @@ def elu(input_x: Tensor, alpha: float = 1.0) -> Tensor:
     return apply(Elu, None, input_x, alpha if type(alpha) is float else number("Elu", "alpha", alpha))
 
 
-def _celu_alpha(alpha: float) -> float:
-    if number("CeLU", "alpha", alpha) == 0:
-        raise ValueError(complaint("CeLU", "alpha", "other than 0", alpha))
-    return float(alpha)
-
-
 class CeLU(FloatWithNumbers):
     """See `celu`."""
 
@@ -274,7 +284,7 @@ class CeLU(FloatWithNumbers):
     )
 
     def __init__(self, alpha: float = 1.0) -> None:
-        self.alpha = _celu_alpha(alpha)
+        self.alpha = _nonzero("CeLU", "alpha", alpha)
 
     def __call__(self, x: Tensor) -> Tensor:
         return apply(CeLU, None, x, self.alpha)
@@ -286,7 +296,7 @@ def celu(x: Tensor, alpha: float = 1.0) -> Tensor:
     >>> ops.celu(Tensor([-100.0, 3.0]), 2.0).tolist()
     [-2.0, 3.0]
     """
-    return apply(CeLU, None, x, _celu_alpha(alpha))
+    return apply(CeLU, None, x, _nonzero("CeLU", "alpha", alpha))
 
 
 _SELU_SLOPE = 1.0507009873554805

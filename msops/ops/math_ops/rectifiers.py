@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from msops.errors import complaint
+from msops.ops import checks
 from msops.ops.applying import apply, apply_many
 from msops.ops.math_ops.base import (
     FloatWithNumbers,
@@ -16,9 +17,29 @@ from msops.ops.math_ops.base import (
 from msops.ops.math_ops.comparison import greater
 from msops.ops.math_ops.selection import ClipByValue, masked_fill
 from msops.ops.math_ops.slopes import Slope
+from msops.ops.writes import apply_into
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
+
+
+class ReLU(Unary):
+    """See `relu`."""
+
+    formula = "where({0} <= 0, 0, {0})"
+    partials = (Slope("where({z} > 0, {g}, 0)"),)
+
+
+def relu(input: Tensor, inplace: bool = False) -> Tensor:
+    """`maximum(input, 0)`, in the input's dtype. NaN stays NaN.
+
+    >>> ops.relu(Tensor([-1.0, 2.0])).tolist()
+    [0.0, 2.0]
+    """
+    if inplace is False or not checks.flag("ReLU", "inplace", inplace):
+        return apply(ReLU, None, input)
+    apply_into([input], "input", ReLU, None, input)
+    return input
 
 
 class ReLU6(Unary):
@@ -155,7 +176,7 @@ def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     >>> ops.softshrink(Tensor([-2.0, 0.25, 1.0])).tolist()
     [-1.5, 0.0, 0.5]
     """
-    return apply(SoftShrink, None, input, SoftShrink.checked(lambd))
+    return apply(SoftShrink, None, input, lambd if type(lambd) is float and lambd >= 0 else SoftShrink.checked(lambd))
 
 
 soft_shrink = softshrink

@@ -13,13 +13,12 @@ from msops.graph.types import TensorType, result_type
 from msops.kernels import source
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
-from msops.ops.math_ops.base import Binary, Elementwise, Unary, WithNumbers, number
+from msops.ops.math_ops.base import Binary, Elementwise, WithNumbers, number
 from msops.ops.math_ops.rounding import Cast
 from msops.ops.math_ops.slopes import Slope
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.recording import Operand
 from msops.ops.tape import Call
-from msops.ops.writes import apply_into
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
@@ -97,8 +96,10 @@ def clamp(input: Tensor, min: Tensor | float | None = None, max: Tensor | float 
     >>> ops.clamp(Tensor([1, 5, 9]), 2, 6).tolist()
     [2, 5, 6]
     """
+    if min is not None and max is not None:
+        return apply_many(Clamp, None, input, min, max)
     op, bounds = clamping(min, max)
-    return apply_many(op, None, input, *bounds) if op is Clamp else apply(op, None, input, *bounds)
+    return apply(op, None, input, *bounds)
 
 
 clip = clamp
@@ -135,25 +136,6 @@ def clip_by_value(
         op, bound = (Minimum, clip_value_max) if clip_value_min is None else (Maximum, clip_value_min)
         return apply(op, None, x, apply(Cast, x._source.type.dtype, bound))
     return apply_many(ClipByValue, None, x, clip_value_min, clip_value_max)
-
-
-class ReLU(Unary):
-    """See `relu`."""
-
-    formula = "where({0} <= 0, 0, {0})"
-    partials = (Slope("where({z} > 0, {g}, 0)"),)
-
-
-def relu(input: Tensor, inplace: bool = False) -> Tensor:
-    """`maximum(input, 0)`, in the input's dtype. NaN stays NaN.
-
-    >>> ops.relu(Tensor([-1.0, 2.0])).tolist()
-    [0.0, 2.0]
-    """
-    if inplace is False or not checks.flag("ReLU", "inplace", inplace):
-        return apply(ReLU, None, input)
-    apply_into([input], "input", ReLU, None, input)
-    return input
 
 
 class Select(Primitive):

@@ -80,7 +80,7 @@ class Log2(FloatUnary):
 
 
 def log2(input: Tensor) -> Tensor:
-    """The logarithm to the base 2, within 2 ulp.
+    """The logarithm to the base 2, within 3 ulp.
 
     >>> ops.log2(Tensor([8.0, 1.0])).tolist()
     [3.0, 0.0]
@@ -97,7 +97,7 @@ class Log10(FloatUnary):
 
 
 def log10(input: Tensor) -> Tensor:
-    """The logarithm to the base 10, within 2 ulp.
+    """The logarithm to the base 10, within 2.5 ulp.
 
     >>> ops.log10(Tensor([1000.0, 1.0])).tolist()
     [3.0, 0.0]
@@ -234,7 +234,7 @@ class Erf(FloatUnary):
     """See `erf`."""
 
     formula = "maths.erf({0})"
-    cost = 0.2
+    cost = 0.12
     partials = (
         Slope(f"{{g}} * ({_ERF_AT_0} * maths.exp(-{{x}} * {{x}}))", 0.1, x=lambda x: -2 * _ERF_AT_0 * x * exp(-x * x)),
     )
@@ -260,7 +260,7 @@ class Erfc(FloatUnary):
 
 
 def erfc(input: Tensor) -> Tensor:
-    """`1 - erf(input)`, also where that is tiny, within 5 ulp.
+    """`1 - erf(input)`, also where that is tiny, within 6 ulp.
 
     >>> ops.erfc(Tensor([0.0, -10.0])).tolist()
     [1.0, 2.0]

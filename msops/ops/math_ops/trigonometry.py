@@ -89,7 +89,7 @@ class Atan(FloatUnary):
 
 
 def atan(input: Tensor) -> Tensor:
-    """The inverse of `tan`, in [-pi/2, pi/2], within 2 ulp.
+    """The inverse of `tan`, in [-pi/2, pi/2], within 2.5 ulp.
 
     >>> ops.atan(Tensor([0.0, float("inf")], msops.float64)).tolist()
     [0.0, 1.5707963267948966]
@@ -122,7 +122,7 @@ class Atan2(FloatBinary):
 
 
 def atan2(input: Tensor | float, other: Tensor | float) -> Tensor:
-    """The angle of the point `(other, input)`, in [-pi, pi], within 2 ulp and with C's special cases.
+    """The angle of the point `(other, input)`, in [-pi, pi], within 2.5 ulp and with C's special cases.
 
     >>> ops.atan2(Tensor([0.0, -0.0], msops.float64), -1).tolist()
     [3.141592653589793, -3.141592653589793]
@@ -148,7 +148,7 @@ class Asinh(FloatUnary):
 
 
 def asinh(input: Tensor) -> Tensor:
-    """The inverse of `sinh`, within 2 ulp.
+    """The inverse of `sinh`, within 2.5 ulp.
 
     >>> ops.asinh(Tensor([0.0, float("-inf")])).tolist()
     [0.0, -inf]

@@ -10,7 +10,7 @@ from msops.ops import checks, math_ops
 from msops.ops.applying import apply
 from msops.ops.arguments import either
 from msops.ops.conversion import copied
-from msops.ops.math_ops import Add, Div, Equal, FloorDiv, FloorMod, Mul, NotEqual, Pow, Sub, scaled
+from msops.ops.math_ops import Add, Div, Equal, FloorDiv, FloorMod, Mul, Neg, NotEqual, Pow, Sub, scaled
 from msops.ops.methods.updates import UpdateMethods
 from msops.ops.recording import Operand, wrap
 
@@ -34,12 +34,12 @@ class ElementwiseMethods(UpdateMethods):
     __slots__ = ()
 
     # Where the order does not matter, the reflected operator keeps the Tensor first, which is quicker to apply.
-    mul = __mul__ = __rmul__ = math_ops.mul
+    mul = math_ops.mul
     div = divide = true_divide = __truediv__ = math_ops.div
     floor_divide = math_ops.floor_divide
     __mod__ = math_ops.remainder
     pow = __pow__ = math_ops.pow
-    neg = negative = __neg__ = math_ops.neg
+    neg = negative = math_ops.neg
     abs = absolute = __abs__ = math_ops.abs
     bitwise_and = __and__ = __rand__ = math_ops.bitwise_and
     bitwise_or = __or__ = __ror__ = math_ops.bitwise_or
@@ -128,7 +128,9 @@ class ElementwiseMethods(UpdateMethods):
 
     def remainder(self, other: Any = None, *, divisor: Any = None) -> Tensor:
         """See `ops.remainder`. `divisor` is an older name for `other`."""
-        return apply(FloorMod, None, self, either("FloorMod", None, other=other, divisor=divisor))
+        return apply(
+            FloorMod, None, self, other if divisor is None else either("FloorMod", None, other=other, divisor=divisor)
+        )
 
     def isclose(
         self: Any,
@@ -204,6 +206,14 @@ class ElementwiseMethods(UpdateMethods):
             return apply(FloorDiv, None, other, self)
         except TypeError as error:
             return apply(FloorDiv, None, _with_sequence(self, other, error), self)
+
+    def __mul__(self, other: Tensor | float) -> Tensor:
+        return apply(Mul, None, self, other)
+
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Tensor:
+        return apply(Neg, None, self)
 
     def __pos__(self: Any) -> Tensor:
         return self

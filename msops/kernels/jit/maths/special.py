@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from msops.kernels.coefficients import (
+    ERF_PIECES,
     ERF_TAIL,
     ERFINV_FAR,
     ERFINV_FARTHEST,
@@ -15,14 +16,19 @@ from msops.kernels.coefficients import (
     SCALED_ERFC_AROUND_2,
     SCALED_ERFC_AROUND_4,
 )
+from msops.kernels.constants import ERF_SWITCH
 from msops.kernels.jit.lanes import Lanes, anywhere, choose, fma, lesser, where
 from msops.kernels.jit.maths.exponential import exp, exp2_of_nonpositive, exp_of_nonpositive
 from msops.kernels.jit.maths.floats import copysign, exact_product, polynomial, sqrt
 from msops.kernels.jit.maths.logarithm import log
+from msops.kernels.jit.maths.piecewise import has_pieces, piecewise, size_in_pieces
 
 
 def erf(x: Lanes) -> Lanes:
     """A series below 1. Above, 1 - erfc(x), whose logarithm is close to a polynomial until the result rounds to 1."""
+    if has_pieces(x):
+        leading = where(abs(x) >= ERF_SWITCH, 1, abs(x))
+        return copysign(fma(leading, piecewise(size_in_pieces(x + x), ERF_PIECES), leading), x)
     size, (limit, logarithm) = abs(x), (4, LOG_ERFC_TO_4) if x.dtype.itemsize == 4 else (6, LOG_ERFC_TO_6)
     near = fma(size, polynomial(x * x, ERF_TAIL), size)
     far = 1 - exp_of_nonpositive(polynomial(lesser(limit, size) - 1, logarithm))
