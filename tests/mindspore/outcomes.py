@@ -46,7 +46,9 @@ def gradients(library, make, args, places):
 def signature(library, path):
     """The parameters' names, kinds and defaults."""
     parameters = inspect.signature(_find(library, path)).parameters.values()
-    return [(p.name, p.kind.name, str(p.default)) for p in parameters if p.name != "self"]
+    found = [(p.name, p.kind.name, str(p.default)) for p in parameters]
+    is_method = path.count(".") == 2 and found and not found[0][1].startswith("VAR_") and "from_" not in path
+    return found[1:] if is_method else found
 
 
 def outcome(library, job):

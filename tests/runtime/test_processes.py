@@ -135,10 +135,15 @@ def test_ctrl_c_at_any_time(tmp_path):
 def test_other_libraries_keep_their_threads():
     program = """
         import scipy.linalg, threadpoolctl
-        before = threadpoolctl.threadpool_info(), dict(os.environ), os.sched_getaffinity(0)
+
+        def settings():
+            pools = {pool["filepath"]: pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
+            return pools, dict(os.environ), os.sched_getaffinity(0)
+
+        before = settings()
         x = np.ones((300, 300), np.float32)
         assert is_right() and np.array_equal(Tensor(x) @ Tensor(x), x @ x)
-        print(before == (threadpoolctl.threadpool_info(), dict(os.environ), os.sched_getaffinity(0)))
+        print(before == settings())
     """
     assert run_program(RIGHT + program) == "True\n"
 
