@@ -237,7 +237,7 @@ def test_a_tensor_differs_from_what_is_no_number():
 
 def test_a_list_takes_the_dtype_of_the_tensor(mode):
     def with_lists(x):
-        return x + [1, 2], (1, 2) + x, x - [1, 2], [1, 2] - x, x // (2, 2), [9, 9] // x  # noqa: RUF005
+        return x + [1, 2], (1, 2) + x, x - [1, 2], [1, 2] - x, x * (2, 3), x // (2, 2), [9, 9] % x  # noqa: RUF005
 
     x = np.array([3, -4], "int32")
     assert_same(run(Net(with_lists), x), [result.astype("int32") for result in with_lists(x)])

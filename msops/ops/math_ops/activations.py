@@ -313,7 +313,7 @@ class SeLU(Truncating):
         Slope(
             f"{{g}} * where({{x}} >= 0, {_SELU_SLOPE}, {_SELU_DEPTH} * maths.exp_of_nonpositive({{x}}))",
             0.09,
-            x=lambda x: select(x >= 0, 0, _SELU_DEPTH * exp(x.minimum(0))),
+            x=lambda x: select(x >= 0, 0, exp(x.minimum(0)) * _SELU_DEPTH),
         ),
     )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from msops.ops.arguments import either
 from msops.ops.conversion import copied
 from msops.ops.math_ops import Add, Div, Equal, FloorDiv, FloorMod, Mul, Neg, NotEqual, Pow, Sub, scaled
 from msops.ops.methods.updates import UpdateMethods
+from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand, wrap
 
 if TYPE_CHECKING:
@@ -21,11 +23,23 @@ if TYPE_CHECKING:
 _COMPARABLE = (Operand, int, float, np.ndarray, np.number, np.bool_)
 
 
-def _with_sequence(x: Any, other: Any, error: TypeError) -> Tensor:
-    """`+`, `-` and `//` take a list or tuple, which becomes a Tensor of the other operand's dtype."""
-    if not isinstance(other, (list, tuple)):
-        raise error
-    return wrap(*copied(other, x._source.type.dtype))
+def _operators(op: type[Primitive]) -> tuple[Callable[[Any, Any], Tensor], Callable[[Any, Any], Tensor]]:
+    """An arithmetic operator and its reflection. Unlike the functions, they take a list or a tuple of numbers."""
+
+    def forward(self: Any, other: Any) -> Tensor:
+        try:
+            return apply(op, None, self, other)
+        except TypeError:
+            if not isinstance(other, (list, tuple)):
+                raise
+        return apply(op, None, self, wrap(*copied(other, self.dtype)))
+
+    def reflected(self: Any, other: Any) -> Tensor:
+        if type(other) is not float and isinstance(other, (list, tuple)):
+            other = wrap(*copied(other, self.dtype))
+        return apply(op, None, other, self)
+
+    return forward, reflected
 
 
 class ElementwiseMethods(UpdateMethods):
@@ -33,11 +47,17 @@ class ElementwiseMethods(UpdateMethods):
 
     __slots__ = ()
 
-    # Where the order does not matter, the reflected operator keeps the Tensor first, which is quicker to apply.
+    # Where the order does not matter, the Tensor stays first: `2 * x` and `x * 2` then share a kernel.
+    __add__ = __radd__ = _operators(Add)[0]
+    __sub__, __rsub__ = _operators(Sub)
+    __mul__ = __rmul__ = _operators(Mul)[0]
+    __truediv__, __rtruediv__ = _operators(Div)
+    __floordiv__, __rfloordiv__ = _operators(FloorDiv)
+    __mod__, __rmod__ = _operators(FloorMod)
+
     mul = math_ops.mul
-    div = divide = true_divide = __truediv__ = math_ops.div
+    div = divide = true_divide = math_ops.div
     floor_divide = math_ops.floor_divide
-    __mod__ = math_ops.remainder
     pow = __pow__ = math_ops.pow
     neg = negative = math_ops.neg
     abs = absolute = __abs__ = math_ops.abs
@@ -175,54 +195,11 @@ class ElementwiseMethods(UpdateMethods):
     def __ne__(self, other: Any) -> Any:
         return apply(NotEqual, None, self, other) if isinstance(other, _COMPARABLE) else True
 
-    def __add__(self, other: Any) -> Tensor:
-        try:
-            return apply(Add, None, self, other)
-        except TypeError as error:
-            return apply(Add, None, self, _with_sequence(self, other, error))
-
-    __radd__ = __add__
-
-    def __sub__(self, other: Any) -> Tensor:
-        try:
-            return apply(Sub, None, self, other)
-        except TypeError as error:
-            return apply(Sub, None, self, _with_sequence(self, other, error))
-
-    def __rsub__(self, other: Any) -> Tensor:
-        try:
-            return apply(Sub, None, other, self)
-        except TypeError as error:
-            return apply(Sub, None, _with_sequence(self, other, error), self)
-
-    def __floordiv__(self, other: Any) -> Tensor:
-        try:
-            return apply(FloorDiv, None, self, other)
-        except TypeError as error:
-            return apply(FloorDiv, None, self, _with_sequence(self, other, error))
-
-    def __rfloordiv__(self, other: Any) -> Tensor:
-        try:
-            return apply(FloorDiv, None, other, self)
-        except TypeError as error:
-            return apply(FloorDiv, None, _with_sequence(self, other, error), self)
-
-    def __mul__(self, other: Tensor | float) -> Tensor:
-        return apply(Mul, None, self, other)
-
-    __rmul__ = __mul__
-
     def __neg__(self) -> Tensor:
         return apply(Neg, None, self)
 
     def __pos__(self: Any) -> Tensor:
         return self
-
-    def __rtruediv__(self, other: float) -> Tensor:
-        return apply(Div, None, other, self)
-
-    def __rmod__(self, other: float) -> Tensor:
-        return apply(FloorMod, None, other, self)
 
     def __rpow__(self, other: float) -> Tensor:
         return apply(Pow, None, other, self)
