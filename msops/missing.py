@@ -24,6 +24,7 @@ class StandIn:
 
     def __init__(self, name: str) -> None:
         self.__name__ = name
+        self.__spec__ = None
         self.__path__: list[str] = []  # as a module, it has further modules inside
 
     def __getattr__(self, name: str) -> StandIn:

@@ -40,8 +40,11 @@ SMALL_WORKSPACE_BYTES = 24 << 10  # on the launcher's stack
 # The state that the launcher and the worker threads share. Words that different threads write have their own cache
 # line. Each thread's record follows from FIRST_THREAD on, the caller's first.
 FLOAT_TYPE, ARRAY_TYPE, NAP_LOCK, BUSY = 0, 1, 2, 8
-READ_CLOCK, WALL_CLOCK, THREAD_CLOCK, YIELD = 3, 4, 5, 6  # `clock_gettime`, two clocks and `sched_yield`; or zeros
-EPOCH, JOB_LOOP, JOB_SLOTS, JOB_FAULT = 16, 17, 18, 19
+WALL_CLOCK, THREAD_CLOCK = 3, 4
+#: The addresses of these C functions, or 0 where the system lacks one
+C_FUNCTIONS = "clock_gettime", "sched_yield", "sched_getcpu", "sched_getaffinity", "sched_setaffinity"
+READ_CLOCK, YIELD, GET_CPU, GET_AFFINITY, SET_AFFINITY = range(24, 29)
+EPOCH, JOB_LOOP, JOB_SLOTS, JOB_FAULT, JOB_CPU = 16, 17, 18, 19, 20
 ACTIVE = 32
 FIRST_THREAD, THREAD_WORDS = 48, 16
 NEXT_SHARE, ASLEEP, WAKE_LOCK, THREAD_NUMBER = 0, 8, 9, 10

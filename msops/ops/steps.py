@@ -23,7 +23,7 @@ from msops.ops.callers import Caller
 from msops.ops.primitive import Guard, Primitive, ViewPrimitive
 from msops.runtime.plan import Plan
 
-MAX_PENDING = 2048  # steps; a longer recording is run in pieces
+MAX_PENDING = 16_384  # steps; a longer recording is run in pieces
 MAX_STEPS = 100_000
 MAX_PLANS = 4096
 

@@ -73,9 +73,8 @@ class Launcher:
         )
         if hasattr(time, "CLOCK_THREAD_CPUTIME_ID"):
             libc = ctypes.CDLL(None)
-            self._state[[program.READ_CLOCK, program.YIELD]] = [
-                ctypes.cast(function, _POINTER).value for function in (libc.clock_gettime, libc.sched_yield)
-            ]
+            for place, name in enumerate(program.C_FUNCTIONS, program.READ_CLOCK):
+                self._state[place] = ctypes.cast(getattr(libc, name, None), _POINTER).value or 0
             self._state[[program.WALL_CLOCK, program.THREAD_CLOCK]] = time.CLOCK_MONOTONIC, time.CLOCK_THREAD_CPUTIME_ID
         self._threads, self._lock = 1, threading.Lock()
 

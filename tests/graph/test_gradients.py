@@ -113,11 +113,11 @@ def test_control_flow_and_flushes():
 def test_a_chain_longer_than_one_graph():
     def chain(x):
         y = x
-        for _ in range(2500):
+        for _ in range(17_000):
             y = y + x
         return y
 
-    assert plain(ms.grad(chain)(X)) == [2501, 2501]
+    assert plain(ms.grad(chain)(X)) == [17_001, 17_001]
 
 
 def test_higher_orders():

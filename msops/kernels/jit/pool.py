@@ -23,12 +23,16 @@ from msops.kernels.program import (
     BUSY,
     EPOCH,
     FIRST_THREAD,
+    GET_AFFINITY,
+    GET_CPU,
+    JOB_CPU,
     JOB_FAULT,
     JOB_LOOP,
     JOB_SLOTS,
     NAP_LOCK,
     NEXT_SHARE,
     READ_CLOCK,
+    SET_AFFINITY,
     THREAD_CLOCK,
     THREAD_NUMBER,
     THREAD_WORDS,
@@ -42,9 +46,10 @@ from msops.kernels.program import (
 SHARES_PER_THREAD = 16
 PATIENCE = 10_000  # pauses before a thread sleeps: 0.1 to 0.5 ms
 NAP_MICROSECONDS = 50
+MASK_WORDS = 16  # with more CPUs than these hold, reading the affinity fails
 YIELD_EVERY = 1024  # pauses
 WINDOW_NANOSECONDS = 8_000_000  # of being awake, after which a worker compares its clocks
-FIRST_REST, LONGEST_REST = 4_000, 1_000_000  # microseconds
+FIRST_REST, LONGEST_REST = 4_000, 150_000  # microseconds
 
 
 @staged
@@ -79,6 +84,7 @@ def run_shared(state: Pointer, loop: Pointer, slots: Pointer, fault: Pointer) ->
     if loop[THREADS] == 1 or not atomic_replace(state, BUSY, 0, 1):
         return False
     state[JOB_LOOP], state[JOB_SLOTS], state[JOB_FAULT] = address_of(loop), address_of(slots), address_of(fault)
+    state[JOB_CPU] = call_c(state[GET_CPU])
     for thread in range(loop[THREADS]):
         _record(state, thread)[NEXT_SHARE] = 0
     atomic_add(state, EPOCH, 1)  # odd: the job is open
@@ -107,6 +113,16 @@ def _nanoseconds(state: Pointer, clock: int) -> int:
     return time[0] * 1_000_000_000 + time[1]
 
 
+@subroutine
+def _leave_the_callers_cpu(state: Pointer) -> None:
+    """Linux often wakes a worker on the CPU of the thread that woke it, and takes 50 ms to move it to an idle one."""
+    cpu, allowed = call_c(state[GET_CPU]), on_stack(int64, MASK_WORDS)
+    if cpu >= 0 and cpu == state[JOB_CPU] and call_c(state[GET_AFFINITY], 0, 8 * MASK_WORDS, address_of(allowed)) == 0:
+        for _ in range(2):  # without this CPU, and then as it was
+            allowed[cpu >> 6] ^= 1 << (cpu & 63)
+            call_c(state[SET_AFFINITY], 0, 8 * MASK_WORDS, address_of(allowed))
+
+
 def work(record_address: int) -> None:
     """The life of a worker thread. It has no Python state and never needs the GIL."""
     record = pointer_at(record_address)
@@ -118,6 +134,7 @@ def work(record_address: int) -> None:
         epoch = atomic_read(state, EPOCH)
         if epoch != seen:
             seen, spins = epoch, 0
+            _leave_the_callers_cpu(state)
             if epoch & 1 == 1:
                 atomic_add(state, ACTIVE, 1)
                 if atomic_read(state, EPOCH) == epoch:  # still open, so the caller will wait for us
@@ -126,7 +143,7 @@ def work(record_address: int) -> None:
                 awake = _nanoseconds(state, WALL_CLOCK) - began
                 if awake > WINDOW_NANOSECONDS:
                     is_crowded = 3 * (_nanoseconds(state, THREAD_CLOCK) - used) < 2 * awake
-                    rest = lesser(4 * rest + FIRST_REST, LONGEST_REST) if is_crowded else rest // 8
+                    rest = lesser(2 * rest + FIRST_REST, LONGEST_REST) if is_crowded else rest // 8
                     if is_crowded and rest > FIRST_REST:  # once may be chance
                         acquire_lock(state[NAP_LOCK], rest, 0)
                     began, used = _nanoseconds(state, WALL_CLOCK), _nanoseconds(state, THREAD_CLOCK)
@@ -134,7 +151,7 @@ def work(record_address: int) -> None:
             pause()
             spins += 1
             if spins % YIELD_EVERY == 0:
-                call_c(state[YIELD], 0, 0)
+                call_c(state[YIELD])
         else:
             began -= _nanoseconds(state, WALL_CLOCK)  # sleep does not count
             atomic_add(record, ASLEEP, 1)

@@ -7,10 +7,10 @@ from typing import Any
 
 from llvmlite import ir
 
-from msops.dtype import bool_, int64
+from msops.dtype import bool_, int32, int64
 from msops.kernels.jit import emit
 from msops.kernels.jit.emit import I32, I64, VOID
-from msops.kernels.jit.lanes import Lanes
+from msops.kernels.jit.lanes import Lanes, choose
 from msops.kernels.jit.memory import Pointer
 from msops.kernels.jit.staging import staged
 from msops.kernels.target import target
@@ -63,12 +63,14 @@ def call_kernel(kernel: Lanes, addresses: Pointer, constants: Pointer, rows: Lan
 
 
 @staged
-def call_c(function: Lanes, first: Lanes, second: Lanes) -> None:
-    """Call a C function of at most two integers or pointers, unless its address is 0."""
-    builder = emit.builder()
-    with builder.if_then(function.differs(0).value):
-        pointer = builder.inttoptr(function.value, ir.FunctionType(VOID, [I64] * 2).as_pointer())
-        builder.call(pointer, [first.value, second.value])
+def call_c(function: Lanes, *arguments: Lanes) -> Lanes:
+    """Call a C function of integers or pointers that returns an int. If its address is 0, that is -1."""
+
+    def call() -> Lanes:
+        pointer = emit.builder().inttoptr(function.value, ir.FunctionType(I32, [I64] * len(arguments)).as_pointer())
+        return Lanes(emit.builder().call(pointer, [argument.value for argument in arguments]), int32).to(int64)
+
+    return choose(function.differs(0), call, lambda: function - 1)
 
 
 def _python_api(name: str) -> Callable[..., Any]:
