@@ -5,18 +5,20 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
+from msops.compiler.tasks.layer_norm import LayerNormGradients
 from msops.compiler.terms import Constant, Lowering, Term, at_least_1d, compute, copy, seen_as
 from msops.dtype import float32, float64
 from msops.errors import complaint
-from msops.graph.types import Shape, TensorType, reduced_type, result_type
+from msops.graph.types import Shape, TensorType, reduced_type, result_type, tensor_type
 from msops.ops import arguments, checks
 from msops.ops.applying import apply, apply_many
 from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand
-from msops.ops.reduce_ops.base import as_float, float_for, per_element, per_total, total
+from msops.ops.reduce_ops.base import as_float, densely, float_for, per_element, per_total, total
 from msops.ops.reduce_ops.moments import mean_and_squares, var
 from msops.ops.reduce_ops.norms import check_floating, real
-from msops.ops.tape import Call
+from msops.ops.sort_ops.base import results_of
+from msops.ops.tape import Call, is_tracked
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Ints, Tensor
@@ -77,13 +79,34 @@ class LayerNorm(Primitive):
     @classmethod
     def backward(cls, call: Call, grad: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
         """The statistics are computed again. That costs little while the row is read anyway, and keeps float64."""
-        x, grad, gamma = as_float(call.operands[0]), as_float(grad), call.operands[1]
-        axes = cls.axes(call.attrs, x.ndim)
-        centre, scale = x.mean(axes, True), (var(x, axes, 0, True) + call.attrs[2]).rsqrt()
-        standard, weighted = (x - centre) * scale, grad * gamma
+        x, gamma, _beta = call.operands
+        if x.size and (call.attrs[0] - call.attrs[1]) % x.ndim == 0 and not is_tracked(x, gamma, grad):
+            return tuple(apply_many(LayerNormGrad, call.attrs, x, grad, gamma))
+        x, grad, axes = as_float(x), as_float(grad), cls.axes(call.attrs, x.ndim)
+        scale = (var(x, axes, 0, True) + call.attrs[2]).rsqrt()
+        standard, weighted = (x - x.mean(axes, True)) * scale, grad * gamma
         inner = weighted - weighted.mean(axes, True) - standard * (weighted * standard).mean(axes, True)
-        # Spelt differently for gamma, so that its pass down the columns computes it again and nothing has to store it.
-        return inner * scale, grad * ((centre - x) * -scale), grad
+        return inner * scale, grad * standard, grad
+
+
+class LayerNormGrad(Primitive):
+    """The first-order gradients of a `LayerNorm` whose parameters have the normalised axes."""
+
+    @staticmethod
+    def infer(attrs: Attrs, x: TensorType, grad: TensorType, gamma: TensorType) -> tuple[TensorType, ...]:
+        by_parameter = tensor_type(float_for(x.dtype), x.shape[attrs[0] :])
+        return tensor_type(x.dtype, x.shape), by_parameter, by_parameter
+
+    @staticmethod
+    def lower(at: Lowering, x: Term, grad: Term, gamma: Term) -> tuple[Term, ...]:
+        row = at.node.results[1].type
+        matrix = x.type.size // row.size, row.size
+        x, grad = [densely(term, at.type, matrix) for term in (x, grad)]
+        by_x, *partial = LayerNormGradients(
+            row.dtype, x, grad, densely(gamma, row, matrix[1:]), Constant(at.attrs[2])
+        ).results
+        sums = [copy(tensor_type(row.dtype, (1, row.size)), total(term, (0,), row.dtype)) for term in partial]
+        return results_of(at, [by_x, *sums])
 
 
 class LayerNormAlone(LayerNorm):

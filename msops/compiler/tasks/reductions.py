@@ -22,7 +22,7 @@ from msops.kernels import catalog, source
 from msops.kernels.loader import address_of
 from msops.kernels.program import NO_SLOT
 
-_SHORT = 64  # rows up to this length are transposed, so that lanes can run across them
+_SHORT = 32  # rows up to this length are transposed, so that lanes can run across them
 _WORTH_A_LEVEL = 8  # elements; fewer would leave too many partial results
 _WIDE = 12  # so many neighbouring results are enough for lanes to run across them as they lie
 # How many elements a tile reduces: at most, and in a block if there are more. Across results, float32 adds up in

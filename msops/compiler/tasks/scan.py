@@ -21,6 +21,7 @@ from msops.kernels.loader import Kernel, load
 _COST = 0.2
 _TILE = 1 << 14  # elements
 _WIDEST = 2048  # columns, whose states stay in the nearest cache
+_SHORT = 3  # rows up to this length are transposed, so that lanes can run across them
 _WORTH_A_CALL = 64  # elements
 _PADDING = 32  # columns: the widest vector
 
@@ -87,11 +88,11 @@ class Scan(Along):
             wishes[len(space.sizes) - 1] = min(share + -share % _PADDING, _WIDEST)
         with Loop(assembly, space.sizes, work, _TILE, wishes, along) as loop:
             kept = kept_axes(loop, space)
-            if inner == 1:
+            if inner == 1 and (self.n > _SHORT or space.size < _TILE):
                 plane, kernel, rows, saved = Plane(loop.axes, along), self.kernels[0], None, []
             else:
                 columns = loop.run(views, kept)
-                if loop.extent(columns) * self.n < _WORTH_A_CALL:
+                if inner == 1 or loop.extent(columns) * self.n < _WORTH_A_CALL:
                     columns = flatten(loop, kept)
                 plane, kernel, rows = Plane(loop.axes, columns), self.kernels[1], along
                 saved = [loop.scratch(int64, count=2 * (loop.extent(columns) + _PADDING))]

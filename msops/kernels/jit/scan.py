@@ -8,10 +8,10 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from msops.dtype import Type, float16, float32, float64, integer_range
+from msops.dtype import Type, float16, float32, float64, int64, integer_range
 from msops.kernels.jit import emit
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.lanes import Lanes, constant, count_up, iota, lesser, splat, where
+from msops.kernels.jit.lanes import Lanes, any_true, constant, count_up, iota, lesser, splat, where
 from msops.kernels.jit.memory import Pointer, Tile, first_lanes, load, pointer_at, store
 from msops.kernels.jit.shuffles import shuffle
 from msops.kernels.jit.staging import staged
@@ -33,6 +33,10 @@ class _Sum:
     def may_regroup(self) -> bool:
         """Whether neighbours may be combined before the elements that precede them."""
         return True
+
+    def changes(self, carry: State, state: State) -> Lanes | None:
+        """Whether a vector's scan has anything but the carry in it, if that is worth asking."""
+        return None
 
     def _load(self, tile: Tile, row: Lanes, column: Lanes, width: int, count: Lanes | None) -> Lanes:
         return cast(cast(load(tile.row(row) + column, width, count), self.out.data.dtype), self.working)
@@ -91,8 +95,14 @@ class _Maximum(_Sum):
     def reaches(self, x: Lanes, best: Lanes) -> Lanes:
         return x >= best
 
+    def wins(self, x: Lanes, best: Lanes) -> Lanes:
+        return self.reaches(x, best) | x.differs(x)
+
+    def changes(self, carry: State, state: State) -> Lanes | None:
+        return any_true(self.wins(state[0], carry[0]))
+
     def combine(self, earlier: State, later: State) -> State:
-        wins = self.reaches(later[0], earlier[0]) | later[0].differs(later[0])
+        wins = self.wins(later[0], earlier[0])
         return [where(wins, new, old) for new, old in zip(later, earlier, strict=True)]
 
     def write(self, row: Lanes, column: Lanes, count: Lanes | None, state: State) -> None:
@@ -149,6 +159,13 @@ def along_rows(
         if reverse and count is not None:
             valid = first_lanes(count, width)
             state = [where(valid, part, value) for part, (value, _) in zip(state, scan.identity(), strict=True)]
+        if (changes := scan.changes(carry, state)) is None:
+            return advance(row, column, count, carry, state)
+        scan.write(row, column, count, carry)
+        times = changes.to(int64)  # a loop that runs at most once is a branch that carries a state
+        return count_up(0, times, 1, lambda *_: advance(row, column, count, carry, state), *carry)
+
+    def advance(row: Lanes, column: Lanes, count: Lanes | None, carry: State, state: State) -> State:
         state = _within(scan, state, direction)
         running = scan.combine(carry, state)
         if exclusive:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from msops import dtype as dtypes
 from msops.compiler.tasks.reductions import Reducer, reduce
-from msops.compiler.terms import Constant, Lowering, Term, at_least_1d, compute, copy, seen_as
+from msops.compiler.terms import Alias, Constant, Lowering, Term, at_least_1d, compute, copy, seen_as
 from msops.dtype import Type, bool_, float32, float64, int32, pytype_to_dtype, uint8
 from msops.errors import complaint
-from msops.graph.types import Shape, TensorType, reduced_type, result_type
+from msops.graph.types import Shape, TensorType, reduced_type, result_type, tensor_type
 from msops.ops import arguments, checks
 from msops.ops.applying import apply
 from msops.ops.primitive import Primitive
@@ -47,6 +47,11 @@ def per_element(formula: str, x: Term, *others: Term, cost: float = 0.01) -> Ter
     """A formula of the elements of `x` and of terms that broadcast to it, in the float that `x` is computed in."""
     dtype = float_for(x.type.dtype)
     return compute(result_type(dtype, x.type.shape, [x.type]), formula, [x, *others], dtype, cost=cost)
+
+
+def densely(x: Term, type: TensorType, shape: Shape) -> Term:
+    """`x` as the `type`, which is in C order, seen in another shape."""
+    return Alias(tensor_type(type.dtype, shape), x if x.type is type else copy(type, x))
 
 
 def extreme(name: str, x: Term, axes: Shape, type: TensorType) -> Term:

@@ -6,14 +6,14 @@ import numbers
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from msops.compiler.tasks.extremes import first_extreme
-from msops.compiler.terms import Alias, Lowering, Term, copy, seen_as
+from msops.compiler.terms import Lowering, Term, seen_as
 from msops.dtype import Type, bool_, int32, int64, pytype_to_dtype
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, reduced_type, tensor_type
 from msops.ops import arguments, checks
 from msops.ops.applying import apply, apply_many
 from msops.ops.recording import Operand
-from msops.ops.reduce_ops.base import Attrs, Reduction, apply_reduction, as_float, extreme
+from msops.ops.reduce_ops.base import Attrs, Reduction, apply_reduction, as_float, densely, extreme
 from msops.ops.sort_ops.base import ValuesAndIndices, check_index_fits, placed_at, results_of, with_indices, zero_index
 from msops.ops.tape import Call
 
@@ -141,8 +141,7 @@ class ArgMaxWithValue(Reduction):
     def found(cls, attrs: Attrs, x: Term, index: Type) -> tuple[Term, ...]:
         """The values and their indices along one axis, or in the flattened operand."""
         if not (attrs[0] and x.type.shape):
-            dense = tensor_type(x.type.dtype, x.type.shape)
-            x = Alias(tensor_type(dense.dtype, (dense.size,)), x if x.type is dense else copy(dense, x))
+            x = densely(x, tensor_type(x.type.dtype, x.type.shape), (x.type.size,))
         (axis,) = cls.axes(attrs, x.type)
         return first_extreme(reduced_type(x.type.dtype, x.type, (axis,), True), index, x, axis, cls.least)
 
