@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,14 @@ from msops.dtype import float64
 from msops.errors import complaint
 from msops.numpy.creating import asarray, full
 from msops.numpy.maths import mean
-from msops.ops.applying import apply
 from msops.ops.shape_ops.base import replaced
-from msops.ops.shape_ops.padding import Padding, flat_widths
+from msops.ops.shape_ops.padding import flat_widths, padded
 from msops.ops.tensor import Tensor
 
 __all__ = ["pad"]
 
 _OF_OPERATOR = {"edge": "edge", "wrap": "circular", "reflect": "reflect", "symmetric": "symmetric", "empty": "constant"}
-_STATISTICS = {"maximum": ops.amax, "minimum": ops.amin, "mean": mean}
+_STATISTICS: dict[str, Callable[..., Tensor]] = {"maximum": ops.amax, "minimum": ops.amin, "mean": mean}
 _MODES = ("constant", "linear_ramp", *_OF_OPERATOR, *_STATISTICS)
 
 
@@ -49,10 +49,10 @@ def pad(
     widths = flat_widths("pad", pairs)
     if min(widths, default=0) < 0:
         raise ValueError(complaint("pad", "pad_width", "widths that are not negative", min(widths)))
-    if mode == "constant" and np.isscalar(constant_values):
-        return apply(Padding, (mode, widths), x, constant_values)
+    if mode == "constant" and isinstance(constant_values, (int, float)):
+        return padded(x, mode, widths, constant_values)
     if mode in _OF_OPERATOR and (reflect_type == "even" or mode not in ("reflect", "symmetric")):
-        return apply(Padding, (_OF_OPERATOR[mode], widths), x, 0)
+        return padded(x, _OF_OPERATOR[mode], widths)
     given = constant_values if mode == "constant" else end_values if mode == "linear_ramp" else stat_length
     for axis, ((before, after), options) in enumerate(zip(pairs, _pairs("the option", given, x.ndim), strict=True)):
         if before or after:
@@ -80,7 +80,7 @@ def _border(x: Tensor, axis: int, width: int, mode: str, option: Any) -> Tensor:
     edge = x.narrow(axis, 0, 1)
     if mode == "linear_ramp":
         steps = ops.arange(width - 1, -1, -1, dtype=float64).reshape(replaced((1,) * x.ndim, axis, width))
-        ramp = option + steps * ((edge.double() - option) / width)
+        ramp: Tensor = option + steps * ((edge.double() - option) / width)
         return (ramp if x.dtype.kind == "f" else ramp.floor()).astype(x.dtype)
     skipped = int(mode == "reflect")
     if width > size - skipped:

@@ -48,7 +48,7 @@ def test_interleaving(dtype, rng):
 
 @pytest.mark.level1
 @pytest.mark.parametrize("mode_name", ["constant", "reflect", "edge", "circular"])
-@pytest.mark.parametrize("shape", [(1, 1, 300, 290), (3, 40, 9, 7), (2, 3, 70, 66)], ids=str)
+@pytest.mark.parametrize("shape", [(1, 1, 300, 290), (3, 40, 9, 7), (2, 3, 70, 66), (1, 2, 7, 20000)], ids=str)
 def test_large_borders_and_their_gradients(shape, mode_name, rng):
     for widths, layout in [((1, 1, 1, 1), np.asarray), ((5, -2, 0, 6), _channels_last), ((3, 4, 5, 0), np.asarray)]:
         x = layout(rng.standard_normal(shape))
@@ -191,6 +191,7 @@ def test_forms_of_a_shape(shape):
     ("call", "expected"),
     [
         (lambda x: x.reshape(shape=(3, 2)), [[0, 1], [2, 3], [4, 5]]),
+        (lambda x: x[:0].reshape(0, -1).T, []),
         (lambda x: x.view_as(x.T), [[0, 1], [2, 3], [4, 5]]),
         (lambda x: x.transpose(dim0=0, dim1=1), [[0, 3], [1, 4], [2, 5]]),
         (lambda x: x.permute(dims=(1, 0)), [[0, 3], [1, 4], [2, 5]]),

@@ -26,6 +26,7 @@ _TILE_BYTES = 32 << 10
 _MAX_SLAB_BYTES = 256 << 10
 _MAX_ADDED_AXES = 16  # the driver's time for each stage grows with the rank
 _NANOSECONDS_PER_STAGE = 15
+_NANOSECONDS_TO_TRANSPOSE = 0.1  # an element
 _SHORTEST_ROW = 3  # that is worth a masked store
 
 
@@ -41,7 +42,8 @@ class _Move(NamedTuple):
     shape: Shape
     to: View
     source: View
-    adds: bool
+    adds: bool = False
+    corner: Shape = ()
 
 
 def assemble(type: TensorType, pieces: Sequence[Piece], may_fuse: bool) -> Term:
@@ -92,36 +94,52 @@ class _Copied(Routine):
         for x, (corner, steps) in zip(self.operands, self.places, strict=True):
             offset = whole.offset + sum(map(mul, corner, whole.strides)) * itemsize
             strides = whole.strides if steps is None else tuple(map(mul, steps, whole.strides))
-            moves.append(_Move(x.type.shape, whole._replace(offset=offset, strides=strides), memory[x], bool(steps)))
-        if not moves:
-            return
-        size, slabs = self.type.size * itemsize, _slabs(self.type.shape, whole, moves)
-        count = math.prod(slabs)
-        sizes = {(axis, n) for move in moves for axis, n in enumerate(move.shape) if n != slabs[axis]}
-        by_slabs = size <= _MAX_SLAB_BYTES * count and (count >= 4 or size <= 2 * _TILE_BYTES)
-        if by_slabs and len(sizes) <= _MAX_ADDED_AXES:
-            _run(assembly, slabs, moves, size)
-            return
-        by_shape = defaultdict(list)
-        for move in moves:
-            if not move.adds:
-                by_shape[move.shape].append(move)
-        for shape, alike in by_shape.items():
-            _run(assembly, shape, alike, size)
-        for move in moves:
-            if move.adds:  # threads may share any axis along which it reaches different elements
-                shared = [n if stride else 1 for n, stride in zip(move.shape, move.to.strides, strict=True)]
-                _run(assembly, tuple(shared), [move], size)
+            to = whole._replace(offset=offset, strides=strides)
+            moves.append(_Move(x.type.shape, to, memory[x], bool(steps), corner))
+        if moves:
+            _move_all(assembly, self.type.shape, whole, moves, self.type.size * itemsize)
 
 
-def _slabs(shape: Shape, whole: View, moves: Sequence[_Move]) -> Shape:
-    """The slowest axes, as far as every piece has all of them, and 1 for the rest."""
-    slabs = [1] * len(shape)
-    for axis in axis_order(whole.strides):
-        if any([(move.shape[axis], move.to.strides[axis]) != (shape[axis], whole.strides[axis]) for move in moves]):
+def copy_array(assembly: Assembly, shape: Shape, to: View, source: View) -> None:
+    """Copy between any two layouts, without the scratch memory that a generated kernel would need for them."""
+    _row_copy(to.dtype)
+    if size := math.prod(shape) * to.dtype.itemsize:
+        _run(assembly, shape, [_Move(shape, to, source.with_strides(source.broadcast(len(shape))))], size)
+
+
+def _move_all(assembly: Assembly, shape: Shape, whole: View, moves: Sequence[_Move], whole_bytes: int) -> None:
+    """Fill a box of the result. Its slabs lie along the slowest axes that no piece cuts, and should fit in the cache.
+
+    If they do not, the box is taken in bands along the first axis that is cut.
+    """
+    slabs, cut = [1] * len(shape), 0
+    for cut in axis_order(whole.strides):
+        if any([(move.shape[cut], move.to.strides[cut]) != (shape[cut], whole.strides[cut]) for move in moves]):
             break
-        slabs[axis] = shape[axis]
-    return tuple(slabs)
+        slabs[cut] = shape[cut]
+    count, size = math.prod(slabs), math.prod(shape) * whole.dtype.itemsize
+    sizes = {(axis, n) for move in moves for axis, n in enumerate(move.shape) if n != slabs[axis]}
+    fits = size <= _MAX_SLAB_BYTES * count and (count >= 4 or size <= 2 * _TILE_BYTES)
+    if fits and len(sizes) <= _MAX_ADDED_AXES:
+        _run(assembly, tuple(slabs), moves, whole_bytes)
+        return
+    bands: dict[tuple[int, int], list[_Move]] = defaultdict(list)  # by their start and length
+    last = []
+    for move in moves:
+        band = move.corner[cut], move.shape[cut]
+        is_along = move.to.strides[cut] == whole.strides[cut]
+        (bands[band] if not move.adds or (is_along and band in bands) else last).append(move)
+    by_shape = defaultdict(list)
+    for (_, length), band_moves in bands.items():
+        if len(band_moves) == 1:
+            by_shape[band_moves[0].shape] += band_moves
+        else:
+            _move_all(assembly, (*shape[:cut], length, *shape[cut + 1 :]), whole, band_moves, whole_bytes)
+    for alike in by_shape.values():
+        _run(assembly, alike[0].shape, alike, whole_bytes)
+    for move in last:  # threads may share any axis along which it reaches different elements
+        shared = [n if stride else 1 for n, stride in zip(move.shape, move.to.strides, strict=True)]
+        _run(assembly, tuple(shared), [move], whole_bytes)
 
 
 def _run(assembly: Assembly, shared: Shape, moves: Sequence[_Move], whole_bytes: int) -> None:
@@ -136,6 +154,7 @@ def _run(assembly: Assembly, shared: Shape, moves: Sequence[_Move], whole_bytes:
     elements, wishes = _TILE_BYTES * space.size // size, {}
     if all([move.shape == shared for move in moves]):
         wishes = staging.transposing_wishes(space.project(moves[0].source), len(space.sizes) - 1, True)
+        nanoseconds += space.size * len(moves) * _NANOSECONDS_TO_TRANSPOSE * bool(wishes)
         if space.project(first).strides[-1:] == (1,):  # these pieces share no lines
             elements = max(elements, 2 * _TILE_BYTES // first.dtype.itemsize)
     with Loop(assembly, space.sizes, nanoseconds, elements, wishes) as loop:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from msops.dtype import Type
+from msops.dtype import Type, pytype_to_dtype
 from msops.errors import complaint
 from msops.graph.types import dense_strides, type_of_array
 from msops.ops.applying import apply
@@ -47,7 +47,7 @@ class ShapeMethods(Operand):
         given = (sizes[0] if len(sizes) == 1 else sizes) if shape is None else _listed("Reshape", sizes, shape)
         if dtype is None and type(given) is not Type:
             return view(Reshape, given, self)
-        array = self.asnumpy().view(filling.dtype_or(given, dtype).numpy)
+        array = self.asnumpy().view(pytype_to_dtype(dtype or given).numpy)
         if not array.flags.aligned:
             raise ValueError(complaint("view", "dtype", "one to which the memory is aligned", array.dtype))
         tensor: Tensor = wrap(type_of_array(array), array)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
@@ -46,8 +46,7 @@ def as_tensor(op: str, name: str, x: Any) -> Tensor:
     """A Tensor, or a copy of a NumPy array."""
     if not isinstance(x, (Operand, np.ndarray)):
         raise TypeError(complaint(op, name, "a Tensor", checks.describe(x)))
-    tensor: Tensor = x if isinstance(x, Operand) else Operand.result_class(x)
-    return tensor
+    return cast("Tensor", x if isinstance(x, Operand) else Operand.result_class(x))
 
 
 def whole_number(op: str, name: str, value: Any) -> int:

@@ -68,7 +68,7 @@ class Padding(Primitive):
     def backward(call: Call, grad: Tensor) -> tuple[Tensor, None]:
         mode, widths = call.attrs
         if mode == "constant":
-            return apply(Padding, (mode, tuple(map(neg, widths))), grad, 0.0), None
+            return padded(grad, mode, tuple(map(neg, widths))), None
         return apply(Unpadding, call.attrs, grad), None
 
 
@@ -135,6 +135,11 @@ def flat_widths(op: str, paddings: Any) -> Shape:
             raise ValueError(complaint(op, "paddings", "a pair for each axis", pairs))
         widths = (*pair, *widths)
     return whole_numbers(op, "paddings", widths)
+
+
+def padded(x: Tensor, mode: str, widths: Shape, value: Tensor | float = 0.0) -> Tensor:
+    """Without the limits of MindSpore's operators: a mirror image is mirrored again as often as the widths need."""
+    return apply(Padding, (mode, widths), x, value)
 
 
 class PaddingByPairs(Padding):

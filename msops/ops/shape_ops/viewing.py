@@ -34,7 +34,7 @@ class Viewing(ViewPrimitive):
         return np.ndarray.reshape, result.shape
 
     @classmethod
-    def of(cls, array: Array, attrs: Any, result: TensorType) -> Array:  # type: ignore[override]
+    def of(cls, array: Array, attrs: Any, result: TensorType) -> Array:
         make, argument = cls.recipe(attrs, type_of_array(array), result)
         return make(array, argument)
 

@@ -66,8 +66,8 @@ class Reshape(Reshaping):
     def new_shape(cls, attrs: int | Shape, x: TensorType) -> Shape:
         attrs = _as_tuple(attrs)
         known = math.prod([size for size in attrs if size != -1])
-        whole = tuple([x.size // known if size == -1 and known else size for size in attrs])
-        if attrs.count(-1) > 1 or min(attrs, default=0) < -1 or -1 in whole or math.prod(whole) != x.size:
+        whole = tuple([x.size // (known or 1) if size == -1 else size for size in attrs])
+        if attrs.count(-1) > 1 or min(attrs, default=0) < -1 or math.prod(whole) != x.size:
             raise ValueError(complaint(cls.name, "shape", f"one of {x.size} elements, with at most one -1", attrs))
         return whole
 
@@ -358,7 +358,7 @@ def _read_only(contiguous: Array, layout: tuple[Shape, Any, Shape]) -> Array:
     """It takes a quarter of the time of `np.broadcast_to`."""
     shape, dtype, strides = layout
     array: Array = np.ndarray(shape, dtype, contiguous, 0, strides)
-    array.setflags(False)
+    array.setflags(False)  # type: ignore[call-arg]  # the keyword takes twice as long
     return array
 
 

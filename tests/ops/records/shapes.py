@@ -136,7 +136,7 @@ RECORDS = (
         Bad("no_quotient", {"shape": (5, -1)}, ValueError, (5,)),
         Bad("two_unknowns", {"shape": (-1, -1)}, ValueError),
         Bad("negative", {"shape": (-3, -4)}, ValueError, (-3,)),
-        Bad("unknown_beside_zero", {"x": np.zeros((0, 4), np.float32), "shape": (0, -1)}, ValueError),
+        Bad("unknown_beside_zero", {"shape": (0, -1)}, ValueError),
         Bad("float", {"shape": (2.0, 6)}, TypeError),
     ),
     _view(
