@@ -27,6 +27,7 @@ _MAX_SLAB_BYTES = 256 << 10
 _MAX_ADDED_AXES = 16  # the driver's time for each stage grows with the rank
 _NANOSECONDS_PER_STAGE = 15
 _NANOSECONDS_TO_TRANSPOSE = 0.1  # an element
+_LONG_ROW_BYTES = 1024  # beside which the time to call a kernel does not count
 _SHORTEST_ROW = 3  # that is worth a masked store
 
 
@@ -73,7 +74,7 @@ def _in_dtype(x: Term, whole: TensorType) -> Term:
 
 
 @functools.cache
-def _row_copy(dtype: Type) -> Kernel:
+def row_copy(dtype: Type) -> Kernel:
     """It is loaded together with the other copies, which another shape may need."""
     kernel = Kernel("copy", "copy_rows", (bits_of(dtype),) * 2)
     load(kernel)
@@ -89,7 +90,7 @@ class _Copied(Routine):
         self.places = [(piece.corner, piece.steps) for piece in pieces]
 
     def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
-        _row_copy(self.type.dtype)
+        row_copy(self.type.dtype)
         whole, itemsize, moves = memory[self], self.type.dtype.itemsize, []
         for x, (corner, steps) in zip(self.operands, self.places, strict=True):
             offset = whole.offset + sum(map(mul, corner, whole.strides)) * itemsize
@@ -102,7 +103,7 @@ class _Copied(Routine):
 
 def copy_array(assembly: Assembly, shape: Shape, to: View, source: View) -> None:
     """Copy between any two layouts, without the scratch memory that a generated kernel would need for them."""
-    _row_copy(to.dtype)
+    row_copy(to.dtype)
     if size := math.prod(shape) * to.dtype.itemsize:
         _run(assembly, shape, [_Move(shape, to, source.with_strides(source.broadcast(len(shape))))], size)
 
@@ -183,10 +184,13 @@ def _add_stage(loop: Loop, views: Sequence[View], axes: Axes, adds: bool) -> Non
         columns = again[-1:] or loop.longest_run(views, axes)
         loop.call(Kernel("copy", "add_each", (to.dtype,) * 2), views, axes, columns, again[-2:-1] or None)
         return
+    axes = sorted(axes, key=lambda axis: -abs(to.strides[axis]))
     columns = loop.run(views, axes)
     is_plain = columns and to.strides[columns[-1]] == 1 and source.strides[columns[-1]] in (0, 1)
     masked = target().has_masks(to.dtype.itemsize)
     if is_plain and loop.extent(columns) >= (_SHORTEST_ROW if masked else target().register_bytes // to.dtype.itemsize):
-        loop.call(_row_copy(to.dtype), views, axes, columns, None, [loop.streams(to, columns)])
+        is_long = loop.extent(columns) * to.dtype.itemsize >= _LONG_ROW_BYTES
+        rows = loop.run(views, axes[: -len(columns)]) if is_long else None  # in the order of memory, or the most
+        loop.call(row_copy(to.dtype), views, axes, columns, rows, [loop.streams(to, columns)])
     else:
         staging.copy(loop, to, source, axes)
