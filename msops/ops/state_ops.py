@@ -71,10 +71,11 @@ class AssignSub(Assign):
     new_value = staticmethod(Sub.lower)
 
 
-def protect(variable: Tensor) -> None:
+def protect(*variables: Tensor) -> None:
     """Let the tape keep a Parameter's value before it changes. As in MindSpore, no gradient goes to the new one."""
-    if (tape := this_thread.tape) is not None:
-        tape.restore(tape.protect(variable._array))
+    if (tape := this_thread.tape) is not None and (tape.entries or tape.outer):
+        for variable in variables:
+            tape.restore(tape.protect(variable._array))
 
 
 def store(name: str, variables: Sequence[Tensor], results: Sequence[Tensor]) -> None:

@@ -14,7 +14,6 @@ from msops.graph.types import TensorType, result_type, tensor_type
 from msops.ops import checks
 from msops.ops.applying import apply_many
 from msops.ops.primitive import Primitive
-from msops.ops.recording import this_thread
 from msops.ops.state_ops import protect, store
 
 if TYPE_CHECKING:
@@ -91,6 +90,5 @@ class Update(Primitive):
 def update(rule: UpdateRule, settings: Sequence[Any], groups: Sequence[Sequence[Tensor]]) -> None:
     """Apply a rule to each group, which has the rule's variables and then a gradient. The variables are Parameters."""
     variables = [variable for group in groups for variable in group[:-1]]
-    for variable in variables if this_thread.tape is not None else ():
-        protect(variable)
+    protect(*variables)
     store(rule.name, variables, apply_many(Update, rule, *settings, *itertools.chain.from_iterable(groups)))
