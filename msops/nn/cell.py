@@ -43,8 +43,8 @@ class Cell(CellTree):
     requires_grad = False
     phase = "train"
     param_prefix = ""
-    _inputs: tuple[Any, ...] | None = None
-    _flags: dict[str, Any] | None = None
+    _hinted_inputs: tuple[Any, ...] | None = None
+    _cell_flags: dict[str, Any] | None = None
     _float_type: Type | None = None
     _is_step: bool | None = None  # whether it has a GradOperation; None before its first call
     _is_plain = False  # whether a call is nothing but `construct`
@@ -131,9 +131,9 @@ class Cell(CellTree):
         return self
 
     def get_flags(self) -> dict[str, Any]:
-        if self._flags is None:
-            self._flags = {}
-        return self._flags
+        if self._cell_flags is None:
+            self._cell_flags = {}
+        return self._cell_flags
 
     def update_cell_prefix(self) -> None:
         """Set the `param_prefix` of this Cell and all below it to their paths."""
@@ -146,11 +146,11 @@ class Cell(CellTree):
         """A hint: a Cell takes inputs of any shape without it."""
         if inputs and kwargs:
             raise ValueError("For 'set_inputs', the inputs must all be positional or all be keywords, but got both.")
-        self._inputs = inputs or tuple(kwargs.values())
+        self._hinted_inputs = inputs or tuple(kwargs.values())
 
     def get_inputs(self) -> tuple[Any, ...] | None:
         """What `set_inputs` was given."""
-        return self._inputs
+        return self._hinted_inputs
 
     def shard(self, in_strategy: Any = None, out_strategy: Any = None, parameter_plan: Any = None) -> None:
         """A hint: there is one device."""

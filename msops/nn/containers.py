@@ -88,7 +88,7 @@ class _Sequence(_Container):
     def append(self, cell: Cell) -> None:
         self._put(str(len(self)), self._checked(cell), self._own_path())
 
-    def set_grad(self, flag: bool = True) -> Self:  # type: ignore[override]
+    def set_grad(self, flag: bool = True) -> Self:
         for cell in self:
             cell.set_grad(flag)
         return super().set_grad(flag)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from msops import dtype as dtypes
 from msops.compiler.terms import Alias, Lowering, Term, copy
@@ -27,7 +27,8 @@ class Assign(Primitive):
     """See `assign`. In a graph it is only the new value; `assign` adds the store."""
 
     backward = None
-    kinds = "biuf"
+    #: What combines the variable with the value, if the value does not simply replace it
+    operator: ClassVar[type[Primitive] | None] = None
 
     def __call__(self, variable: Tensor, value: Tensor | float) -> Tensor:
         return _change(self.__class__, variable, value)
@@ -35,7 +36,7 @@ class Assign(Primitive):
     @classmethod
     def infer(cls, attrs: None, variable: TensorType, value: TensorType) -> TensorType:
         checks.tensor(cls.name, "variable", variable)
-        checks.kind(cls.name, "variable", variable, cls.kinds)
+        checks.kind(cls.name, "variable", variable, "iuf" if cls.operator else "biuf")
         if value.shape != variable.shape and (value.size, variable.size) != (1, 1):
             raise ValueError(complaint(cls.name, "value", f"of the variable's shape, {variable.shape}", value.shape))
         if dtypes.promote_with_scalar(variable.dtype, value.scalar_kind or value.dtype.kind) is not variable.dtype:
@@ -50,25 +51,19 @@ class Assign(Primitive):
     def lower(cls, at: Lowering, variable: Term, value: Term) -> Term:
         if value.type.shape not in (at.type.shape, ()):
             value = Alias(tensor_type(value.type.dtype, ()), value)
-        return cls.new_value(at, variable, value)
-
-    @staticmethod
-    def new_value(at: Lowering, variable: Term, value: Term) -> Term:
-        return copy(at.type, value)
+        return cls.operator.lower(at, variable, value) if cls.operator else copy(at.type, value)
 
 
 class AssignAdd(Assign):
     """See `assign_add`."""
 
-    kinds = "iuf"
-    new_value = staticmethod(Add.lower)
+    operator = Add
 
 
 class AssignSub(Assign):
     """See `assign_sub`."""
 
-    kinds = "iuf"
-    new_value = staticmethod(Sub.lower)
+    operator = Sub
 
 
 def protect(*variables: Tensor) -> None:

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.level1
 
 @pytest.mark.parametrize(
     ("kind", "mode"),
-    [("naming|report", "GRAPH_MODE"), ("optimizer", "GRAPH_MODE"), ("optimizer", "PYNATIVE_MODE")],
+    [("naming|report|model", "GRAPH_MODE"), ("optimizer", "GRAPH_MODE"), ("optimizer", "PYNATIVE_MODE")],
 )
 def test_the_results_are_mindspores(kind, mode):
     cases = {case: parts for case, parts in json.loads(EXPECTED.read_text()).items() if case.split("/")[0] in kind}

@@ -3,6 +3,7 @@
 import math
 
 import mindspore.common.dtype as mstype
+import mindspore.numpy as mnp
 import numpy as np
 from mindspore import nn, ops
 from mindspore.common.initializer import TruncatedNormal, initializer
@@ -118,7 +119,7 @@ class GPT(nn.Cell):
 
     def construct(self, ids):
         length = ids.shape[1]
-        x = self.wte(ids) + self.wpe(ops.arange(length))[None, ...]
+        x = self.wte(ids) + self.wpe(mnp.arange(length))[None, ...]
         x = self.block(x, hidden=self.causal[:length, :length] == 0)
         logits = P.MatMul(transpose_b=True)(x.view(-1, WIDTH), self.wte.embedding_table)
         return nn.LogSoftmax()(logits)
