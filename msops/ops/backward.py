@@ -2,37 +2,20 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from msops.dtype import Type
-from msops.graph.types import Shape, type_of_array
 from msops.ops.applying import apply
 from msops.ops.math_ops import Add, Cast
-from msops.ops.recording import Operand, this_thread, wrap
+from msops.ops.recording import Operand, this_thread
 from msops.ops.reduce_ops import sum as total
 from msops.ops.shape_ops import broadcast_to, reshape
-from msops.ops.tape import Call, Rule, Tape, passed_on, untaped
+from msops.ops.tape import Call, Parts, Rule, Tape, everywhere, passed_on, untaped
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
 
 _new_tuple = tuple.__new__
-
-
-@functools.lru_cache(maxsize=1024)
-def _repeated(number: int, dtype: Type, shape: Shape) -> tuple[Any, Any]:
-    array = np.broadcast_to(np.array(number, dtype.numpy), shape)
-    return type_of_array(array), array
-
-
-def everywhere(number: int, like: Tensor) -> Tensor:
-    """A read-only tensor of one number, which takes no memory."""
-    type = like._source.type
-    return wrap(*_repeated(number, type.dtype, type.shape))
 
 
 def fitted(grad: Tensor, operand: Tensor) -> Tensor:
@@ -51,8 +34,26 @@ def fitted(grad: Tensor, operand: Tensor) -> Tensor:
     return grad if given.dtype is wanted.dtype else apply(Cast, wanted.dtype, grad)
 
 
-def _taken(grads: dict[int, Tensor], results: Sequence[Tensor]) -> list[Tensor]:
-    return [grads.pop(id(x)) if id(x) in grads else everywhere(0, x) for x in results]
+def _sum(earlier: Tensor | Parts, grad: Tensor | Parts) -> Tensor | Parts:
+    if not isinstance(earlier, Parts):
+        return _sum(grad, earlier) if isinstance(grad, Parts) else apply(Add, None, earlier, grad)
+    if isinstance(grad, Parts):
+        earlier.places += grad.places
+        earlier.values += grad.values
+    else:
+        earlier.rest = grad if earlier.rest is None else apply(Add, None, earlier.rest, grad)
+    return earlier
+
+
+def _whole(grad: Tensor | Parts) -> Tensor:
+    if not isinstance(grad, Parts):
+        return grad
+    joined = grad.join(grad.shape, grad.places, grad.values)
+    return joined if grad.rest is None else apply(Add, None, grad.rest, joined)
+
+
+def _taken(grads: dict[int, Any], results: Sequence[Tensor]) -> list[Tensor]:
+    return [_whole(grads.pop(id(x))) if id(x) in grads else everywhere(0, x) for x in results]
 
 
 def _depending_on(tape: Tape, start: int) -> set[int]:
@@ -68,7 +69,7 @@ def pull_back(tape: Tape, start: int, seeds: Sequence[tuple[Tensor, Tensor]]) ->
     """The gradients of the results of entry number `start`, given those of some later values."""
     entries, is_last = tape.entries, tape.is_paused
     needed = _depending_on(tape, start) if start else tape.tracked
-    grads: dict[int, Tensor] = {}
+    grads: dict[int, Any] = {}
     for x, seed in seeds:
         if id(x) in needed:
             grads[id(x)] = apply(Add, None, grads[id(x)], seed) if id(x) in grads else seed
@@ -82,17 +83,21 @@ def pull_back(tape: Tape, start: int, seeds: Sequence[tuple[Tensor, Tensor]]) ->
             for x in operands:  # before Python 3.12, a comprehension is a call
                 needs.append(id(x) in needed)
             call = _new_tuple(Call, (attrs, operands, results, needs))
-            found = rule(call, grads.pop(id(results[0]))) if len(results) == 1 else rule(call, *_taken(grads, results))
+            if len(results) == 1:
+                grad = grads.pop(id(results[0]))
+                found = rule(call, _whole(grad) if type(grad) is Parts else grad)
+            else:
+                found = rule(call, *_taken(grads, results))
             for x, grad in zip(entries[place][2], found, strict=True):  # a rule that writes may change the entry
                 if grad is not None and (key := id(x)) in needed:
-                    if grad._source.type is not x._source.type:
+                    if type(grad) is not Parts and grad._source.type is not x._source.type:
                         grad = fitted(grad, x)
-                    grads[key] = apply(Add, None, grads[key], grad) if key in grads else grad
+                    grads[key] = _sum(grads[key], grad) if key in grads else grad
     finally:
         tape.walks.pop()
     taken, gradients = {id(seed) for _, seed in seeds}, []
     for x in entries[start][3]:
-        grad = grads[id(x)] if id(x) in grads else everywhere(0, x)
+        grad = _whole(grads[id(x)]) if id(x) in grads else everywhere(0, x)
         is_new = is_last and grad._recording is not None and grad._source.base is None and id(grad) not in taken
         gradients.append(grad if is_new and id(grad) not in tape.tracked else apply(Cast, x._source.type.dtype, grad))
         taken.add(id(grad))

@@ -11,6 +11,7 @@ from msops.ops.index_ops.scatters import (
     scatter, scatter_nd, tensor_scatter_add, tensor_scatter_div, tensor_scatter_elements, tensor_scatter_max,
     tensor_scatter_min, tensor_scatter_mul, tensor_scatter_sub, tensor_scatter_update, unsorted_segment_sum,
 )
+from msops.ops.index_ops.slices import slice, strided_slice
 from msops.ops.index_ops.updates import (
     index_add, scatter_add, scatter_div, scatter_max, scatter_min, scatter_mul, scatter_nd_add, scatter_nd_div,
     scatter_nd_max, scatter_nd_min, scatter_nd_mul, scatter_nd_sub, scatter_nd_update, scatter_sub, scatter_update,
@@ -85,7 +86,6 @@ from msops.ops.shape_ops.views import (
     broadcast_to, expand_dims, flatten, moveaxis, movedim, permute, ravel, reshape, squeeze, swapaxes, swapdims, t,
     transpose, unsqueeze,
 )
-from msops.ops.slicing import slice, strided_slice
 from msops.ops.softmax_ops import log_softmax, logsumexp, softmax, softmin
 from msops.ops.sort_ops.searching import searchsorted, unique
 from msops.ops.sort_ops.selection import kthvalue, median, nanmedian

@@ -8,11 +8,11 @@ from typing import Any
 from msops.context import GRAPH_MODE, settings
 from msops.errors import complaint
 from msops.ops import checks
-from msops.ops.backward import everywhere, fitted, pull_back, twin, with_rule
+from msops.ops.backward import fitted, pull_back, twin, with_rule
 from msops.ops.nests import map_tensors, tensors_in
 from msops.ops.primitive import Primitive
 from msops.ops.recording import AtOnce, record, this_thread
-from msops.ops.tape import Call, Tape, untaped
+from msops.ops.tape import Call, Tape, everywhere, untaped
 from msops.ops.tensor import Tensor
 
 _ONES = object()  # in place of the outputs' gradients

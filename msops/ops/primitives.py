@@ -11,6 +11,7 @@ from msops.ops.index_ops.scatters import (
     ScatterNd, TensorScatterAdd, TensorScatterDiv, TensorScatterElements, TensorScatterMax, TensorScatterMin,
     TensorScatterMul, TensorScatterSub, TensorScatterUpdate, UnsortedSegmentSum,
 )
+from msops.ops.index_ops.slices import Slice, StridedSlice
 from msops.ops.index_ops.updates import (
     IndexAdd, ScatterAdd, ScatterDiv, ScatterMax, ScatterMin, ScatterMul, ScatterNdAdd, ScatterNdDiv, ScatterNdMax,
     ScatterNdMin, ScatterNdMul, ScatterNdSub, ScatterNdUpdate, ScatterSub, ScatterUpdate,
@@ -61,7 +62,6 @@ from msops.ops.shape_ops.ranges import LinSpace, OneHot, Range
 from msops.ops.shape_ops.reordering import DepthToSpace, ReverseSequence, ReverseV2, Roll, SpaceToDepth
 from msops.ops.shape_ops.repeating import Meshgrid, Tile
 from msops.ops.shape_ops.views import BroadcastTo, ExpandDims, Flatten, Reshape, Squeeze, Transpose
-from msops.ops.slicing import Slice, StridedSlice
 from msops.ops.softmax_ops import LogSoftmax, Softmax
 from msops.ops.sort_ops.searching import SearchSorted, Unique
 from msops.ops.sort_ops.selection import KthValue, Median

@@ -5,33 +5,34 @@ An index that holds arrays goes on to `index_ops/subscripts.py`.
 
 from __future__ import annotations
 
-import builtins
-import functools
+import itertools
 import operator
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from msops.compiler.tasks.scatter import Combine, Patched
+from msops.compiler.tasks.patch import Patch, patched
+from msops.compiler.tasks.scatter import Combine
 from msops.compiler.terms import Lowering, Term
 from msops.errors import IndexOutOfRangeError, complaint
 from msops.graph.types import Array, Shape, TensorType, result_type, type_of_array, type_of_layout
-from msops.ops import arguments, checks
-from msops.ops.applying import apply, apply_view
-from msops.ops.backward import everywhere
+from msops.ops import checks
+from msops.ops.applying import apply, apply_many, apply_view
 from msops.ops.index_ops import subscripts
 from msops.ops.index_ops.base import Take, in_order_of
 from msops.ops.primitive import Guard, Primitive, ViewPrimitive
 from msops.ops.recording import Operand, array_of, flush, this_thread, wrap
 from msops.ops.shape_ops import stack, view_type
-from msops.ops.tape import Call, Tape, is_tracked, untaped
+from msops.ops.tape import Call, Parts, Tape, blind, everywhere, is_tracked, untaped
 from msops.ops.writes import Copy, apply_into
 
 if TYPE_CHECKING:
-    from msops.ops.tensor import Ints, Tensor
+    from msops.ops.tensor import Tensor
 
 #: An index in a form that can be hashed: each slice is a tuple of its start, stop and step.
 Key = tuple[Any, ...]
+_MAX_PARTS = 512  # in one operator, since each is an argument of the launch
 _is_basic = subscripts.BASIC.issuperset
 
 
@@ -48,32 +49,53 @@ class Subscript(ViewPrimitive):
 
     @staticmethod
     def of(array: Array, attrs: Key, result: TensorType) -> Array:
-        items = [builtins.slice(*item) if type(item) is tuple else item for item in attrs]
+        items = [slice(*item) if type(item) is tuple else item for item in attrs]
         return array[(*items,) if ... in attrs else (*items, ...)]  # without the dots, NumPy would copy a 0-d result
 
     @staticmethod
-    def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
-        shape = call.operands[0].shape
-        keeps_order = all([type(item) is not tuple or (item[2] or 1) > 0 for item in call.attrs])
-        if keeps_order and grad.size == call.operands[0].size > 0:
-            return (grad.reshape(shape),)
-        return (apply(Embedded, (call.attrs, shape), grad),)
+    @blind
+    def backward(call: Call, grad: Tensor) -> tuple[Tensor | Parts]:
+        whole = call.operands[0]._source.type
+        if grad._source.type.size == whole.size > 0 and all([r.step > 0 for r in _ranges(call.attrs, whole.shape)[0]]):
+            return (grad.reshape(whole.shape),)
+        return (Parts(_embedded, whole.shape, call.attrs, grad),)
 
 
 class Embedded(Primitive):
-    """Zeros with `zeros[key] = part`. The attributes are the key and their shape."""
+    """Zeros, with each operand added to `zeros[key]`. The attributes are the shape and the keys."""
 
     @staticmethod
-    def infer(attrs: tuple[Key, Shape], part: TensorType) -> TensorType:
-        return in_order_of(part, attrs[1])
+    def infer(attrs: tuple[Shape, tuple[Key, ...]], *parts: TensorType) -> TensorType:
+        return in_order_of(parts[0], attrs[0])
 
     @staticmethod
-    def lower(at: Lowering, part: Term) -> Term:
-        return Patched(at.type, None, part, *_locate(at.attrs[0], at.type))
+    def lower(at: Lowering, *parts: Term) -> Term:
+        shape, keys = at.attrs
+        patches = [Patch(part, *_locate(key, at.type)) for key, part in zip(keys, parts, strict=True)]
+        along_axes = zip(*[_ranges(key, shape)[0] for key in keys], strict=True)
+        return patched(at.type, None, patches, len(keys) > 1 and not any(map(_are_apart, along_axes)))
 
     @staticmethod
-    def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
-        return (apply_view(Subscript, call.attrs[0], grad),)
+    @blind
+    def backward(call: Call, grad: Tensor) -> list[Tensor]:
+        return [apply_view(Subscript, key, grad) for key in call.attrs[1]]
+
+
+def _embedded(shape: Shape, keys: Sequence[Key], parts: Sequence[Tensor]) -> Tensor:
+    first, *others = [
+        apply_many(Embedded, (shape, tuple(keys[i : i + _MAX_PARTS])), *parts[i : i + _MAX_PARTS])
+        for i in range(0, len(keys), _MAX_PARTS)
+    ]
+    return sum(others, first)
+
+
+def _are_apart(ranges: Sequence[range]) -> bool:
+    """Whether no two share a number. With unequal steps it may say no when they do not."""
+    rising = [each if each.step > 0 else each[::-1] for each in ranges if each]
+    steps = {each.step for each in rising if len(each) > 1}
+    step = steps.pop() if len(steps) == 1 else 1
+    spans = sorted([(each[0] % step, each[0], each[-1]) for each in rising])
+    return all([a[0] != b[0] or a[2] < b[1] for a, b in itertools.pairwise(spans)])
 
 
 class SetSubscript(Primitive):
@@ -90,36 +112,46 @@ class SetSubscript(Primitive):
 
     @staticmethod
     def lower(at: Lowering, x: Term, value: Term) -> Term:
-        return Patched(at.type, x, value, *_locate(at.attrs, at.type))
+        return patched(at.type, x, [Patch(value, *_locate(at.attrs, at.type))])
 
     @staticmethod
+    @blind
     def backward(call: Call, grad: Tensor) -> tuple[Tensor | None, Tensor]:
         of_x = apply(SetSubscript, call.attrs, grad, False) if call.needs[0] else None
         return of_x, apply_view(Subscript, call.attrs, grad)
 
 
-def _locate(key: Key, x: TensorType) -> tuple[TensorType, int]:
+def _ranges(key: Key, shape: Shape) -> tuple[list[range], list[int | None]]:
+    """What a key picks along each axis; and for each axis of the result, which of those it is, or None if it is new."""
     used = sum([item is not None and item is not ... for item in key])
-    if used > len(x.shape) or key.count(...) > 1:
-        raise IndexOutOfRangeError(
-            complaint("Subscript", "index", f"of at most {len(x.shape)} axes and one '...'", key)
-        )
+    if used > len(shape) or key.count(...) > 1:
+        raise IndexOutOfRangeError(complaint("Subscript", "index", f"of at most {len(shape)} axes and one '...'", key))
     dots = key.index(...) if ... in key else len(key)
-    axes, offset = zip(x.shape, x.strides, strict=True), 0
-    shape, strides = [], []
-    for item in (*key[:dots], *[(None,)] * (len(x.shape) - used), *key[dots + 1 :]):
-        size, stride = (1, 0) if item is None else next(axes)
+    ranges: list[range] = []
+    axes: list[int | None] = []
+    for item in (*key[:dots], *[(None, None, None)] * (len(shape) - used), *key[dots + 1 :]):
+        if item is None:
+            axes.append(None)
+            continue
+        size = shape[len(ranges)]
         if type(item) is int:
             if not -size <= item < size:
                 raise checks.index_error("Subscript", size)(item)
-            offset += item % size * stride
-            continue
-        if item is not None and item[-1] == 0 and len(item) == 3:
+            ranges.append(range(item % size, item % size + 1))
+        elif item[2] == 0:
             raise ValueError(complaint("Subscript", "step", "other than 0", 0))
-        picked = range(size)[builtins.slice(*(item or (None,)))]
-        offset += picked.start * stride
-        shape.append(len(picked))
-        strides.append(picked.step * stride)
+        else:
+            axes.append(len(ranges))
+            ranges.append(range(size)[slice(*item)])
+    return ranges, axes
+
+
+def _locate(key: Key, x: TensorType) -> tuple[TensorType, int]:
+    """The type of `x[key]`, and the element at which it starts."""
+    ranges, axes = _ranges(key, x.shape)
+    shape = [1 if axis is None else len(ranges[axis]) for axis in axes]
+    strides = [0 if axis is None else ranges[axis].step * x.strides[axis] for axis in axes]
+    offset = sum([picked.start * stride for picked, stride in zip(ranges, x.strides, strict=True)])
     return view_type("Subscript", x, shape, strides), offset
 
 
@@ -131,7 +163,7 @@ def _bound(number: Any) -> int | None:
 
 
 def _key(items: tuple[Any, ...]) -> Key:
-    return tuple([(_bound(i.start), _bound(i.stop), _bound(i.step)) if type(i) is builtins.slice else i for i in items])
+    return tuple([(_bound(i.start), _bound(i.stop), _bound(i.step)) if type(i) is slice else i for i in items])
 
 
 def get_item(x: Tensor, index: Any) -> Tensor:
@@ -202,112 +234,3 @@ def _write_part(tape: Tape, x: Tensor, key: Key, view: Tensor, op: type[Primitiv
         tape.restore(moved)
         raise
     tape.after_write(x, whole)
-
-
-def _check_tensor(op: str, x: Any) -> None:
-    if not isinstance(x, Operand):
-        raise TypeError(complaint(op, "input", "a Tensor", checks.describe(x)))
-
-
-class Slice(ViewPrimitive):
-    """See `slice`."""
-
-    def __call__(self, input: Tensor, begin: Ints, size: Ints) -> Tensor:
-        return slice(input, begin, size)
-
-
-def slice(input_x: Tensor, begin: Ints, size: Ints) -> Tensor:
-    """A view of `size[i]` elements from `begin[i]` on, along each axis i. A size of -1 takes all that are left.
-
-    >>> ops.slice(Tensor([[1, 2, 3], [4, 5, 6]]), (1, 1), (1, -1)).tolist()
-    [[5, 6]]
-    """
-    _check_tensor("Slice", input_x)
-    starts, sizes = arguments.integers("Slice", "begin", begin), arguments.integers("Slice", "size", size)
-    if not len(starts) == len(sizes) == input_x.ndim:
-        raise ValueError(
-            complaint("Slice", "begin", f"of {input_x.ndim} numbers, like 'size'", f"{starts} and {sizes}")
-        )
-    key = []
-    for start, count, whole in zip(starts, sizes, input_x.shape, strict=True):
-        stop = whole if count == -1 else start + count
-        if not 0 <= start <= stop <= whole:
-            raise ValueError(
-                complaint("Slice", "begin", f"inside {input_x.shape}, with 'size'", f"{starts} and {sizes}")
-            )
-        key.append(builtins.slice(start, stop))
-    return get_item(input_x, tuple(key))
-
-
-_MASKS = "begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"
-
-
-def _checked_masks(*masks: Any) -> tuple[int, ...]:
-    for name, mask in zip(_MASKS, masks, strict=True):
-        if checks.integer("StridedSlice", name, mask) < 0:
-            raise ValueError(complaint("StridedSlice", name, "0 or more", mask))
-    if int(masks[2]).bit_count() > 1:
-        raise ValueError(complaint("StridedSlice", "ellipsis_mask", "of at most one bit", masks[2]))
-    return tuple(map(int, masks))
-
-
-class StridedSlice(ViewPrimitive):
-    """See `strided_slice`."""
-
-    def __init__(
-        self, begin_mask: int = 0, end_mask: int = 0, ellipsis_mask: int = 0, new_axis_mask: int = 0,
-        shrink_axis_mask: int = 0,
-    ) -> None:  # fmt: skip
-        masks = _checked_masks(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)
-        self.begin_mask, self.end_mask, self.ellipsis_mask, self.new_axis_mask, self.shrink_axis_mask = masks
-
-    def __call__(self, input_x: Tensor, begin: Ints, end: Ints, strides: Ints) -> Tensor:
-        masks = self.begin_mask, self.end_mask, self.ellipsis_mask, self.new_axis_mask, self.shrink_axis_mask
-        return strided_slice(input_x, begin, end, strides, *masks)
-
-
-@functools.lru_cache(maxsize=1024, typed=True)
-def _strided_index(shape: Shape, begin: Shape, end: Shape, strides: Shape, *masks: Any) -> tuple[Any, ...]:
-    name, masks = "StridedSlice", _checked_masks(*masks)
-    if not len(begin) == len(end) == len(strides):
-        raise ValueError(complaint(name, "begin", "as long as 'end' and 'strides'", f"{begin}, {end} and {strides}"))
-    if 0 in strides:
-        raise ValueError(complaint(name, "strides", "free of zeros", strides))
-    items: list[Any] = []
-    for place, (start, stop, step) in enumerate(zip(begin, end, strides, strict=True)):
-        from_edge, to_edge, is_dots, is_new, is_shrunk = [mask >> place & 1 for mask in masks]
-        if is_dots or is_new:
-            items.append(... if is_dots else None)
-        elif is_shrunk and step < 0:
-            raise IndexOutOfRangeError(complaint(name, "strides", "positive along an axis that shrinks", strides))
-        elif is_shrunk:
-            items.append(0 if from_edge else start)
-        else:
-            items.append(builtins.slice(None if from_edge else start, None if to_edge else stop, step))
-    used = [item for item in items if item is not None]
-    dots = used.index(...) if ... in used else len(used)
-    if len(used) - (... in used) > len(shape):
-        raise ValueError(complaint(name, "begin", f"of no more axes than the shape {shape}", begin))
-    for item, size in [*zip(used[:dots], shape, strict=False), *zip(used[:dots:-1], shape[::-1], strict=False)]:
-        if type(item) is int and not -size <= item < size:
-            raise checks.index_error(name, size)(item)
-    return tuple(items)
-
-
-def strided_slice(
-    input_x: Tensor, begin: Ints, end: Ints, strides: Ints, begin_mask: int = 0, end_mask: int = 0,
-    ellipsis_mask: int = 0, new_axis_mask: int = 0, shrink_axis_mask: int = 0,
-) -> Tensor:  # fmt: skip
-    """The view `input_x[begin[0]:end[0]:strides[0], begin[1]:end[1]:strides[1], ...]`.
-
-    Bit i of a mask changes item i of that index. `begin_mask` and `end_mask` leave a bound out. `ellipsis_mask` makes
-    the item `...`, `new_axis_mask` makes it None, and `shrink_axis_mask` makes it the integer `begin[i]`.
-
-    >>> ops.strided_slice(Tensor([[1, 2, 3], [4, 5, 6]]), (1, 0), (2, 3), (1, 2), shrink_axis_mask=1).tolist()
-    [4, 6]
-    """
-    name, integers = "StridedSlice", arguments.integers
-    _check_tensor(name, input_x)
-    bounds = integers(name, "begin", begin), integers(name, "end", end), integers(name, "strides", strides)
-    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
-    return get_item(input_x, _strided_index(input_x._source.type.shape, *bounds, *masks))

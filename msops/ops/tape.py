@@ -6,13 +6,14 @@ share one tape, on which the inner one's backward operators are ordinary entries
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from msops.dtype import bool_
-from msops.graph.types import Array
+from msops.dtype import Type, bool_
+from msops.graph.types import Array, Shape, type_of_array
 from msops.ops.conversion import copied
 from msops.ops.recording import Operand, Recording, this_thread, wrap
 from msops.runtime.buffers import owner_of
@@ -33,10 +34,46 @@ class Call(NamedTuple):
     needs: Sequence[bool]
 
 
+class Parts:
+    """A gradient, of its operand's dtype, that is zero except for a value in one place.
+
+    The parts of one gradient are collected, and `join(shape, places, values)` adds them up when it is needed. So many
+    slices of a tensor cost one pass over its gradient, and not one each.
+    """
+
+    __slots__ = ("join", "places", "rest", "shape", "values")
+
+    def __init__(self, join: Callable[..., Tensor], shape: Shape, place: Any, value: Tensor) -> None:
+        self.join, self.shape, self.places, self.values = join, shape, [place], [value]
+        self.rest: Tensor | None = None  # the sum of the gradients that came whole
+
+
 #: `rule(call, *gradients of the results)` gives a gradient, or None, for each operand.
-Rule = Callable[..., Sequence["Tensor | None"]]
+Rule = Callable[..., Sequence["Tensor | Parts | None"]]
+AnyRule = TypeVar("AnyRule", bound=Rule)
+
+_blind_rules: set[Rule | None] = {None}
 
 
+def blind(rule: AnyRule) -> AnyRule:
+    """Marks a rule that reads only the types of its operands and results, which a write then need not copy for it."""
+    _blind_rules.add(rule)
+    return rule
+
+
+@functools.lru_cache(maxsize=1024)
+def _repeated(number: int, dtype: Type, shape: Shape) -> tuple[Any, Any]:
+    array = np.broadcast_to(np.array(number, dtype.numpy), shape)
+    return type_of_array(array), array
+
+
+def everywhere(number: int, like: Tensor) -> Tensor:
+    """A read-only tensor of one number, which takes no memory."""
+    type = like._source.type
+    return wrap(*_repeated(number, type.dtype, type.shape))
+
+
+@blind
 def passed_on(call: Call, grad: Tensor) -> Sequence[Tensor | None]:
     """The rule for a result that is its first operand, broadcast or in another dtype."""
     return grad, *[None] * (len(call.operands) - 1)
@@ -102,7 +139,8 @@ class Tape:
             self.outer.restore(self.outer.protect(array))
         moved = []
         for tensor in self._take_sharers(array):
-            copy = untaped(tensor.copy)
+            is_blind = _blind_rules.issuperset([self.entries[place][0] for place in self._places[id(tensor)]])
+            copy = everywhere(0, tensor) if is_blind else untaped(tensor.copy)
             self._replace(tensor, copy)
             if id(copy) in self.tracked:
                 moved.append((tensor, copy))

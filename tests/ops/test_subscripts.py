@@ -1,5 +1,7 @@
 """`x[index]` and `x[index] = value` with arrays in the index, against NumPy."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -228,3 +230,39 @@ def test_gradient_of_a_loop_whose_counter_is_a_tensor(mode):
 
     x = Tensor(np.arange(8.0).reshape(2, 2, 2))
     assert ms.grad(function)(x, Tensor(1), Tensor(2)).tolist() == [[[1, 1], [1, 1]], [[0, 2], [0, 10]]]
+
+
+_PARTINGS = [
+    np.s_[0, 1, 2, 3], np.s_[::2, 1::2], np.s_[::2, 2::2], np.s_[:2, 2:], np.s_[:3, 2:], np.s_[::-1, ...], np.s_[0, 0],
+    np.s_[::3, 1::2, 5:], [np.s_[:, :5], np.s_[:, :4:-1], np.s_[:0]], [np.s_[..., i, None] for i in range(9)],
+    [np.s_[1:, 1:], np.s_[:-1, :-1], np.s_[2, 2, ...]], [i % 4 for i in range(600)], [[1, 1], 1, np.s_[1:]],
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("keys", _PARTINGS, ids=lambda keys: str(keys)[:30])
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_gradients_of_many_parts_of_one_tensor(keys, dtype, mode, rng):
+    x, expected = np.zeros((4, 9), dtype), np.zeros((4, 9), dtype)
+    weights = [rng.integers(-3, 4, x[key].shape).astype(dtype) for key in keys]
+    for key, weight in zip(keys, weights, strict=True):
+        np.add.at(expected, key, weight)
+    gradient = ms.grad(lambda x: tuple(x[key] * 2 for key in keys), sens_param=True)
+    assert gradient(Tensor(x), tuple(map(Tensor, weights))).tolist() == (expected * 2).tolist()
+
+
+def test_a_loop_of_writes_under_grad_keeps_no_copies(mode):
+    def function(x):
+        y = ops.zeros_like(x)
+        for i in range(len(x)):
+            y[i] = x[i] * 2
+        held.append(tracemalloc.get_traced_memory()[0])
+        return y
+
+    x, held = Tensor(np.ones((100, 500), np.float32)), []
+    ms.grad(function)(x)
+    tracemalloc.start()
+    try:
+        assert ms.grad(function)(x).asnumpy().min() == 2
+    finally:
+        tracemalloc.stop()
+    assert held[1] < 10 * x.nbytes

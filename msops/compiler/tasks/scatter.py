@@ -1,27 +1,26 @@
-"""Writing by index, and into a part of a copy.
+"""Writing by index.
 
 Updates that can meet at one element stay on one thread, in C order. So no result depends on the thread count.
 """
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from msops.compiler import staging
 from msops.compiler.assembly import Assembly
-from msops.compiler.generated import Generated
 from msops.compiler.loop import NANOSECONDS_PER_BYTE, Axes, Loop, threads_for
 from msops.compiler.schedule import schedule_copy
 from msops.compiler.tasks.access import Access, Located, locate
 from msops.compiler.tasks.gather import check_each, check_indices
-from msops.compiler.terms import Input, Lowering, Routine, Term, copy
+from msops.compiler.tasks.patch import FromBase, as_dtype, load_copies
+from msops.compiler.terms import Lowering, Term, copy
 from msops.compiler.views import View
 from msops.dtype import Type, bits_of, bool_, int8, uint8
 from msops.errors import complaint
-from msops.graph.types import TensorType, result_type, tensor_type
+from msops.graph.types import TensorType, tensor_type
 from msops.graph.views import broadcast_strides, merged_axes
 from msops.kernels import catalog
 from msops.kernels.loader import Kernel, address_of, load
@@ -47,48 +46,6 @@ def _kernels(combine: Combine, dtype: Type, index: Type) -> tuple[Kernel, Kernel
     return kernels
 
 
-def _as_dtype(x: Term, dtype: Type) -> Term:
-    return x if x.type.dtype is dtype and not x.type.scalar_kind else copy(result_type(dtype, x.type.shape), x)
-
-
-@functools.cache
-def _load_copies(dtype: Type) -> None:
-    """Other sizes are copied in other ways, and a new shape must compile nothing."""
-    type = tensor_type(dtype, (2,))
-    copying = copy(type, Input(type, 0))
-    catalog.copies(dtype)
-    for kernel in catalog.copy_bytes(), Generated([copying], [copying]).kernel:
-        address_of(kernel)
-
-
-class _FromBase(Routine):
-    """Its result begins as a copy of its last operand, or as zeros if it has no base."""
-
-    def __init__(self, type: TensorType, base: Term | None, *operands: Term) -> None:
-        super().__init__(type, *operands, *([] if base is None else [base]))
-        self.has_base = base is not None
-
-    def base_view(self, assembly: Assembly, memory: Mapping[Term, View]) -> View:
-        dtype, rank = self.type.dtype, len(self.type.shape)
-        return memory[self.operands[-1]] if self.has_base else View(*assembly.table([0])[:2], dtype, (0,) * rank)
-
-
-class Patched(_FromBase):
-    """The base with a value, which broadcasts, in the `part` of it that starts `offset` elements in."""
-
-    def __init__(self, type: TensorType, base: Term | None, value: Term, part: TensorType, offset: int) -> None:
-        super().__init__(type, base, _as_dtype(value, type.dtype))
-        self.part, self.offset = part, offset
-
-    def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
-        out, dtype = memory[self], self.type.dtype
-        _load_copies(self.type.dtype)
-        if self.part.size < self.type.size:
-            schedule_copy(assembly, self.type, out, self.base_view(assembly, memory))
-        part = View(out.slot, out.offset + self.offset * dtype.itemsize, dtype, self.part.strides)
-        schedule_copy(assembly, tensor_type(dtype, self.part.shape), part, memory[self.operands[0]])
-
-
 def put(
     at: Lowering, access: Access, combine: Combine, base: Term | None, updates: Term, indices: Sequence[Term]
 ) -> Term:
@@ -97,7 +54,7 @@ def put(
     layout = base.type if base is not None and at.in_place else at.type
     located = locate(at, access, layout, indices)
     located = located._replace(positions=_in_sequence(located.positions, access))
-    updates = _in_sequence(_as_dtype(updates, at.type.dtype), access)
+    updates = _in_sequence(as_dtype(updates, at.type.dtype), access)
     return _Scatter(at, access, combine, layout, base, updates, located)
 
 
@@ -121,7 +78,7 @@ class _Axis(NamedTuple):
     base: int = 0
 
 
-class _Scatter(_FromBase):
+class _Scatter(FromBase):
     """Its loop has these axes: shares, the outer ones, the sequence of the indices, and the inner ones.
 
     Outer and inner axes are those of the result that are slower and faster in memory than the indexed one.
@@ -150,7 +107,7 @@ class _Scatter(_FromBase):
             check_each(assembly, kernel, memory[updates], updates.type.shape, [], self.zero_fault)
         base = self.base_view(assembly, memory)
         if not self.in_place:
-            _load_copies(self.type.dtype)
+            load_copies(self.type.dtype)
         if not is_empty:
             self._update(assembly, kernels, [memory[self], memory[index], memory[updates], base])
         elif not self.in_place:
