@@ -57,6 +57,8 @@ class Job(NamedTuple):
     packs_b: Any
     copy_row: Any
     panel_row: Any
+    #: Whether `b` is large enough to be worth fetching ahead
+    fetches: Any
 
 
 class Products(NamedTuple):
@@ -69,7 +71,7 @@ class Products(NamedTuple):
 def products(dtype: Type) -> Products:
     own = dtype if dtype.kind == "f" else bits_of(dtype)
     working = working_dtype(own)
-    tiles = working, own, own, working, working, int8, int8, int64
+    tiles = working, own, own, working, working, int8, int8, int64, working, working
     kernels = Products(
         Kernel("products", "multiply_by_tiles", tiles),
         Kernel("products", "multiply_by_dots", tiles),

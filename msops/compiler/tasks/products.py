@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msops.compiler.loop import Axes, Loop, threads_for
@@ -28,6 +28,9 @@ Places = tuple[int | None, ...]
 _NANOSECONDS_PER_CYCLE = 0.3
 _TILE_BYTES = 384 << 10  # of the result
 _SMALL_TILE_BYTES = 32 << 10  # which small matrices share
+_FETCH_FROM = 128 << 10  # bytes of the second factor
+_STREAM_FROM = 1 << 17  # elements of the result, with at least `_STREAM_DEPTH` terms to hide their prefetches behind
+_STREAM_DEPTH = 64
 _WHOLE_TILES = 24  # rows, for every height of the register tile
 _FEWEST_ROWS = 96  # that repay a pass over a large second factor
 _TILES_PER_THREAD = 4
@@ -151,7 +154,11 @@ class Product(Producer):
         a, b = (memory[x] for x in self.operands)
         if self.choice.part < self.depth:
             return self._emit_in_parts(loop, matrices, out, a, b)
-        multiply(loop, loop.axes, matrices, self._method(matrices, out.strides), (out, a, b), self.depth)
+        method = self._method(matrices, out.strides)
+        large = [tiles[x] for x in tiles if x in memory and x.type.size == self.type.size > _STREAM_FROM]
+        multiply(
+            loop, loop.axes, matrices, method, (out, a, b), self.depth, 0, large if self.depth >= _STREAM_DEPTH else ()
+        )
 
     def _method(self, matrices: Matrices, out: Shape) -> Method:
         """The layout of the tile may turn the register tile round, which adds in the same order."""
@@ -236,9 +243,19 @@ def _finer(total: int, block: int, unit: int, threads: int) -> set[int]:
 
 
 def multiply(
-    loop: Loop, axes: Axes, matrices: Matrices, method: Method, views: tuple[View, ...], terms: int, part: int = 0
+    loop: Loop,
+    axes: Axes,
+    matrices: Matrices,
+    method: Method,
+    views: tuple[View, ...],
+    terms: int,
+    part: int = 0,
+    streams: Sequence[View] = (),
 ) -> None:
-    """Add the stage for a tile. With a `part`, the loop's last axis goes over parts of the sums, of that length."""
+    """Add the stage for a tile. With a `part`, the loop's last axis goes over parts of the sums, of that length.
+
+    `streams` are arrays like the result that the loop goes through, to be prefetched. The first is taken to be written.
+    """
     out, a, b = views
     if method.swapped:
         matrices, a, b = matrices.swapped(), b, a
@@ -250,11 +267,14 @@ def multiply(
     lanes, chunk = lanes_of(a.dtype), min(method.chunk, part or terms)
     copy_row = rounded_up(chunk, 2 * lanes) + lanes  # an odd number of registers, or rows would share a cache set
     panel_row = min(rounded_up(loop.extent(columns), lanes), tile_vectors() * lanes)
+    fetches = matrices.factors()[1].size * terms * a.dtype.itemsize > _FETCH_FROM and (method.dots or method.packs_b)
+    streams = [v for v in streams if columns and v.strides[columns[0]] == 1 and v.dtype.itemsize == out.dtype.itemsize]
+    none = View(NO_SLOT, 0, out.dtype, (0,) * len(loop.sizes))
     job = Job._make([
         *((1, 1) if batch is None else (loop.sizes[batch], loop.blocks[batch])),
         *[0 if batch is None else view.strides[batch] for view in (plain, a, b)],
         terms, part or terms, method.chunk, matrices.a[-1], matrices.b[-1],
-        int(method.packs_a), int(method.packs_b), copy_row, panel_row,
+        int(method.packs_a), int(method.packs_b), copy_row, panel_row, int(fetches),
     ])  # fmt: skip
     operands = [
         plain,
@@ -265,6 +285,7 @@ def multiply(
         _position(loop, batch, 1),
         _position(loop, len(loop.sizes) - 1, part),
         loop.assembly.table([*job]),
+        *[*streams, none, none][:2],
     ]
     kernels = products(a.dtype)
     kernel = kernels.multiply_by_dots if method.dots else kernels.multiply_by_tiles

@@ -176,9 +176,9 @@ def load_invariant(source: Pointer, width: int) -> Lanes:
     return splat(Lanes(instruction, stored_as(source.dtype)).to(source.dtype), width)
 
 
-def prefetch(pointer: Pointer, locality: int = 3) -> None:
+def prefetch(pointer: Pointer, locality: int = 3, for_writing: bool = False) -> None:
     """A hint that never faults, whatever the address."""
-    emit.call("llvm.prefetch.p0", VOID, pointer.to(I8), I32(0), I32(locality), I32(1))
+    emit.call("llvm.prefetch.p0", VOID, pointer.to(I8), I32(int(for_writing)), I32(locality), I32(1))
 
 
 def constant_table(name: str, dtype: Type, values: list[int]) -> Pointer:

@@ -3,20 +3,35 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 
 from msops.dtype import int64
 from msops.kernels.jit import emit
-from msops.kernels.jit.basics import lesser, row_of, tile_width
+from msops.kernels.jit.basics import greater, lesser, row_of, tile_width
 from msops.kernels.jit.casts import cast
 from msops.kernels.jit.lanes import Lanes, constant, count_up, register_width, where
-from msops.kernels.jit.memory import Part, Pointer, Tile, leading_lanes, load, on_stack, pointer_at, prefetch, store
+from msops.kernels.jit.memory import (
+    CACHE_LINE,
+    Part,
+    Pointer,
+    Tile,
+    leading_lanes,
+    load,
+    on_stack,
+    pointer_at,
+    prefetch,
+    store,
+)
 from msops.kernels.jit.packing import pack
 from msops.kernels.jit.register_tile import Sums, add_products, multiply_add, repeat, store_sums, zeros
 from msops.kernels.jit.shuffles import shuffle
 from msops.kernels.jit.staging import staged
 from msops.kernels.products import DOT_COLUMNS, Job, dot_rows, tile_rows, tile_vectors
 from msops.kernels.target import target
+
+_MOST_LINES = 32  # to prefetch at once
+_DOT_GROUP = 8  # cache lines of each factor, between prefetches
 
 
 def _read(job: Tile) -> Job:
@@ -29,7 +44,7 @@ def _share(job: Tile, matrix: Tile, term: Tile) -> tuple[Lanes, ...]:
     told = _read(job)
     count = lesser(told.batch, told.matrices - matrix.data.address())
     depth = lesser(told.depth, told.terms - term.data.address())
-    return count, depth, told.chunk, told.packs_a, told.packs_b
+    return count, depth, told.chunk, told.packs_a, told.packs_b, told.fetches
 
 
 @staged
@@ -51,8 +66,22 @@ def _matrices(job: Tile, out: Tile, a: Tile, b: Tile, matrix: Lanes, term: Lanes
 
 
 @staged
+def _following(job: Tile, b: Tile, column: Lanes, columns: Lanes, start: Lanes, depth: Lanes) -> Tile:
+    """Where `b`, which begins at the term `start`, is read after the columns before this one. The next tile follows."""
+    told = _read(job)
+    wraps = (column >= columns) & (start + told.chunk < depth)
+    terms = where(wraps, told.chunk, where(column >= columns, -start, 0))
+    return b._replace(data=b.row(terms) + where(wraps, 0, column) * b.step)
+
+
+@staged
 def _from_column(tile: Tile, column: Lanes) -> Tile:
     return tile._replace(data=tile.data + column * tile.step)
+
+
+@staged
+def _stream(tile: Tile, column: Lanes, is_due: Lanes) -> Tile:
+    return Tile(tile.data + column, where(is_due, tile.row_step, 0), tile.step)
 
 
 @staged
@@ -74,6 +103,15 @@ def _in_strips(out: Tile, rows: Lanes, tallest: int, strip: Callable[[int, Lanes
         row = stop
 
 
+def _share_of_lines(lines: int, rows: Lanes, height: int, fetches: Lanes) -> Lanes:
+    """How many of some cache lines each strip prefetches. Memory then works all the time, and never holds up a load."""
+    return fetches * lesser((lines - 1) / greater(rows / height, 1) + 1, _MOST_LINES)
+
+
+def _fetch(lines: int, first: Lanes, count: Lanes, address: Callable[[Lanes], Pointer]) -> None:
+    count_up(first, lesser(first + count, lines), 1, lambda line: prefetch(address(line), 2))
+
+
 @staged
 def _panel_width(out: Tile) -> int:
     return tile_vectors() * tile_width(out)
@@ -86,9 +124,26 @@ def _is_read_whole(out: Tile, columns: Lanes) -> Lanes:
 
 
 @staged
-def _multiply_panel(out: Tile, a: Tile, b: Tile, rows: Lanes, columns: Lanes, depth: Lanes, start: Lanes) -> None:
+def _multiply_panel(
+    out: Tile,
+    a: Tile,
+    b: Tile,
+    rows: Lanes,
+    columns: Lanes,
+    depth: Lanes,
+    start: Lanes,
+    upcoming: Tile,
+    fetches: Lanes,
+    streams: tuple[Tile, Tile],
+) -> None:
+    """The tallest strips prefetch the next rows of `a`, and between them the `upcoming` panel."""
     dtype = out.data.dtype
-    width = register_width(dtype)
+    width, group = register_width(dtype), CACHE_LINE // upcoming.data.dtype.itemsize
+    lines = tile_vectors() * width  # of a panel, for a group of terms
+    in_a_row, share = max(lines // group, 1), _share_of_lines(lines, rows, tile_rows(tile_vectors()), fetches)
+    is_plain = upcoming.step.equals(1)
+    near = where(is_plain, group, upcoming.step)
+    far = where(is_plain, upcoming.row_step, upcoming.step * in_a_row)
 
     def tile(vectors: int, height: int, row: Lanes) -> None:
         last_lanes = columns - (vectors - 1) * width
@@ -100,7 +155,22 @@ def _multiply_panel(out: Tile, a: Tile, b: Tile, rows: Lanes, columns: Lanes, de
             loaded = [load(terms + number * width, width, count) for number, count in enumerate(counts)]
             return add_products(sums, lambda i: factors[i][along], loaded)
 
-        sums = repeat(zeros(height, vectors, dtype), depth, step)
+        def steps(k: Lanes, sums: Sums) -> Sums:
+            for i in range(height):
+                prefetch(a.row(row + (height + i)) + k * a.step, 2)
+            if vectors == tile_vectors():
+                at = upcoming.row(k)
+                _fetch(lines, row / height * share, share, lambda n: at + (n / in_a_row * far + n % in_a_row * near))
+            return repeat(sums, lesser(k + group, depth), step, start=k)
+
+        for stream in streams if height == tile_rows(vectors) else ():
+            with emit.builder().if_then(stream.row_step.differs(0).value):
+                for i, column in itertools.product(
+                    range(height), range(0, vectors * width, CACHE_LINE // dtype.itemsize)
+                ):
+                    prefetch(stream.row(row + i) + column, 2, stream is streams[0])
+        sums = zeros(height, vectors, dtype)
+        sums = repeat(sums, depth, steps, group) if height == tile_rows(vectors) else repeat(sums, depth, step)
         store_sums(out._replace(data=out.row(row)), sums, last_lanes, start > 0)
 
     for vectors in range(1, tile_vectors() + 1):
@@ -109,10 +179,21 @@ def _multiply_panel(out: Tile, a: Tile, b: Tile, rows: Lanes, columns: Lanes, de
 
 
 def multiply_by_tiles(
-    rows: int, columns: int, out: Tile, a: Tile, b: Tile, a_copy: Tile, panel: Tile, matrix: Tile, term: Tile, job: Tile
+    rows: int,
+    columns: int,
+    out: Tile,
+    a: Tile,
+    b: Tile,
+    a_copy: Tile,
+    panel: Tile,
+    matrix: Tile,
+    term: Tile,
+    job: Tile,
+    to_write: Tile,
+    to_read: Tile,
 ) -> None:
     """Lanes run along the columns, and `out.step` is 1. A panel of `b` stays in the cache while all rows pass."""
-    count, depth, chunk, packs_a, packs_b = _share(job, matrix, term)
+    count, depth, chunk, packs_a, packs_b, fetches = _share(job, matrix, term)
     a_copy, panel = _scratch(job, a_copy, panel)
     for number in range(count):
         start = 0
@@ -128,7 +209,13 @@ def multiply_by_tiles(
                 if packs != 0:
                     pack(panel, part, terms, width)
                 factors = _either(packs_a, a_copy, left), _either(packs, panel, part)
-                _multiply_panel(_from_column(to, column), factors[0], factors[1], rows, width, terms, start)
+                upcoming = _following(job, right, column + width, columns, start, depth)
+                result = _from_column(to, column)
+                streams = (
+                    _stream(to_write, column, start + terms >= depth),
+                    _stream(to_read, column, start + terms >= depth),
+                )
+                _multiply_panel(result, factors[0], factors[1], rows, width, terms, start, upcoming, fetches, streams)
                 column += width
             start += chunk
 
@@ -145,7 +232,7 @@ def _lane_totals(vectors: Sequence[Lanes]) -> Sequence[Lanes]:
 
 
 def _dot_products(
-    lefts: Sequence[Pointer], rights: Sequence[Pointer], depth: Lanes, upcoming: Sequence[Pointer]
+    lefts: Sequence[Pointer], rights: Sequence[Pointer], depth: Lanes, fetch: Callable[[Lanes], None] | None
 ) -> Sequence[Lanes]:
     dtype = lefts[0].dtype
     width = register_width(dtype)
@@ -154,8 +241,6 @@ def _dot_products(
         def read(factor: Pointer) -> Lanes:
             return cast(load(factor + k, width, part), dtype)
 
-        for pointer in upcoming:
-            prefetch(pointer + k, 2)
         if len(lefts) >= len(rights):
             return add_products(sums, lambda row: read(lefts[row]), [*map(read, rights)])
         held = [*map(read, lefts)]  # the fewer, to leave the registers to the sums
@@ -165,19 +250,30 @@ def _dot_products(
         ]
         return [list(row) for row in zip(*columns, strict=True)]
 
-    rest = depth % width
-    sums = repeat(zeros(len(lefts), len(rights), dtype), depth - rest, step, width)
+    rest, group = depth % width, _DOT_GROUP * CACHE_LINE // rights[0].dtype.itemsize
+
+    def steps(k: Lanes, sums: Sums) -> Sums:
+        fetch(k)
+        return repeat(sums, lesser(k + group, depth - rest), step, width, k)
+
+    sums = zeros(len(lefts), len(rights), dtype)
+    sums = repeat(sums, depth - rest, steps, group) if fetch else repeat(sums, depth - rest, step, width)
     sums = repeat(sums, rest, lambda _, now: step(depth - rest, now, Part(rest, leading_lanes(rest, width))), width)
     return _lane_totals([total for row in sums for total in row])
 
 
 @staged
-def _multiply_columns(out: Tile, a: Tile, b: Tile, rows: Lanes, columns: Lanes, depth: Lanes, start: Lanes) -> None:
-    """Up to `DOT_COLUMNS` of the columns. The first strips of rows each prefetch some of the next ones."""
+def _multiply_columns(
+    out: Tile, a: Tile, b: Tile, rows: Lanes, columns: Lanes, depth: Lanes, start: Lanes, upcoming: Tile, fetches: Lanes
+) -> None:
+    """Up to `DOT_COLUMNS` of the columns. The strips of rows share the work of prefetching the `upcoming` ones."""
     dtype, builder = out.data.dtype, emit.builder()
     totals = on_stack(dtype, dot_rows() * DOT_COLUMNS + register_width(dtype))
     count = lesser(columns, DOT_COLUMNS)
     rights = [b.data + lesser(i, count - 1) * b.step for i in range(DOT_COLUMNS)]
+
+    lines, line = DOT_COLUMNS * _DOT_GROUP, CACHE_LINE // b.data.dtype.itemsize
+    share = _share_of_lines(lines, rows, dot_rows(), fetches)
 
     def write(first: Lanes, row: Lanes) -> None:
         to, source = out.row(first + row), totals + row * DOT_COLUMNS
@@ -192,9 +288,12 @@ def _multiply_columns(out: Tile, a: Tile, b: Tile, rows: Lanes, columns: Lanes, 
                 count_up(0, count, 1, element)
 
     def strip(height: int, row: Lanes, rights: Sequence[Pointer] = rights) -> None:
-        first = DOT_COLUMNS + where(row > 0, 2, 0)
-        upcoming = [b.data + (first + i) * b.step for i in range(2)]
-        for number, lanes in enumerate(_dot_products([a.row(row + i) for i in range(height)], rights, depth, upcoming)):
+        def fetch(k: Lanes) -> None:
+            at = upcoming.data + k
+            _fetch(lines, row / height * share, share, lambda n: at + (n / _DOT_GROUP * b.step + n % _DOT_GROUP * line))
+
+        lefts = [a.row(row + i) for i in range(height)]
+        for number, lanes in enumerate(_dot_products(lefts, rights, depth, fetch if height == dot_rows() else None)):
             store(totals + number * lanes.width, lanes)
         count_up(0, height, 1, functools.partial(write, row))
 
@@ -206,10 +305,21 @@ def _multiply_columns(out: Tile, a: Tile, b: Tile, rows: Lanes, columns: Lanes, 
 
 
 def multiply_by_dots(
-    rows: int, columns: int, out: Tile, a: Tile, b: Tile, a_copy: Tile, panel: Tile, matrix: Tile, term: Tile, job: Tile
+    rows: int,
+    columns: int,
+    out: Tile,
+    a: Tile,
+    b: Tile,
+    a_copy: Tile,
+    panel: Tile,
+    matrix: Tile,
+    term: Tile,
+    job: Tile,
+    to_write: Tile,
+    to_read: Tile,
 ) -> None:
     """Lanes run along the terms, where `b` is contiguous. It is read in place, once, while `a` stays in the cache."""
-    count, depth, chunk, packs_a, _ = _share(job, matrix, term)
+    count, depth, chunk, packs_a, _, fetches = _share(job, matrix, term)
     a_copy, panel = _scratch(job, a_copy, panel)
     for number in range(count):
         start = 0
@@ -221,7 +331,9 @@ def multiply_by_dots(
             factor = _either(packs_a, a_copy, left)
             for column in range(0, columns, DOT_COLUMNS):
                 part = _from_column(right, column)
-                _multiply_columns(_from_column(to, column), factor, part, rows, columns - column, terms, start)
+                upcoming = _following(job, right, column + DOT_COLUMNS, columns, start, depth)
+                result = _from_column(to, column)
+                _multiply_columns(result, factor, part, rows, columns - column, terms, start, upcoming, fetches)
             start += chunk
 
 

@@ -35,17 +35,17 @@ def add_products(sums: Sums, factor: Callable[[int], Lanes], vectors: Sequence[L
     return added
 
 
-def repeat(sums: Sums, stop: Any, body: Callable[[Lanes, Sums], Sums], step: int = 1) -> Sums:
-    """For each `i` of `range(0, stop, step)`, replace the sums by `body(i, sums)`. Such loops can nest."""
+def repeat(sums: Sums, stop: Any, body: Callable[[Lanes, Sums], Sums], step: int = 1, start: Any = 0) -> Sums:
+    """For each `i` of `range(start, stop, step)`, replace the sums by `body(i, sums)`. Such loops can nest."""
     width = len(sums[0])
 
     def in_rows(flat: Sequence[Lanes]) -> Sums:
-        return [list(flat[start : start + width]) for start in range(0, len(flat), width)]
+        return [list(flat[at : at + width]) for at in range(0, len(flat), width)]
 
     def flat(rows: Sums) -> list[Lanes]:
         return [total for row in rows for total in row]
 
-    return in_rows(count_up(0, stop, step, lambda i, *state: flat(body(i, in_rows(state))), *flat(sums)))
+    return in_rows(count_up(start, stop, step, lambda i, *state: flat(body(i, in_rows(state))), *flat(sums)))
 
 
 def store_sums(out: Tile, sums: Sums, last_lanes: Lanes, adds: Lanes) -> None:
