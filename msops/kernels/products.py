@@ -6,10 +6,12 @@ import functools
 from typing import Any, NamedTuple
 
 from msops.dtype import Type, bits_of, float16, float32, int8, int32, int64
+from msops.kernels.catalog import copies
 from msops.kernels.loader import Kernel, load
 from msops.kernels.target import target
 
 DOT_COLUMNS = 4
+VECTOR_TERMS = 8  # how many runs of a matrix its product with a vector reads side by side
 _MOST_ROWS = 8  # each needs an address, and x86 has only 16 registers for those
 
 
@@ -64,6 +66,7 @@ class Job(NamedTuple):
 class Products(NamedTuple):
     multiply_by_tiles: Kernel
     multiply_by_dots: Kernel
+    multiply_side_by_side: Kernel
     add_parts: Kernel
 
 
@@ -75,7 +78,10 @@ def products(dtype: Type) -> Products:
     kernels = Products(
         Kernel("products", "multiply_by_tiles", tiles),
         Kernel("products", "multiply_by_dots", tiles),
+        Kernel("products", "multiply_side_by_side", tiles[:3]),
         Kernel("products", "add_parts", (working, working)),
     )
     load(*kernels)
+    for moved in (own, working):  # other shapes may need them
+        copies(moved)
     return kernels

@@ -6,18 +6,22 @@ The choice rests on rough counts of cycles. It sees sizes and strides, and never
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from msops.dtype import Type
-from msops.kernels.products import DOT_COLUMNS, dot_rows, tile_rows, tile_vectors, working_dtype
+from msops.kernels.products import DOT_COLUMNS, VECTOR_TERMS, dot_rows, tile_rows, tile_vectors, working_dtype
 from msops.kernels.target import target
 
 #: A panel of `b` is packed again for each block of so many rows
-ROWS_PER_PACK = 384
-CHUNK = 512  # terms: a panel, and a block of `a`, then fit the second-level cache
-_STREAMED_CHUNK = 16  # rows of `b` that are read side by side, which the CPU can still prefetch
-_DOT_BYTES = 256 << 10  # of `a`, which the dot products read again for every few columns
+ROWS_PER_PACK = 768
+CHUNK = 384  # terms: a panel, and a block of `a`, then fit the second-level cache
+_STREAMED_CHUNK = 32  # rows of `b` that are read side by side, which the CPU can still prefetch
+_MOST_DOT_ROWS = 192
+_ALIGN_FROM = 128  # columns
+_DOT_BYTES = 24 << 10  # of `a`, which the dot products read again for every few columns
+_MOST_SIDE_BY_SIDE = 128  # elements of two small matrices and their product
 _NEAR_BYTES = 32 << 10  # so close together, elements are as quick to read in place as from a copy
 
 
@@ -36,6 +40,10 @@ class Method(NamedTuple):
     packs_a: bool
     packs_b: bool
     chunk: int
+
+    def streams_b(self) -> bool:
+        """Whether it reads `b` in place, a few long rows at a time."""
+        return not (self.dots or self.packs_b) and self.chunk <= _STREAMED_CHUNK
 
 
 def lanes_of(dtype: Type) -> int:
@@ -61,7 +69,7 @@ def _packing(count: int, across: int, depth: int, along: int, lanes: int) -> flo
     """Cycles to copy `count` contiguous runs of `depth`, from where they lie `across` apart with a step of `along`."""
     if along == 1 or depth == 1:
         return 10 + 2 * count * -(-depth // lanes)
-    return 10 + (3.5 * rounded_up(count, lanes) * -(-depth // lanes) if across == 1 else count * depth)
+    return 10 + (5.5 * rounded_up(count, lanes) * -(-depth // lanes) if across == 1 else count * depth)
 
 
 def _ways(a: Factor, b: Factor, depth: int, dtype: Type, out_step: int, swapped: bool) -> Iterator[Method]:
@@ -76,16 +84,35 @@ def _ways(a: Factor, b: Factor, depth: int, dtype: Type, out_step: int, swapped:
     is_streamed = rows <= 2 * tile_rows(tile_vectors())
     packs_a = widens or not (abs(a.step) <= lanes or rows == 1 or is_near(a.step))
     packs_b = widens or (b.stride != 1 and columns > 1) or not (is_streamed or is_near(b.step))
-    chunk = evenly(depth, CHUNK if packs_b or is_near(b.step) else _STREAMED_CHUNK, lanes)
+    if packs_b or is_near(b.step):
+        chunk = evenly(depth, CHUNK, lanes)
+    elif columns <= 4 * lanes * tile_vectors():  # rows so short that their ragged ends count
+        chunk = 2 * _STREAMED_CHUNK
+    else:
+        chunk = _STREAMED_CHUNK if rows > 1 else VECTOR_TERMS
     cycles = depth * max(rows * (vectors + 0.2) / 2, 4 * -(-vectors // tile_vectors())) + 2 * rows * vectors
     cycles += packs_a * packing_a * -(-columns // ROWS_PER_PACK)
     cycles += packs_b * _packing(depth, b.step, columns, b.stride, lanes) * -(-rows // ROWS_PER_PACK)
     yield Method(cycles + is_scattered * (20 + 0.4 * rows * columns), False, swapped, packs_a, packs_b, chunk)
 
-    if b.step == 1 and rows <= ROWS_PER_PACK // 2:
+    if b.step == 1 and rows <= _MOST_DOT_ROWS:
         packs_a = widens or a.step != 1
+        aligns = rows > 2 and columns >= _ALIGN_FROM  # the kernel packs it only if that is needed
         groups, strips = -(-columns // DOT_COLUMNS), -(-rows // dot_rows())
-        chunk = evenly(depth, min(max(_DOT_BYTES // (rows * dtype.itemsize), CHUNK), 8 * CHUNK), lanes)
+        chunk = evenly(depth, max(min(_DOT_BYTES // (rows * dtype.itemsize), 10 * CHUNK), CHUNK), lanes)
         steps, chunks = -(-depth // lanes), -(-depth // chunk)
-        cycles = groups * (steps * max(2.1 * rows, 4) + chunks * (10 * strips + (4 + 3 * is_scattered) * rows))
-        yield Method(cycles + packs_a * packing_a, True, swapped, packs_a, False, chunk)
+        cycles = groups * (
+            steps * max(2.1 * rows, 4) + chunks * (10 * strips + (min(rows, 10) + 3 * is_scattered) * rows)
+        )
+        if rows == 1 and not is_scattered and columns >= VECTOR_TERMS:
+            cycles = columns * (steps + chunks)
+        yield Method(cycles + packs_a * packing_a, True, swapped, packs_a or aligns, False, chunk)
+
+
+def side_by_side(a: Factor, b: Factor, depth: int, dtype: Type, batch_strides: tuple[int, ...]) -> float:
+    """Cycles for a matrix if each lane takes one. The strides are those of `a`, `b` and the result."""
+    lanes, sizes = lanes_of(dtype), (a.size * depth, b.size * depth, a.size * b.size)
+    if not depth or sum(sizes) > _MOST_SIDE_BY_SIDE:
+        return math.inf
+    copies = sum([4 * -(-size // lanes) for size, stride in zip(sizes, batch_strides, strict=True) if stride != 1])
+    return copies + sizes[2] * (1.2 * depth + 3) / lanes

@@ -12,8 +12,17 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msops.compiler.loop import Axes, Loop, threads_for
-from msops.compiler.staging import Plane, writable, write_back
-from msops.compiler.tasks.product_methods import ROWS_PER_PACK, Factor, Method, evenly, lanes_of, methods, rounded_up
+from msops.compiler.staging import Plane, readable, writable, write_back
+from msops.compiler.tasks.product_methods import (
+    ROWS_PER_PACK,
+    Factor,
+    Method,
+    evenly,
+    lanes_of,
+    methods,
+    rounded_up,
+    side_by_side,
+)
 from msops.compiler.terms import Alias, Producer, Term
 from msops.compiler.views import Space, View
 from msops.dtype import Type, int8
@@ -36,6 +45,8 @@ _FEWEST_ROWS = 96  # that repay a pass over a large second factor
 _TILES_PER_THREAD = 4
 _PART_CYCLES = 20_000  # at least, for each part of long sums
 _MOST_PARTS = 64
+_MOST_SIDE_BY_SIDE = 480
+_FEWEST_SIDE_BY_SIDE = 24
 
 
 class Matrices(NamedTuple):
@@ -63,6 +74,9 @@ class Matrices(NamedTuple):
     def batch(self) -> list[int]:
         return [axis for axis in range(len(self.sizes)) if axis not in (self.rows, self.columns)]
 
+    def longest_batch(self) -> int | None:
+        return max(self.batch(), key=self.sizes.__getitem__, default=None)
+
 
 @functools.lru_cache(maxsize=1024)
 def matrices_of(sizes: Shape, a: Shape, b: Shape) -> Matrices:
@@ -88,6 +102,7 @@ class _Choice(NamedTuple):
     extents: tuple[int, int]  # of a matrix
     part: int  # terms. Long sums with few results are shared out in parts.
     nanoseconds: float
+    side_by_side: bool = False  # whether small matrices get a lane each, instead of the method
 
 
 @functools.lru_cache(maxsize=1024)
@@ -97,6 +112,10 @@ def _choose(type: TensorType, a: Shape, b: Shape, depth: int, dtype: Type) -> _C
     method = matrices.methods(depth, dtype, space.along(type.strides))[0]
     rows, columns = (factor.size for factor in matrices.factors())
     count = type.size // (rows * columns or 1)
+    if (axis := matrices.longest_batch()) is not None and matrices.sizes[axis] >= _FEWEST_SIDE_BY_SIDE:
+        strides = matrices.a[axis], matrices.b[axis], space.along(type.strides)[axis]
+        if (cycles := side_by_side(*matrices.factors(), depth, dtype, strides)) < method.cycles + 25:
+            return _Choice(method, (rows, columns), depth, cycles * count * _NANOSECONDS_PER_CYCLE, True)
     long, short = (rows, columns) if method.swapped else (columns, rows)
     pieces = count * -(-long // (16 if method.dots else 512 if short < 16 else 64)) * -(-short // _FEWEST_ROWS)
     parts = min(int(method.cycles / _PART_CYCLES), depth // (4 * min(rows, columns) + 64), _MOST_PARTS // (pieces or 1))
@@ -146,14 +165,18 @@ class Product(Producer):
         has_own_layout = self not in memory or memory[self].strides == self.type.strides
         if has_own_layout and tuple([factor.size for factor in matrices.factors()]) != choice.extents:
             return None  # the other terms cut its matrices into smaller ones
+        if choice.side_by_side:
+            return _side_by_side_blocks(matrices, self.depth, self.dtype, fixed)
         matrices = matrices.swapped() if choice.method.swapped else matrices
-        return _blocks(matrices, choice, self.depth, self.dtype, fixed)
+        return _blocks(matrices, choice, self.depth, self.dtype, fixed, self in memory)
 
     def emit(self, loop: Loop, space: Space, tiles: Mapping[Term, View], memory: Mapping[Term, View]) -> None:
         matrices, out = _in_space(space, *self._strides(memory)), tiles[self]
         a, b = (memory[x] for x in self.operands)
         if self.choice.part < self.depth:
             return self._emit_in_parts(loop, matrices, out, a, b)
+        if self.choice.side_by_side:
+            return multiply_side_by_side(loop, matrices, out, a, b, self.depth)
         method = self._method(matrices, out.strides)
         large = [tiles[x] for x in tiles if x in memory and x.type.size == self.type.size > _STREAM_FROM]
         multiply(
@@ -184,14 +207,19 @@ class Product(Producer):
         write_back(loop, out, plain, plane)
 
 
-def _blocks(matrices: Matrices, choice: _Choice, depth: int, dtype: Type, fixed: Mapping[int, int]) -> list[int] | None:
+def _blocks(
+    matrices: Matrices, choice: _Choice, depth: int, dtype: Type, fixed: Mapping[int, int], is_stored: bool
+) -> list[int] | None:
     """A tile with many rows, since each packs its panels anew; and enough tiles for the threads to end together."""
     method, itemsize = choice.method, working_dtype(dtype).itemsize
     all_rows, all_columns = (factor.size for factor in matrices.factors())
-    threads, panel = threads_for(choice.nanoseconds), tile_vectors() * lanes_of(dtype)
+    threads, panel = threads_for(choice.nanoseconds / 2), tile_vectors() * lanes_of(dtype)
     count = math.prod([matrices.sizes[axis] for axis in matrices.batch()])
     most = ROWS_PER_PACK if method.packs_b or method.dots else min(ROWS_PER_PACK, 2 * _WHOLE_TILES + 4 * depth)
     elements = (_TILE_BYTES if depth > panel or method.packs_b else 2 * _SMALL_TILE_BYTES) // itemsize
+    if method.packs_a:  # which is then packed anew for each tile, so that wants many columns too
+        elements *= 4 if is_stored and not fixed else 1
+        most = min(most, math.isqrt(elements))
     rows, columns = (fixed.get(-1 if axis is None else axis) for axis in (matrices.rows, matrices.columns))
     frees_rows, frees_columns = rows is None, columns is None
     if rows is None:
@@ -207,7 +235,9 @@ def _blocks(matrices: Matrices, choice: _Choice, depth: int, dtype: Type, fixed:
     def waste(rows: int, columns: int) -> float:
         """The time of the busiest thread, with that to pack, in multiply-adds for each term."""
         down, across = -(-all_rows // rows), -(-all_columns // columns)
-        each = (rows + 12 * (method.packs_b or method.dots)) * (columns + 12 * method.packs_a) + 4e4 / (depth + 8)
+        each = (rows + 12 * (method.packs_b or method.dots)) * (
+            columns + 12 * method.packs_a + 300 * (depth > 64 and method.streams_b())
+        ) + 4e4 / (depth + 8)
         tiles = count * down * across
         return each * (-(-tiles // threads) + (0.25 if threads > 1 else 0))
 
@@ -233,6 +263,15 @@ def _blocks(matrices: Matrices, choice: _Choice, depth: int, dtype: Type, fixed:
         if own is not None:
             blocks[own] = block
     return blocks
+
+
+def _side_by_side_blocks(matrices: Matrices, depth: int, dtype: Type, fixed: Mapping[int, int]) -> list[int]:
+    rows, columns = (factor.size for factor in matrices.factors())
+    room = _SMALL_TILE_BYTES // (working_dtype(dtype).itemsize * ((rows + columns) * depth + rows * columns))
+    batch, longest = matrices.batch(), matrices.longest_batch()
+    count = min(max(room - room % 32, 32), _MOST_SIDE_BY_SIDE)
+    sizes = [count if axis == longest else 1 if axis in batch else size for axis, size in enumerate(matrices.sizes)]
+    return [fixed.get(axis, size) for axis, size in enumerate(map(min, sizes, matrices.sizes))]
 
 
 def _finer(total: int, block: int, unit: int, threads: int) -> set[int]:
@@ -291,6 +330,22 @@ def multiply(
     kernel = kernels.multiply_by_dots if method.dots else kernels.multiply_by_tiles
     loop.call(kernel, operands, [axis for axis in axes if axis != batch], columns, rows)
     write_back(loop, out, plain, plane)
+
+
+def multiply_side_by_side(loop: Loop, matrices: Matrices, out: View, a: View, b: View, depth: int) -> None:
+    """Add the stages that turn a tile of small matrices so that the batch runs fastest, multiply, and turn back."""
+    lanes = [axis for axis in loop.axes if axis == matrices.longest_batch()]
+    summed, unused = loop.add_axis(depth), (0,) * (len(loop.sizes) - 1 - len(matrices.sizes))
+
+    def plane(view: View, *more: int) -> Plane:
+        return Plane(sorted([*loop.axes, *more], key=lambda axis: -abs(view.strides[axis])), lanes)
+
+    factors = [x.with_strides((*own[:-1], *unused, own[-1])) for x, own in ((a, matrices.a), (b, matrices.b))]
+    factors = [readable(loop, x, plane(x, summed)) for x in factors]
+    plain = writable(loop, out, plane(out))
+    steps = [x.strides[summed] for x in factors]
+    loop.call(products(a.dtype).multiply_side_by_side, [plain, *factors], loop.axes, lanes, None, [depth, *steps])
+    write_back(loop, out, plain, plane(out))
 
 
 def _position(loop: Loop, axis: int | None, scale: int) -> View:

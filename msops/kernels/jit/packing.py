@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from msops.kernels.jit import emit
 from msops.kernels.jit.casts import cast
 from msops.kernels.jit.lanes import Lanes, count_up, lesser, register_width
 from msops.kernels.jit.memory import Tile, load, prefetch, store
@@ -25,7 +26,7 @@ def _pack_rows(to: Tile, source: Tile, rows: Lanes, columns: Lanes) -> None:
 
 
 @staged
-def _pack_transposed(to: Tile, source: Tile, rows: Lanes, columns: Lanes) -> None:
+def _pack_transposed(to: Tile, source: Tile, rows: Lanes, columns: Lanes, is_cached: Lanes) -> None:
     dtype = to.data.dtype
     width = register_width(dtype)
 
@@ -33,8 +34,9 @@ def _pack_transposed(to: Tile, source: Tile, rows: Lanes, columns: Lanes) -> Non
         starts = [source.data + lesser(column + i, columns - 1) * source.step for i in range(width)]
 
         def block(row: Lanes) -> None:
-            for start in starts:
-                prefetch(start + (row + width * source.step), 2)
+            with emit.builder().if_then(is_cached.equals(0).value):
+                for start in starts:
+                    prefetch(start + (row + width * source.step), 2)
             for i, lanes in enumerate(transpose([cast(load(x + row, width, rows - row), dtype) for x in starts])):
                 store(to.row(row + i) + column, lanes)
 
@@ -52,11 +54,11 @@ def _pack_each(to: Tile, source: Tile, rows: Lanes, columns: Lanes) -> None:
 
 
 @subroutine
-def pack(to: Tile, source: Tile, rows: int, columns: int) -> None:
+def pack(to: Tile, source: Tile, rows: int, columns: int, is_cached: int) -> None:
     """`to` has a step of 1, and room for whole registers in both directions. What fills that room is unspecified."""
     if source.step == 1:
         _pack_rows(to, source, rows, columns)
     elif source.row_step == 1:
-        _pack_transposed(to, source, rows, columns)
+        _pack_transposed(to, source, rows, columns, is_cached)
     else:
         _pack_each(to, source, rows, columns)

@@ -6,11 +6,11 @@ import functools
 import itertools
 from collections.abc import Callable, Sequence
 
-from msops.dtype import int64
+from msops.dtype import int64, uint64
 from msops.kernels.jit import emit
 from msops.kernels.jit.basics import greater, lesser, row_of, tile_width
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.lanes import Lanes, constant, count_up, register_width, where
+from msops.kernels.jit.lanes import Lanes, choose, constant, count_up, register_width, where
 from msops.kernels.jit.memory import (
     CACHE_LINE,
     Part,
@@ -27,10 +27,11 @@ from msops.kernels.jit.packing import pack
 from msops.kernels.jit.register_tile import Sums, add_products, multiply_add, repeat, store_sums, zeros
 from msops.kernels.jit.shuffles import shuffle
 from msops.kernels.jit.staging import staged
-from msops.kernels.products import DOT_COLUMNS, Job, dot_rows, tile_rows, tile_vectors
+from msops.kernels.products import DOT_COLUMNS, VECTOR_TERMS, Job, dot_rows, tile_rows, tile_vectors, working_dtype
 from msops.kernels.target import target
 
 _MOST_LINES = 32  # to prefetch at once
+_SMALL_BYTES = 4096
 _DOT_GROUP = 8  # cache lines of each factor, between prefetches
 
 
@@ -66,6 +67,18 @@ def _matrices(job: Tile, out: Tile, a: Tile, b: Tile, matrix: Lanes, term: Lanes
 
 
 @staged
+def _fetch_matrices(job: Tile, out: Tile, a: Tile, b: Tile, matrix: Lanes) -> None:
+    """Small matrices lie end to end, but the CPU cannot tell that from the order in which a tile reads them."""
+    told = _read(job)
+    for tile, apart in ((out, told.next_out), (a, told.next_a), (b, told.next_b)):
+        size = tile.data.dtype.itemsize
+        elements = where((apart * size).to(uint64) <= _SMALL_BYTES, apart, 0)
+        count_up(
+            matrix * apart, matrix * apart + elements, CACHE_LINE // size, lambda at, x=tile: prefetch(x.data + at)
+        )
+
+
+@staged
 def _following(job: Tile, b: Tile, column: Lanes, columns: Lanes, start: Lanes, depth: Lanes) -> Tile:
     """Where `b`, which begins at the term `start`, is read after the columns before this one. The next tile follows."""
     told = _read(job)
@@ -92,6 +105,10 @@ def _either(is_packed: Lanes, packed: Tile, original: Tile) -> Tile:
         return packed
     data = pointer_at(where(condition, packed.data.address(), original.data.address()), dtype)
     return Tile(data, where(condition, packed.row_step, original.row_step), where(condition, 1, original.step))
+
+
+def _store_or_add(to: Pointer, total: Lanes, start: Lanes) -> None:
+    store(to, choose(start > 0, lambda: total + load(to, total.width), lambda: total))
 
 
 def _in_strips(out: Tile, rows: Lanes, tallest: int, strip: Callable[[int, Lanes], None]) -> None:
@@ -178,6 +195,22 @@ def _multiply_panel(
             _in_strips(out, rows, tile_rows(vectors), functools.partial(tile, vectors))
 
 
+@staged
+def _add_scaled_rows(to: Pointer, vector: Tile, b: Tile, columns: Lanes, start: Lanes) -> Lanes:
+    """A few terms of a vector times `b`, in one sweep along its rows. Returns how many columns it has done."""
+    dtype, width = to.dtype, register_width(to.dtype)
+    factors = [cast(vector.data[i * vector.step], dtype) for i in range(VECTOR_TERMS)]
+
+    def span(column: Lanes) -> None:
+        total = constant(0, dtype, width)
+        for i, factor in enumerate(factors):
+            total = multiply_add(factor, cast(load(b.row(i) + column, width), dtype), total)
+        _store_or_add(to + column, total, start)
+
+    count_up(0, columns - columns % width, width, span)
+    return columns - columns % width
+
+
 def multiply_by_tiles(
     rows: int,
     columns: int,
@@ -196,18 +229,22 @@ def multiply_by_tiles(
     count, depth, chunk, packs_a, packs_b, fetches = _share(job, matrix, term)
     a_copy, panel = _scratch(job, a_copy, panel)
     for number in range(count):
+        if count > 1:
+            _fetch_matrices(job, out, a, b, number + 2)
         start = 0
         while start == 0 or start < depth:
             terms = lesser(chunk, depth - start)
             to, left, right = _matrices(job, out, a, b, number, start)
             if packs_a != 0:
-                pack(a_copy, left, rows, terms)
+                pack(a_copy, left, rows, terms, 0)
             column = 0
+            if rows == 1 and terms == VECTOR_TERMS and packs_b == 0:
+                column = _add_scaled_rows(to.data, left, right, columns, start)
             while column < columns:
                 width, part = lesser(_panel_width(out), columns - column), _from_column(right, column)
                 packs = packs_b | _is_read_whole(out, width)
                 if packs != 0:
-                    pack(panel, part, terms, width)
+                    pack(panel, part, terms, width, fetches if column + start > 0 else 0)
                 factors = _either(packs_a, a_copy, left), _either(packs, panel, part)
                 upcoming = _following(job, right, column + width, columns, start, depth)
                 result = _from_column(to, column)
@@ -234,7 +271,7 @@ def _lane_totals(vectors: Sequence[Lanes]) -> Sequence[Lanes]:
 def _dot_products(
     lefts: Sequence[Pointer], rights: Sequence[Pointer], depth: Lanes, fetch: Callable[[Lanes], None] | None
 ) -> Sequence[Lanes]:
-    dtype = lefts[0].dtype
+    dtype = working_dtype(lefts[0].dtype)
     width = register_width(dtype)
 
     def step(k: Lanes, sums: Sums, part: Part | None = None) -> Sums:
@@ -275,33 +312,69 @@ def _multiply_columns(
     lines, line = DOT_COLUMNS * _DOT_GROUP, CACHE_LINE // b.data.dtype.itemsize
     share = _share_of_lines(lines, rows, dot_rows(), fetches)
 
-    def write(first: Lanes, row: Lanes) -> None:
-        to, source = out.row(first + row), totals + row * DOT_COLUMNS
+    def write_rows(first: Lanes, height: int, found: Sequence[Lanes]) -> None:
+        size = min(found[0].width, DOT_COLUMNS)
+        pieces = [shuffle(x, x, range(at, at + size)) for x in found for at in range(0, x.width, size)]
+        places = [out.row(first + row) + column for row in range(height) for column in range(0, DOT_COLUMNS, size)]
+        with builder.if_else((start > 0).value) as (later, fresh):
+            with later:
+                for to, piece in zip(places, pieces, strict=False):
+                    store(to, piece + load(to, size))
+            with fresh:
+                for to, piece in zip(places, pieces, strict=False):
+                    store(to, piece)
 
-        def element(column: Lanes) -> None:
-            to[column * out.step] = source[column] + where(start > 0, to[column * out.step], 0)
+    def write_each(first: Lanes, height: int, found: Sequence[Lanes]) -> None:
+        def element(row: Lanes, column: Lanes) -> None:
+            to, total = out.row(first + row) + column * out.step, totals[row * DOT_COLUMNS + column]
+            to[0] = choose(start > 0, lambda: total + to[0], lambda: total)
 
-        with builder.if_else((out.step.equals(1) & count.equals(DOT_COLUMNS)).value) as (whole, each):
-            with whole:
-                store(to, load(source, DOT_COLUMNS) + where(start > 0, load(to, DOT_COLUMNS), 0))
-            with each:
-                count_up(0, count, 1, element)
+        for number, lanes in enumerate(found):
+            store(totals + number * lanes.width, lanes)
+        count_up(0, count, 1, lambda column: count_up(0, height, 1, lambda row: element(row, column)))
 
-    def strip(height: int, row: Lanes, rights: Sequence[Pointer] = rights) -> None:
+    def strip(height: int, row: Lanes) -> None:
         def fetch(k: Lanes) -> None:
             at = upcoming.data + k
             _fetch(lines, row / height * share, share, lambda n: at + (n / _DOT_GROUP * b.step + n % _DOT_GROUP * line))
 
         lefts = [a.row(row + i) for i in range(height)]
-        for number, lanes in enumerate(_dot_products(lefts, rights, depth, fetch if height == dot_rows() else None)):
-            store(totals + number * lanes.width, lanes)
-        count_up(0, height, 1, functools.partial(write, row))
+        found = _dot_products(lefts, rights, depth, fetch if height == dot_rows() else None)
+        with builder.if_else((out.step.equals(1) & count.equals(DOT_COLUMNS)).value, likely=True) as (whole, each):
+            with whole:
+                write_rows(row, height, found)
+            with each:
+                write_each(row, height, found)
 
-    with builder.if_else((rows * count).equals(1).value) as (one, several):
-        with one:
-            strip(1, rows - rows, rights[:1])
-        with several:
-            _in_strips(out, rows, dot_rows(), strip)
+    _in_strips(out, rows, dot_rows(), strip)
+
+
+@staged
+def _multiply_vector(to: Pointer, vector: Pointer, b: Tile, columns: Lanes, depth: Lanes, start: Lanes) -> Lanes:
+    """The dot products of one row with most of the columns. Returns how many it has done."""
+
+    def group(column: Lanes) -> None:
+        found = _dot_products([vector], [b.data + (column + i) * b.step for i in range(VECTOR_TERMS)], depth, None)
+        size = min(found[0].width, VECTOR_TERMS)
+        for at, lanes in zip(range(0, VECTOR_TERMS, size), found, strict=True):
+            total, place = shuffle(lanes, lanes, range(size)), to + (column + at)
+            _store_or_add(place, total, start)
+
+    count_up(0, columns - columns % VECTOR_TERMS, VECTOR_TERMS, group)
+    return columns - columns % VECTOR_TERMS
+
+
+@staged
+def _multiply_vectors(to: Pointer, a: Pointer, b: Pointer, depth: Lanes, start: Lanes) -> None:
+    total = _dot_products([a], [b], depth, None)[0][0]
+    to[0] = choose(start > 0, lambda: total + to[0], lambda: total)
+
+
+@staged
+def _is_awkward(a: Tile) -> Lanes:
+    """Not 0 unless its rows are contiguous, of the working dtype, and aligned, so that no load crosses a line."""
+    itemsize = a.data.dtype.itemsize
+    return (a.data.address() | a.row_step * itemsize) % target().register_bytes | (a.step - 1) | int(itemsize < 4)
 
 
 def multiply_by_dots(
@@ -326,15 +399,50 @@ def multiply_by_dots(
         while start == 0 or start < depth:
             terms = lesser(chunk, depth - start)
             to, left, right = _matrices(job, out, a, b, number, start)
-            if packs_a != 0:
-                pack(a_copy, left, rows, terms)
-            factor = _either(packs_a, a_copy, left)
-            for column in range(0, columns, DOT_COLUMNS):
+            if rows == columns == left.step == 1:
+                _multiply_vectors(to.data, left.data, right.data, terms, start)
+                start += chunk
+                continue
+            packs = _is_awkward(left) if packs_a != 0 else 0
+            if packs != 0:
+                pack(a_copy, left, rows, terms, 0)
+            factor = _either(packs, a_copy, left)
+            done = _multiply_vector(to.data, factor.data, right, columns, terms, start) if rows == to.step == 1 else 0
+            for column in range(done, columns, DOT_COLUMNS):
                 part = _from_column(right, column)
                 upcoming = _following(job, right, column + DOT_COLUMNS, columns, start, depth)
                 result = _from_column(to, column)
                 _multiply_columns(result, factor, part, rows, columns - column, terms, start, upcoming, fetches)
             start += chunk
+
+
+@staged
+def _multiply_lanes(
+    to: Pointer, a: Pointer, b: Pointer, columns: Lanes, depth: Lanes, steps: tuple[Lanes, Lanes]
+) -> None:
+    dtype, width = to.dtype, 2 * register_width(to.dtype)
+
+    def span(column: Lanes, count: Part | None = None) -> None:
+        def step(k: Lanes, total: Lanes) -> list[Lanes]:
+            x, y = (
+                cast(load(own + (k * apart + column), width, count), dtype)
+                for own, apart in zip((a, b), steps, strict=True)
+            )
+            return [multiply_add(x, y, total)]
+
+        store(to + column, count_up(0, depth, 1, step, constant(0, dtype, width))[0], count)
+
+    rest = columns % width
+    count_up(0, columns - rest, width, span)
+    count_up(columns - rest, columns, width, lambda column: span(column, Part(rest, leading_lanes(rest, width))))
+
+
+def multiply_side_by_side(
+    rows: int, columns: int, out: Tile, a: Tile, b: Tile, depth: int, a_step: int, b_step: int
+) -> None:
+    """For many small matrices. Lanes run along the batch, and a row is one element of each result."""
+    for row in range(rows):
+        _multiply_lanes(row_of(out, row), row_of(a, row), row_of(b, row), columns, depth, (a_step, b_step))
 
 
 @staged
