@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from msops.compiler.tasks.products import Product
-from msops.compiler.tasks.row_products import RowProduct
+from msops.compiler.tasks.products.product import Product
+from msops.compiler.tasks.products.rows import RowProduct
 from msops.compiler.terms import Alias, Map, Term, in_order
 from msops.graph.types import axis_order, dense_strides, strided_type
 from msops.graph.views import carried_over

@@ -76,10 +76,10 @@ def products(dtype: Type) -> Products:
     working = working_dtype(own)
     tiles = working, own, own, working, working, int8, int8, int64, working, working
     kernels = Products(
-        Kernel("products", "multiply_by_tiles", tiles),
-        Kernel("products", "multiply_by_dots", tiles),
-        Kernel("products", "multiply_side_by_side", tiles[:3]),
-        Kernel("products", "add_parts", (working, working)),
+        Kernel("products.tiles", "multiply_by_tiles", tiles),
+        Kernel("products.dots", "multiply_by_dots", tiles),
+        Kernel("products.batches", "multiply_side_by_side", tiles[:3]),
+        Kernel("products.batches", "add_parts", (working, working)),
     )
     load(*kernels)
     for moved in (own, working):  # other shapes may need them

@@ -12,7 +12,7 @@ from typing import Any
 from msops.dtype import Type
 from msops.kernels.jit import emit
 from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, register_width
-from msops.kernels.jit.memory import Tile, load, store
+from msops.kernels.jit.memory import Pointer, Tile, load, store
 
 #: For each row, its vectors
 Sums = list[list[Lanes]]
@@ -57,10 +57,15 @@ def store_sums(out: Tile, sums: Sums, last_lanes: Lanes, adds: Lanes) -> None:
         for start in [out.row(row)]
         for number, total in enumerate(totals)
     ]
+    store_all(places, adds)
+
+
+def store_all(places: Sequence[tuple[Pointer, Lanes | None, Lanes]], adds: Lanes) -> None:
+    """Each place has an address, a count of lanes or None for all, and a vector to write or to add there."""
     with emit.builder().if_else(adds.value) as (later, first):
         with later:
             for to, count, total in places:
-                store(to, total + load(to, width, count), count)
+                store(to, total + load(to, total.width, count), count)
         with first:
             for to, count, total in places:
                 store(to, total, count)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from msops.compiler.tasks.contractions import Pattern, contract
-from msops.compiler.tasks.products import strides_at
+from msops.compiler.tasks.products.contractions import Pattern, contract
+from msops.compiler.tasks.products.matrices import strides_at
 from msops.compiler.terms import Lowering, Term, compute, copy, seen_as
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, axis_order, dense_strides, result_type, strided_type, tensor_type

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from msops.compiler.tasks.contractions import Pattern, contract
+from msops.compiler.tasks.products.contractions import Pattern, contract
 from msops.compiler.terms import Lowering, Term, compute
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType

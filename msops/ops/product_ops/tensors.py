@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from msops.compiler.tasks.contractions import Pattern
+from msops.compiler.tasks.products.contractions import Pattern
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType
 from msops.ops import arguments, checks

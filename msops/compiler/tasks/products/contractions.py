@@ -6,8 +6,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from msops.compiler.tasks.products import Places, Product
-from msops.compiler.tasks.row_products import row_product
+from msops.compiler.tasks.products.matrices import Places
+from msops.compiler.tasks.products.product import Product
+from msops.compiler.tasks.products.rows import row_product
 from msops.compiler.terms import Alias, Term, copy
 from msops.graph.types import Shape, TensorType, dense_strides, strided_type, tensor_type
 from msops.graph.views import merged_axes

@@ -8,8 +8,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from msops.compiler.loop import Loop
-from msops.compiler.tasks.product_methods import CHUNK, evenly, lanes_of
-from msops.compiler.tasks.products import Matrices, Places, Product, multiply, strides_at
+from msops.compiler.tasks.products.matrices import Matrices, Places, strides_at
+from msops.compiler.tasks.products.methods import CHUNK, evenly, lanes_of
+from msops.compiler.tasks.products.product import Product
+from msops.compiler.tasks.products.stages import multiply
 from msops.compiler.terms import Alias, Cut, Map, Reduce, Task, Term, seen_as
 from msops.compiler.views import Space, View
 from msops.graph.types import Shape, TensorType, strided_type
