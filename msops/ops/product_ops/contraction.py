@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from msops.compiler.tasks.products.contractions import Pattern, contract
@@ -62,7 +63,7 @@ class Contraction(Primitive):
     @classmethod
     def backward(cls, call: Call, grad: Tensor) -> list[Tensor | None]:
         a, b = call.operands[:2]
-        for_a, for_b = _gradient_patterns(cls, call.attrs, a._source.type, b._source.type, grad.shape)
+        for_a, for_b = _gradient_patterns(cls.pattern, call.attrs, a._source.type, b._source.type, grad.shape)
         return [
             apply(Contraction, for_a, grad, b) if call.needs[0] else None,
             apply(Contraction, for_b, a, grad) if call.needs[1] else None,
@@ -99,10 +100,10 @@ def check_factors(op: str, names: tuple[str, ...], *types: TensorType) -> None:
 
 @functools.lru_cache(maxsize=1024)
 def _gradient_patterns(
-    op: type[Contraction], attrs: Any, a: TensorType, b: TensorType, shape: Shape
+    labelled: Callable[..., Pattern], attrs: Any, a: TensorType, b: TensorType, shape: Shape
 ) -> tuple[Pattern, Pattern]:
     """Each gradient has its operand's layout, and is summed where that was broadcast, in the same product."""
-    pattern = op.pattern(attrs, a.shape, b.shape)
+    pattern = labelled(attrs, a.shape, b.shape)
     sizes, unused = dict(zip(pattern.out, shape, strict=True)), min([0, *pattern.a, *pattern.b, *pattern.out]) - 1
 
     def labels(own: Shape, x: TensorType) -> Shape:
