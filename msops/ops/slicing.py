@@ -22,10 +22,10 @@ from msops.ops.applying import apply, apply_many, apply_view
 from msops.ops.index_ops import subscripts
 from msops.ops.index_ops.base import Take, in_order_of
 from msops.ops.primitive import Guard, Primitive, ViewPrimitive
-from msops.ops.recording import Operand, array_of, flush, this_thread, wrap
+from msops.ops.recording import Operand, flush, this_thread, wrap
 from msops.ops.shape_ops import stack, view_type
-from msops.ops.tape import Call, Parts, Tape, blind, everywhere, is_tracked, untaped
-from msops.ops.writes import Copy, apply_into
+from msops.ops.tape import Call, Parts, blind, everywhere, is_tracked, untaped
+from msops.ops.writes import Copy, apply_into, apply_into_part
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
@@ -207,10 +207,10 @@ def set_item(x: Tensor, index: Any, value: Any, combine: Combine = "replace") ->
     items, picking = index if type(index) is tuple else (index,), None
     if not _is_basic(map(type, items)):
         items, picking, tensors = subscripts.parse(index, x._source.type.shape)
-    tape = this_thread.tape if this_thread.tape is not None and is_tracked(x, value) else None
     if x._recording is not None:
         flush("a tensor was written in place")  # or its view would be a step of its own
-    view = get_item(x, items) if items else x
+    tape = this_thread.tape if this_thread.tape is not None and is_tracked(x, value) else None
+    view = x if not items else untaped(get_item, x, items) if tape and picking is None else get_item(x, items)
     if picking is None:
         value = subscripts.without_leading_ones(value, len(view._source.type.shape))
         call = Copy, ("Subscript", view._source.type), value
@@ -218,19 +218,11 @@ def set_item(x: Tensor, index: Any, value: Any, combine: Combine = "replace") ->
         call = subscripts.assignment(view, picking, tensors, value, combine)
     if tape is None:
         apply_into([view], "self", *call, name="Subscript")
-    else:
-        _write_part(tape, x, _key(items), view, *call)
-
-
-def _write_part(tape: Tape, x: Tensor, key: Key, view: Tensor, op: type[Primitive], attrs: Any, *operands: Any) -> None:
-    """Apply an operator into `x[key]`. The tape is told of a new `x`, whose values no gradient needs."""
-    part, whole = everywhere(0, view), everywhere(0, x)
-    tape.note(op.backward, attrs, operands, (part,))
-    tape.note(SetSubscript.backward, key, (x, part), (whole,))
-    moved = tape.protect(array_of(x))
-    try:
-        untaped(apply_into, [view], "self", op, attrs, *operands, name="Subscript")
-    except Exception:
-        tape.restore(moved)
-        raise
-    tape.after_write(x, whole)
+        return
+    # The tape is told of operators that work out of place. No gradient needs their results, so zeros stand for those.
+    if picking is not None:
+        value = everywhere(0, view)
+        tape.note(call[0].backward, call[1], call[2:], (value,))
+    history = everywhere(0, x)
+    tape.note(SetSubscript.backward, _key(items), (x, value), (history,))
+    apply_into_part(tape, x, history, view, "Subscript", *call)

@@ -79,6 +79,20 @@ def _apply_on_tape(
             tape.after_write(target, result)
 
 
+def apply_into_part(
+    tape: Tape, whole: Operand, history: Operand, part: Operand, name: str, op: type[Primitive], attrs: Hashable,
+    *operands: Any,
+) -> None:  # fmt: skip
+    """`apply_into` a view of a tensor, which then has the place of `history` on the tape."""
+    moved = tape.protect(array_of(whole))
+    try:
+        _apply_into([part], "self", op, attrs, operands, name)
+    except Exception:
+        tape.restore(moved)
+        raise
+    tape.after_write(whole, history)
+
+
 def _apply_into(
     targets: Sequence[Any], role: str, op: type[Primitive], attrs: Hashable, operands: Sequence[Any], name: str
 ) -> None:

@@ -8,14 +8,17 @@ from typing import NamedTuple
 
 from msops.compiler.assembly import Assembly
 from msops.compiler.generated import Generated
+from msops.compiler.loop import NANOSECONDS_PER_BYTE, Loop
 from msops.compiler.schedule import schedule, schedule_copy
 from msops.compiler.terms import Input, Joined, Routine, Term, compute, copy
 from msops.compiler.views import View
-from msops.dtype import Type, float16, float32
+from msops.dtype import Type, float16, float32, int8
 from msops.graph.types import TensorType, result_type, tensor_type
 from msops.kernels import catalog
-from msops.kernels.loader import address_of
+from msops.kernels.loader import Kernel, address_of
+from msops.runtime.device import cache_bytes
 
+_CLEAR = Kernel("fill", "clear", (int8,))
 _MAX_IN_PLACE = 8  # parts. They may share a kernel, which each other number of them would compile again.
 
 
@@ -29,7 +32,7 @@ def load_copies(dtype: Type) -> None:
     type = tensor_type(dtype, (2,))
     copying = copy(type, Input(type, 0))
     catalog.copies(dtype)
-    for kernel in catalog.copy_bytes(), Generated([copying], [copying]).kernel:
+    for kernel in _CLEAR, catalog.copy_bytes(), Generated([copying], [copying]).kernel:
         address_of(kernel)
 
 
@@ -43,6 +46,15 @@ class FromBase(Routine):
     def base_view(self, assembly: Assembly, memory: Mapping[Term, View]) -> View:
         dtype, rank = self.type.dtype, len(self.type.shape)
         return memory[self.operands[-1]] if self.has_base else View(*assembly.table([0])[:2], dtype, (0,) * rank)
+
+    def begin(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
+        """Within the cache, `memset` is faster than a vector loop, since it need not read a line before writing it."""
+        out, size = memory[self], self.type.size * self.type.dtype.itemsize
+        if self.has_base or not 0 < size < cache_bytes():
+            schedule_copy(assembly, self.type, out, self.base_view(assembly, memory))
+            return
+        with Loop(assembly, [size], size * NANOSECONDS_PER_BYTE, 256 << 10, {}) as loop:
+            loop.call(_CLEAR, [View(out.slot, out.offset, int8, (1,))], loop.axes, loop.axes)
 
 
 class Patch(NamedTuple):
@@ -75,7 +87,7 @@ class _Patched(FromBase):
         out, dtype = memory[self], self.type.dtype
         load_copies(dtype)
         if not self.covers:
-            schedule_copy(assembly, self.type, out, self.base_view(assembly, memory))
+            self.begin(assembly, memory)
         for (_, part, offset), value in zip(self.patches, self.operands, strict=False):
             view = View(out.slot, out.offset + offset * dtype.itemsize, dtype, part.strides)
             dense = tensor_type(dtype, part.shape)

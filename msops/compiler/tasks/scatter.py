@@ -12,7 +12,6 @@ from typing import Literal, NamedTuple
 from msops.compiler import staging
 from msops.compiler.assembly import Assembly
 from msops.compiler.loop import NANOSECONDS_PER_BYTE, Axes, Loop, threads_for
-from msops.compiler.schedule import schedule_copy
 from msops.compiler.tasks.access import Access, Located, locate
 from msops.compiler.tasks.gather import check_each, check_indices
 from msops.compiler.tasks.patch import FromBase, as_dtype, load_copies
@@ -105,13 +104,12 @@ class _Scatter(FromBase):
         if self.combine == "div" and self.type.dtype.kind != "f":
             kernel = Kernel("scatter", "check_divisors", (bits_of(self.type.dtype),))
             check_each(assembly, kernel, memory[updates], updates.type.shape, [], self.zero_fault)
-        base = self.base_view(assembly, memory)
         if not self.in_place:
             load_copies(self.type.dtype)
         if not is_empty:
-            self._update(assembly, kernels, [memory[self], memory[index], memory[updates], base])
+            self._update(assembly, memory, kernels)
         elif not self.in_place:
-            schedule_copy(assembly, self.type, memory[self], base)
+            self.begin(assembly, memory)
 
     def _axes(self, index: View, updates: View, base: View) -> tuple[list[_Axis], _Axis, list[_Axis]]:
         access, rank = self.access, len(self.access.shape)
@@ -127,7 +125,8 @@ class _Scatter(FromBase):
         outer = sum([abs(axis.out) > abs(self.located.stride) > 0 for axis in free])
         return merged(free[:outer]), sequence[0] if sequence else _Axis(1), merged(free[outer:])
 
-    def _update(self, assembly: Assembly, kernels: tuple[Kernel, Kernel], operands: list[View]) -> None:
+    def _update(self, assembly: Assembly, memory: Mapping[Term, View], kernels: tuple[Kernel, Kernel]) -> None:
+        operands = [memory[self], memory[self.operands[1]], memory[self.operands[0]], self.base_view(assembly, memory)]
         outer, sequence, inner = self._axes(*operands[1:])
         located, itemsize, last = self.located, self.type.dtype.itemsize, inner[-1] if inner else _Axis(1)
         by_rows = last.size >= _SHORT_ROW and (last.out, last.position) == (1, 0) and last.update in (0, 1)
@@ -147,7 +146,7 @@ class _Scatter(FromBase):
         if copies:
             nanoseconds += 2 * NANOSECONDS_PER_BYTE * self.type.size * itemsize
         elif not self.in_place:
-            schedule_copy(assembly, self.type, operands[0], operands[3])
+            self.begin(assembly, memory)
         elements = _TILE * sequence.size // max(sequence.size, located.size if copies else 0)
         with Loop(assembly, sizes, nanoseconds, elements, wishes, [0, *wishes]) as loop:
             if copies:

@@ -17,6 +17,10 @@ def _clear(mask: Pointer, size: Lanes) -> None:
     emit.call("llvm.memset.p0.i64", emit.VOID, mask.value, emit.I8(0), size.value, emit.I1(0))
 
 
+def clear(rows: int, columns: int, to: Tile) -> None:
+    _clear(to.data, columns)
+
+
 def mark(rows: int, columns: int, mask: Tile, index: Tile, count: int, step: int, size: int) -> int:
     """Make the `size` elements of `mask` true at the `count` indices, which may be none, and false elsewhere."""
     _clear(mask.data, size)
