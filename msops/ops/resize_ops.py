@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from msops.compiler.tasks.resampling import Resampled, Windows
+from msops.compiler.tasks.resampling import Resampled, Windows, resampled_type
 from msops.compiler.terms import Constant, Lowering, Term, copy
 from msops.dtype import float64
 from msops.errors import complaint
-from msops.graph.types import Array, Shape, TensorType, tensor_type
+from msops.graph.types import Array, Shape, TensorType
 from msops.ops import arguments, checks
 from msops.ops.applying import apply
 from msops.ops.primitive import Primitive
@@ -107,7 +107,7 @@ class Resize(Primitive):
             raise ValueError(complaint(how.name, "x", "of the shape (N, C, H, W), with some pixels", x.shape))
         if len(how.sizes) != 2 or min(how.sizes) < 1:
             raise ValueError(complaint(how.name, "size", "two positive integers", how.sizes))
-        return tensor_type(x.dtype, x.shape[:2] + (how.back_to or how.sizes))
+        return resampled_type(x, how.back_to or how.sizes)
 
     @staticmethod
     def lower(at: Lowering, x: Term) -> Term:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -10,13 +11,14 @@ import numpy as np
 from msops.compiler.assembly import Assembly
 from msops.compiler.loop import Loop
 from msops.compiler.terms import Routine, Term, copy
-from msops.compiler.views import View
+from msops.compiler.views import View, without
 from msops.dtype import Type, bits_of, float32, float64, int64
-from msops.graph.types import Array, tensor_type
+from msops.graph.types import Array, Shape, TensorType, dense_strides, tensor_type
 from msops.kernels.loader import Kernel
 from msops.kernels.target import target
 
 _TILE_BYTES = 16 << 10
+_FEWEST_CHANNELS = 8  # that are worth a register of their own
 
 
 class Windows(NamedTuple):
@@ -39,56 +41,68 @@ class Windows(NamedTuple):
         return Windows(starts, dense)
 
 
-def _table(assembly: Assembly, numbers: Array, dtype: Type, strides: tuple[int, ...] = (0, 0, 0)) -> View:
+def _table(assembly: Assembly, numbers: Array, dtype: Type, strides: Shape = (0, 0, 0)) -> View:
     data = numbers.astype(dtype.numpy).tobytes()
     words = np.frombuffer(data + bytes(-len(data) % 8), np.int64).tolist()
     return assembly.table(words)._replace(dtype=dtype, strides=strides)
+
+
+def _has_channels_last(x: TensorType) -> bool:
+    return x.shape[1] >= _FEWEST_CHANNELS and x.strides[1] == 1 and x.shape[2:] != (1, 1)
+
+
+def resampled_type(x: TensorType, sizes: Shape) -> TensorType:
+    shape = x.shape[:2] + sizes
+    return tensor_type(x.dtype, shape, dense_strides(shape, (0, 2, 3, 1) if _has_channels_last(x) else None))
 
 
 class Resampled(Routine):
     """An (N, C, H, W) term that is not empty, with a matrix applied to each of its last two axes."""
 
     def __init__(self, x: Term, down: Windows, across: Windows) -> None:
-        dtype, shape = x.type.dtype, x.type.shape
-        rows_are_plain = x.type.strides[3] == 1 or shape[3] == 1
-        super().__init__(
-            tensor_type(dtype, (*shape[:2], len(down.starts), len(across.starts))),
-            x if rows_are_plain else copy(tensor_type(dtype, shape), x),
-        )
-        self.down, self.across = down, across
+        dtype, plain = x.type.dtype, resampled_type(x.type, x.type.shape[2:])
+        type = resampled_type(x.type, (len(down.starts), len(across.starts)))
+        super().__init__(type, x if x.type.strides[3] == plain.strides[3] else copy(plain, x))
+        self.down, self.across, self.has_channels_last = down, across, _has_channels_last(x.type)
         self.working = int64 if dtype.kind != "f" else float64 if dtype is float64 else float32
 
     def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
+        """The loop goes over the rows of the result. With the channels last, a row holds them all."""
         x, out, working = memory[self.operands[0]], memory[self], self.working
-        length, (*planes, width) = self.operands[0].type.shape[3], self.type.shape
-        taps_down, taps_across = self.down.weights.shape[1], self.across.weights.shape[1]
-        lanes = target().register_bytes // working.itemsize
-        registers = -(-width // lanes)
-        starts = np.pad(self.across.starts, (0, -width % lanes), "edge").reshape(registers, lanes)
-        weights = np.pad(self.across.weights, [(0, -width % lanes), (0, 0)]).reshape(registers, lanes, taps_across)
-        span = int((starts[:, -1] - starts[:, 0]).max()) + 1
-        index = bits_of(working) if length < 2**31 else int64
-        per_row = 4 + 0.05 * length * taps_down + width * taps_across * (0.06 if span <= 2 * lanes else 0.4)
-        rows = max(_TILE_BYTES // (length * working.itemsize), 1)
-        with Loop(assembly, planes, per_row * self.type.size / width, rows, {}) as loop:
-            before, after = loop.add_axis(length), loop.add_axis(width)
+        batch, channels, height, width = self.type.shape
+        depth = channels if self.has_channels_last else 1
+        length, lanes = self.operands[0].type.shape[3] * depth, target().register_bytes // working.itemsize
+        row = 8 + 0.06 * (length * self.down.weights.shape[1] + depth * self.across.weights.size)  # nanoseconds
+        sizes, rows = (batch, channels // depth, height), max(_TILE_BYTES // (length * working.itemsize), 1)
+        with Loop(assembly, sizes, row * math.prod(sizes), rows, {}) as loop:
             blended = loop.scratch(working, loop.axes, (length // lanes + 3) * lanes, loop.axes)
-            blended = blended.with_strides((*blended.strides[:3], 1, 1))
-            views = [
-                blended,
-                x.with_strides((*x.strides[:2], 0, 1)),
-                _table(assembly, self.down.starts, int64, (0, 0, 1)),
-                _table(assembly, self.down.weights, working, (0, 0, taps_down)),
-            ]
-            kernel = Kernel("resampling", "blend_rows", (working, x.dtype, int64, working))
-            down = loop.longest_run(views, loop.axes)
-            loop.call(kernel, views, [*loop.axes, before], [before], down, [taps_down, x.strides[2]])
-            views = [
-                out.with_strides((*out.strides[:3], 0, 1)),
-                blended,
-                _table(assembly, starts, index),
-                _table(assembly, weights.swapaxes(1, 2), working),
-            ]
-            kernel = Kernel("resampling", "blend_columns", (out.dtype, working, index, working))
-            down = loop.longest_run(views, loop.axes)
-            loop.call(kernel, views, [*loop.axes, after], [after], down, [taps_across, span])
+            self._blend_rows(loop, self.down, 2, blended, x, length)
+            pixels = loop.add_axis(width)
+            out = out.with_strides((*out.strides[:3], 0, depth))
+            if self.has_channels_last:
+                self._blend_rows(loop, self.across, pixels, out, blended.with_strides((*blended.strides, 0, depth)), depth)
+            else:
+                self._blend_columns(loop, pixels, out, blended.with_strides((*blended.strides, 0, 1)), lanes)
+
+    def _blend_rows(self, loop: Loop, windows: Windows, axis: int, out: View, x: View, length: int) -> None:
+        """Resample an axis of the loop, each of whose elements is a run of `length`."""
+        axes, run, taps = [*dict.fromkeys([*loop.axes, axis])], loop.add_axis(length), windows.weights.shape[1]
+        along = tuple([int(other == axis) for other in range(run)])
+        views = [
+            out.with_strides((*out.strides[:run], 1)),
+            x.with_strides((*without(x.strides, axis)[:run], 1)),
+            _table(loop.assembly, windows.starts, int64, along),
+            _table(loop.assembly, windows.weights, self.working, tuple([step * taps for step in along])),
+        ]
+        kernel = Kernel("resampling", "blend_rows", tuple([view.dtype for view in views]))
+        loop.call(kernel, views, [*axes, run], [run], [axis], [taps, x.strides[axis]])
+
+    def _blend_columns(self, loop: Loop, axis: int, out: View, x: View, lanes: int) -> None:
+        padding, taps = (0, -loop.sizes[axis] % lanes), self.across.weights.shape[1]
+        starts = np.pad(self.across.starts, padding, "edge").reshape(-1, lanes)
+        weights = np.pad(self.across.weights, [padding, (0, 0)]).reshape(-1, lanes, taps).swapaxes(1, 2)
+        index = bits_of(self.working) if starts[-1, -1] < 2**31 else int64
+        views = [out, x, _table(loop.assembly, starts, index), _table(loop.assembly, weights, self.working)]
+        kernel = Kernel("resampling", "blend_columns", tuple([view.dtype for view in views]))
+        span = int((starts[:, -1] - starts[:, 0]).max()) + 1
+        loop.call(kernel, views, [*loop.axes, axis], [axis], loop.longest_run(views, loop.axes), [taps, span])

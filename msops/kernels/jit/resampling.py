@@ -34,21 +34,21 @@ def _weighted_sum(taps: Lanes, tap: Callable[[Lanes], tuple[Lanes, Lanes]]) -> L
 def _blend_rows(
     out: Tile, x: Tile, starts: Tile, weights: Tile, row: Lanes, i: Lanes, columns: Lanes, taps: Lanes, stride: Lanes
 ) -> None:
-    width, first = tile_width(out), x.row(row) + starts.row(row)[0] * stride + i
+    width, first = tile_width(weights), x.row(row) + starts.row(row)[0] * stride + i
 
     def tap(k: Lanes) -> tuple[Lanes, Lanes]:
-        values = cast(load(first + k * stride, width, columns - i), out.data.dtype)
+        values = cast(load(first + k * stride, width, columns - i), weights.data.dtype)
         return splat(weights.row(row)[k], width), values
 
-    store(out.row(row) + i, _weighted_sum(taps, tap))
+    store(out.row(row) + i, cast(_weighted_sum(taps, tap), out.data.dtype), columns - i)
 
 
 def blend_rows(
     rows: int, columns: int, out: Tile, x: Tile, starts: Tile, weights: Tile, taps: int, stride: int
 ) -> None:
-    """The tile of `x` starts at its row 0, and `stride` leads to the next. `out` has room for whole registers."""
+    """The tile of `x` starts at its row 0, and `stride` leads to the next."""
     for row in range(rows):
-        for i in range(0, columns, tile_width(out)):
+        for i in range(0, columns, tile_width(weights)):
             _blend_rows(out, x, starts, weights, row, i, columns, taps, stride)
 
 
