@@ -33,6 +33,15 @@ class Axes(NamedTuple):
     over: Shape  # the axes that a statistic sums up
     along: Shape  # those that the scale and the shift vary along
 
+    @property
+    def inner(self) -> Shape:
+        """The axes along which neither a statistic nor a parameter varies."""
+        return tuple([axis for axis in self.over if axis not in self.along])
+
+    @property
+    def in_group(self) -> Shape:
+        return tuple([axis for axis in self.over if axis in self.along])
+
     def of_statistics(self, shape: Shape) -> Shape:
         return tuple([1 if axis in self.over else size for axis, size in enumerate(shape)])
 
@@ -77,14 +86,32 @@ def _inverse_deviation(variance: Term, epsilon: Term, dtype: Type) -> Term:
     return _map(dtype, "1 / maths.sqrt({0} + {1})", variance, epsilon, cost=0.2)
 
 
+def _sum_over(reducer: Reducer, x: Term, axes: Axes) -> Term:
+    """If channels lie side by side, lanes run across them, and each is summed before they are joined in groups."""
+    if axes.in_group and axes.inner and _is_interleaved(x.type, axes):
+        return total(reduce(reducer, x, axes.inner), axes.in_group, float64)
+    return reduce(reducer, x, axes.over)
+
+
+def _is_interleaved(x: TensorType, axes: Axes) -> bool:
+    return any([x.strides[axis] == 1 for axis in axes.in_group])
+
+
+def _for_pass(dtype: Type, statistic: Term, x: TensorType, axes: Axes) -> Term:
+    """A statistic as `dtype`. If channels lie side by side each gets a copy, so that a row can span all groups."""
+    spanned = axes.in_group if axes.inner and _is_interleaved(x, axes) else ()
+    shape = tuple([x.shape[axis] if axis in spanned else size for axis, size in enumerate(statistic.type.shape)])
+    return copy(tensor_type(dtype, shape), statistic)
+
+
 def _moments(x: Term, axes: Axes) -> tuple[Term, Term]:
     """In float64. That has bits enough to take the variance of narrower floats from their squares, in the same pass."""
     count = Constant(float(axes.elements(x.type.shape)))
     squares = Reducer("add", float64, float64, "{0} * {0}")
-    mean = _map(float64, "{0} / {1}", reduce(Reducer("add", float64, float64), x, axes.over), count)
+    mean = _map(float64, "{0} / {1}", _sum_over(Reducer("add", float64, float64), x, axes), count)
     if x.type.dtype is float64:
-        return mean, _map(float64, "{0} / {1}", reduce(squares, _map(float64, "{0} - {1}", x, mean), axes.over), count)
-    variance = _map(float64, "{0} / {1} - {2} * {2}", reduce(squares, x, axes.over), count, mean)
+        return mean, _map(float64, "{0} / {1}", _sum_over(squares, _map(float64, "{0} - {1}", x, mean), axes), count)
+    variance = _map(float64, "{0} / {1} - {2} * {2}", _sum_over(squares, x, axes), count, mean)
     return mean, _map(float64, "where({0} < 0, 0, {0})", variance)
 
 
@@ -106,8 +133,8 @@ class Normalize(Primitive):
             return tuple(map(copy, types, (x, Constant(math.nan), Constant(math.nan), *vectors[2:])))
         scale, bias = [_spread(vector, axes.of_parameters(shape)) for vector in vectors[:2]]
         mean, variance = _moments(x, axes)
-        centre, factor = _map(dtype, "{0}", mean), _inverse_deviation(variance, epsilon, dtype)
-        if set(axes.along).isdisjoint(axes.over):
+        centre, factor = _for_pass(dtype, mean, x.type, axes), _inverse_deviation(variance, epsilon, dtype)
+        if not axes.in_group or centre.type.size > mean.type.size:
             factor = _map(dtype, "{0} * {1}", factor, scale)
             y = compute(at.type, "({0} - {1}) * {2} + {3}", [x, centre, factor, bias], dtype, cost=0.03)
         else:
@@ -137,16 +164,16 @@ class NormalizeGrad(Primitive):
             return copy(at.type, x), copy(vector, Constant(0.0)), copy(vector, Constant(0.0))
         scale, mean = _spread(scale, axes.of_parameters(shape)), _spread(mean, axes.of_statistics(shape))
         factor = _inverse_deviation(_spread(variance, axes.of_statistics(shape)), epsilon, float64)
-        # One pass sums over the axes along which nothing else varies. All other sums are of its few results.
-        inner = tuple([axis for axis in axes.over if axis not in axes.along])
+        inner, in_group, mean = axes.inner, axes.in_group, _for_pass(dtype, mean, x.type, axes)
+        # One pass gives these two sums. All others are of its few results.
         plain = _sum(grad, inner, dtype)
         centred = _sum(_map(dtype, "({0} - {1}) * {2}", x, mean, grad), inner, dtype)
         normalised = _map(float64, "{0} * {1}", centred, factor)
-        in_group = tuple([axis for axis in axes.over if axis in axes.along])
         shift, slope = [_sum(_map(float64, "{0} * {1}", s, scale), in_group, float64) for s in (plain, normalised)]
         share = _map(float64, "{0} / {1}", factor, Constant(float(axes.elements(shape))))
-        gain, slope = _map(dtype, "{0} * {1}", factor, scale), _map(dtype, "{0} * {1} * {2}", slope, factor, share)
-        operands = [grad, gain, x, mean, slope, _map(dtype, "{0} * {1}", shift, share)]
+        slope, shift = _map(float64, "{0} * {1} * {2}", slope, factor, share), _map(float64, "{0} * {1}", shift, share)
+        slope, shift = _for_pass(dtype, slope, x.type, axes), _for_pass(dtype, shift, x.type, axes)
+        operands = [grad, _map(dtype, "{0} * {1}", factor, scale), x, mean, slope, shift]
         of_x = compute(at.type, "{0} * {1} - ({2} - {3}) * {4} - {5}", operands, dtype, cost=0.05)
         samples = tuple([axis for axis in axes.others(len(shape)) if axis not in inner])
         return of_x, *[_vector(vector, _sum(sums, samples, float64)) for sums in (normalised, plain)]

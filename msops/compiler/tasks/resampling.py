@@ -80,7 +80,9 @@ class Resampled(Routine):
             pixels = loop.add_axis(width)
             out = out.with_strides((*out.strides[:3], 0, depth))
             if self.has_channels_last:
-                self._blend_rows(loop, self.across, pixels, out, blended.with_strides((*blended.strides, 0, depth)), depth)
+                self._blend_rows(
+                    loop, self.across, pixels, out, blended.with_strides((*blended.strides, 0, depth)), depth
+                )
             else:
                 self._blend_columns(loop, pixels, out, blended.with_strides((*blended.strides, 0, 1)), lanes)
 

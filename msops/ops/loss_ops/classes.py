@@ -1,165 +1,32 @@
-"""Cross-entropy and the negative log-likelihood. With labels, each is one operator and one pass over the scores.
-
-The backward pass computes the softmax again while a row is in the cache, which costs less than storing it.
-"""
+"""Cross-entropy and the negative log-likelihood, in all their spellings."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from msops.compiler.tasks.checking import Checked
-from msops.compiler.tasks.gather import Gather
-from msops.compiler.tasks.reductions import Positions, Reducer, reduce
-from msops.compiler.terms import Alias, Constant, Lowering, Map, Term, compute, copy
-from msops.dtype import Type, bool_, int32, int64
-from msops.errors import IndexOutOfRangeError, complaint
-from msops.graph.types import TensorType, dense_strides, reduced_type, result_type, strided_type, tensor_type
-from msops.kernels import source
+from msops.compiler.terms import Constant, Lowering, Term, compute, copy
+from msops.dtype import int64
+from msops.errors import complaint
+from msops.graph.types import (
+    FLOAT_SCALAR,
+    TensorType,
+    reduced_type,
+    result_type,
+)
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
-from msops.ops.loss_ops.base import check_floating, checked_reduction, reduced, sum_of_all
+from msops.ops.loss_ops.base import check_floating, checked_reduction, reduced
+from msops.ops.loss_ops.labels import Choice, LabelLoss, LabelLossGrad, check_weight, choice_of, shifted_logarithm
 from msops.ops.math_ops import where
 from msops.ops.primitive import Primitive
 from msops.ops.random_ops.dropout import probability
 from msops.ops.recording import Operand
 from msops.ops.reduce_ops import float_for, total
 from msops.ops.softmax_ops import log_softmax, softmax
-from msops.ops.tape import Call, untaped
-from msops.runtime.plan import Fault
+from msops.ops.tape import Call, is_tracked
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
-
-
-class Choice(NamedTuple):
-    """The attributes of a loss with labels."""
-
-    name: str
-    axis: int  # of the classes
-    from_logits: bool  # or else the scores are logarithms of probabilities
-    reduction: str
-    ignored: int | None  # the label of samples that do not count
-    wraps: bool  # whether a negative label counts from the end
-
-
-def _shifted_logarithm(x: Term, axis: int, dtype: Type) -> tuple[Term, Term]:
-    """The greatest logit, and the rest of `logsumexp`. Their sum would round away a small loss beside large logits."""
-    greatest = reduce(Reducer("maximum", dtype, dtype), x, (axis,))
-    whole, formula = result_type(dtype, x.type.shape, [x.type]), "maths.exp_of_nonpositive({0} - {1})"
-    sums = total(compute(whole, formula, [x, greatest], dtype, cost=0.02 * dtype.itemsize), (axis,), dtype)
-    return greatest, compute(
-        result_type(dtype, sums.type.shape, [sums.type]), "maths.log({0})", [sums], dtype, cost=0.2
-    )
-
-
-def _per_sample(x: Term, scores: TensorType, axis: int) -> Term:
-    """A term with an element for each sample, seen with an axis for the classes. One number stays as it is."""
-    if len(x.type.shape) == len(scores.shape) or x.type.scalar_kind:
-        return x
-    shape, strides = x.type.shape, x.type.strides
-    return Alias(
-        strided_type(x.type.dtype, (*shape[:axis], 1, *shape[axis:]), (*strides[:axis], 0, *strides[axis:])), x
-    )
-
-
-class _Labels:
-    """Checked labels as `index`, which is never negative; whether each sample is `counted`; and their `count`."""
-
-    def __init__(self, at: Lowering, choice: Choice, scores: TensorType, labels: Term) -> None:
-        labels, size = _per_sample(labels, scores, choice.axis), scores.shape[choice.axis]
-        low = -size if choice.wraps and labels.type.dtype.kind == "i" else 0
-        self.fault: Fault = at.fault(
-            labels, lambda label: IndexOutOfRangeError(complaint(choice.name, "labels", f"in [{low}, {size})", label))
-        )
-        label = source.cast("{0}", labels.type.dtype, int64)
-        counts = f"{label}.differs({{1}})" if choice.ignored is not None else f"{label}.equals({label})"
-        scalars = Constant(choice.ignored or 0), Constant(low), Constant(size)
-        labels = Checked(labels, self.fault, f"{counts} & (({label} < {{2}}) | ({label} >= {{3}}))", *scalars)
-        shape, dtype = labels.type.shape, int32 if size < 2**31 else int64
-        index = source.cast(f"where({counts}, where({label} < 0, {label} + {{3}}, {label}), 0)", int64, dtype)
-        self.index = Map(result_type(dtype, shape, [labels.type]), index, labels, *scalars, itemsize=8)
-        self.counted = Map(result_type(bool_, shape, [labels.type]), counts, labels, scalars[0], itemsize=8)
-        self.count = Constant(float(labels.type.size)) if choice.ignored is None else sum_of_all(self.counted)
-
-
-class LabelLoss(Primitive):
-    """From scores and labels, the loss that its `Choice` describes."""
-
-    can_fail = True
-
-    @staticmethod
-    def infer(choice: Choice, x: TensorType, labels: TensorType) -> TensorType:
-        name, axis = choice.name, choice.axis
-        check_floating(name, "logits", x)
-        checks.tensor(name, "labels", labels)
-        checks.kind(name, "labels", labels, "iu")
-        if not x.shape or not x.shape[axis]:
-            raise ValueError(complaint(name, "logits", "of one or more classes", f"the shape {x.shape}"))
-        if not -(2**63) <= (choice.ignored or 0) < 2**63:
-            raise ValueError(complaint(name, "ignore_index", "an int64", choice.ignored))
-        shape = x.shape[:axis] + x.shape[axis + 1 :]
-        if labels.shape not in (shape, (*shape[:axis], 1, *shape[axis:])):
-            raise ValueError(complaint(name, "labels", f"of the shape {shape}, for logits of {x.shape}", labels.shape))
-        return tensor_type(x.dtype, shape if checked_reduction(name, choice.reduction) == "none" else ())
-
-    @staticmethod
-    def lower(at: Lowering, x: Term, given: Term) -> Term:
-        choice, dtype = at.attrs, float_for(x.type.dtype)
-        if not x.type.size:
-            return reduced(at.type, copy(tensor_type(dtype, given.type.shape), given), choice.reduction)
-        labels = _Labels(at, choice, x.type, given)
-        shape = labels.index.type.shape
-        picked = Gather(tensor_type(x.type.dtype, shape), labels.index, x, choice.axis, labels.fault)
-        if choice.from_logits:
-            operands = [picked, *_shifted_logarithm(x, choice.axis, dtype)]
-            losses = compute(tensor_type(dtype, shape), "{1} - {0} + {2}", operands, dtype)
-        else:
-            losses = compute(tensor_type(dtype, shape), "-{0}", [picked], dtype)
-        losses = Map(losses.type, "where({0}, {1}, 0)", labels.counted, losses)
-        return reduced(at.type, losses, choice.reduction, labels.count)
-
-    @staticmethod
-    def backward(call: Call, grad: Tensor) -> tuple[Tensor, None]:
-        choice, (x, labels) = call.attrs, call.operands
-        chances = softmax(x, choice.axis) if choice.from_logits else 0.0
-        return apply_many(LabelLossGrad, (choice, x._source.type), chances, labels, grad), None
-
-
-class LabelLossGrad(Primitive):
-    """`chances - one_hot(labels)`, times each sample's share of `grad`. Its attributes add the scores' type."""
-
-    can_fail = True
-
-    @staticmethod
-    def infer(attrs: tuple[Choice, TensorType], *types: TensorType) -> TensorType:
-        return result_type(attrs[1].dtype, attrs[1].shape, [attrs[1]])
-
-    @staticmethod
-    def lower(at: Lowering, chances: Term, given: Term, grad: Term) -> Term:
-        choice, shape, dtype = at.attrs[0], at.type.shape, float_for(at.type.dtype)
-        if not at.type.size:
-            return copy(at.type, chances)
-        labels = _Labels(at, choice, at.type, given)
-        grad = _per_sample(grad, at.type, choice.axis) if choice.reduction == "none" else grad
-        operands = [labels.counted, grad, labels.count if choice.reduction == "mean" else Constant(1.0)]
-        shares = compute(tensor_type(dtype, labels.index.type.shape), "where({0} > 0, {1} / {2}, 0)", operands, dtype)
-        row = tuple([size if axis == choice.axis else 1 for axis, size in enumerate(shape)])
-        classes = Positions(tensor_type(labels.index.type.dtype, row), dense_strides(row))
-        chance = source.cast("{0}", chances.type.dtype, dtype)
-        formula = source.cast(f"where({{1}}.equals({{2}}), {chance} - 1, {chance}) * {{3}}", dtype, at.type.dtype)
-        return Map(at.type, formula, chances, classes, labels.index, shares, itemsize=dtype.itemsize, cost=0.03)
-
-    @staticmethod
-    def backward(call: Call, grad: Tensor) -> Sequence[Tensor | None]:
-        """The result is linear in the first gradient, and affine in the chances."""
-        (choice, _), (chances, labels, first) = call.attrs, call.operands
-
-        def at(chances: Any, first: Any) -> Tensor:
-            return apply_many(LabelLossGrad, call.attrs, chances, labels, first)
-
-        of_chances = grad * (at(1.0, first) - at(0.0, first)) if call.needs[0] else None
-        return of_chances, None, (grad * at(chances, 1.0)).sum(choice.axis) if call.needs[2] else None
 
 
 def _rank(op: str, name: str, x: Any) -> int:
@@ -169,30 +36,24 @@ def _rank(op: str, name: str, x: Any) -> int:
 
 
 def _along_classes(op: str, weight: Tensor, x: Tensor, axis: int) -> Tensor:
-    if _rank(op, "weight", weight) != 1 or weight.shape[0] != x.shape[axis]:
-        raise ValueError(complaint(op, "weight", f"of the shape ({x.shape[axis]},), for the classes", weight.shape))
+    _rank(op, "weight", weight)
+    check_weight(op, weight._source.type, x.shape[axis])
     return weight.astype(float_for(x.dtype), copy=False).reshape(-1, *[1] * (x.ndim - axis - 1))
 
 
-def _weighted(choice: Choice, x: Tensor, labels: Tensor, weight: Tensor | None, smoothing: float) -> Sequence[Tensor]:
-    """The loss, and the total weight of the samples. `x` has logarithms of probabilities if there is `smoothing`."""
-    reduction = checked_reduction(choice.name, choice.reduction)
-    losses: Tensor = apply(LabelLoss, choice._replace(reduction="none"), x, labels)
-    labels = labels if labels.ndim == losses.ndim else labels.reshape(losses.shape)
-    counted, dtype = labels != choice.ignored, float_for(x.dtype)
-    if weight is None:
-        shares, spread = counted.astype(dtype), None
-    else:
-        spread = _along_classes(choice.name, weight, x, choice.axis)
-        classes = x.shape[choice.axis]  # the loss has checked the labels, so here they need only be safe
-        shares = where(counted, spread.reshape(-1)[labels.astype(int64) % classes], 0)
+def _by_parts(choice: Choice, x: Tensor, labels: Tensor, weight: Tensor, smoothing: float) -> Tensor:
+    """The loss where the weights need a gradient, or meet smoothing."""
+    reduction, classes = checked_reduction(choice.name, choice.reduction), x.shape[choice.axis]
+    losses: Tensor = apply_many(LabelLoss, choice._replace(reduction="none", smooths=False), x, labels, 1.0, 0.0)
+    labels, spread = labels.reshape(losses.shape).astype(int64), _along_classes(choice.name, weight, x, choice.axis)
+    counted = labels != choice.ignored
+    shares = where(counted, spread.reshape(-1)[labels % classes], 0)  # `losses` checks the labels
     losses = losses * shares
     if smoothing:
-        everything = (x if spread is None else x * spread).sum(choice.axis, dtype=dtype)
-        losses = losses * (1 - smoothing) - where(counted, everything, 0) * (smoothing / x.shape[choice.axis])
-    weights = shares.sum()
-    losses = losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.sum() / weights
-    return losses.astype(x.dtype, copy=False), weights.astype(x.dtype, copy=False)
+        everything = ((log_softmax(x, choice.axis) if choice.from_logits else x) * spread).sum(choice.axis)
+        losses = losses * (1 - smoothing) - where(counted, everything, 0) * (smoothing / classes)
+    losses = losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.sum() / shares.sum()
+    return losses.astype(x.dtype, copy=False)
 
 
 def _with_labels(
@@ -200,11 +61,11 @@ def _with_labels(
 ) -> Tensor:
     axis = 1 if _rank(op, "input", x) > 1 else 0
     ignored = ignored if type(ignored) is int else checks.integer(op, "ignore_index", ignored)
-    if weight is None and type(smoothing) is float and not smoothing:
-        return apply(LabelLoss, Choice(op, axis, from_logits, reduction, ignored, True), x, labels)
-    if (smoothing := probability(op, "label_smoothing", smoothing)) and from_logits:
-        x, from_logits = log_softmax(x, axis), False
-    return _weighted(Choice(op, axis, from_logits, reduction, ignored, True), x, labels, weight, smoothing)[0]
+    smoothing = probability(op, "label_smoothing", smoothing)
+    choice = choice_of(op, axis, from_logits, reduction, ignored, True, smoothing > 0)
+    if weight is not None and _rank(op, "weight", weight) and x.ndim and (smoothing or is_tracked(weight)):
+        return _by_parts(choice, x, labels, weight, smoothing)
+    return apply_many(LabelLoss, choice, x, labels, 1.0 if weight is None else weight, smoothing)
 
 
 def nll_loss(
@@ -270,8 +131,8 @@ class NLLLoss(Primitive):
             raise ValueError(complaint(self.name, "logits", "of the shape (N, C)", logits.shape))
         _rank(self.name, "labels", labels)
         _rank(self.name, "weight", weight)
-        choice = Choice(self.name, 1, False, self.reduction, self.ignore_index, False)
-        return tuple(_weighted(choice, logits, labels, untaped(weight.reshape, weight.shape), 0.0))
+        choice = choice_of(self.name, 1, False, self.reduction, self.ignore_index, False, False, True)
+        return tuple(apply_many(LabelLoss, choice, logits, labels, weight, 0.0))
 
 
 class SparseSoftmaxCrossEntropyWithLogits(Primitive):
@@ -281,12 +142,12 @@ class SparseSoftmaxCrossEntropyWithLogits(Primitive):
         self.is_grad = checks.flag(self.name, "is_grad", is_grad)
 
     def __call__(self, logits: Tensor, labels: Tensor) -> Tensor:
-        choice = Choice(self.name, max(_rank(self.name, "logits", logits) - 1, 0), True, "mean", None, False)
+        choice = choice_of(self.name, max(_rank(self.name, "logits", logits) - 1, 0), True, "mean", None, False)
         _rank(self.name, "labels", labels)
         if not self.is_grad:
-            return apply(LabelLoss, choice, logits, labels)
-        LabelLoss.infer(choice, logits._source.type, labels._source.type)
-        return apply_many(LabelLossGrad, (choice, logits._source.type), softmax(logits), labels, 1.0)
+            return apply_many(LabelLoss, choice, logits, labels, 1.0, 0.0)
+        LabelLoss.infer(choice, logits._source.type, labels._source.type, FLOAT_SCALAR, FLOAT_SCALAR)
+        return apply_many(LabelLossGrad, (choice, logits._source.type), softmax(logits), 1.0, labels, 1.0, 0.0)
 
 
 class SoftmaxCrossEntropyWithLogits(Primitive):
@@ -317,7 +178,7 @@ class SoftmaxCrossEntropyWithLogits(Primitive):
         if not x.type.size:
             return copy(at.type, Constant(0.0))
         dtype = float_for(x.type.dtype)
-        whole, operands = result_type(dtype, x.type.shape, [x.type]), [x, *_shifted_logarithm(x, 1, dtype), labels]
+        whole, operands = result_type(dtype, x.type.shape, [x.type]), [x, *shifted_logarithm(x, 1, dtype), labels]
         # A class that cannot happen adds nothing, even if its logit is -inf.
         terms = compute(whole, "where({3}.equals(0), 0, ({1} - {0} + {2}) * {3})", operands, dtype, cost=0.03)
         return reduced(at.type, total(terms, (1,), dtype), "none")

@@ -16,7 +16,8 @@ from msops.ops.primitive import Primitive
 from msops.ops.random_ops.drawing import Seeded, UniformReal
 from msops.ops.random_ops.streams import next_key
 from msops.ops.recording import Operand
-from msops.ops.sort_ops import searchsorted, topk
+from msops.ops.sort_ops.searching import searchsorted
+from msops.ops.sort_ops.sorting import topk
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor

@@ -62,6 +62,11 @@ def _dropping(primitive, name, dtypes, shape):
     )
 
 
+def _certainties(rng, x):
+    if x.ndim in (1, 2):
+        yield (3 * np.eye(x.shape[-1])[rng.integers(0, x.shape[-1], x.shape[:-1])]).astype(x.dtype), 5
+
+
 RECORDS = (
     _drawing(
         P.UniformReal, 0, 1, ms.float32, lambda op, x, seed: op(seed)(x.shape),
@@ -80,6 +85,23 @@ RECORDS = (
         P.UniformInt, -2, 3, ms.int32, lambda op, x, seed: op(seed)(x.shape, *_bounds(-2, 3, ms.int32)),
         randint=lambda x, seed: ops.randint(-2, 3, x.shape, seed, dtype=ms.int32),
         randint_like=lambda x, seed: ops.randint_like(x, -2, 3, seed, dtype=ms.int32),
+    ),
+    Record(
+        primitive=configured(P.Multinomial, lambda op, x, count: op()(x, count)),
+        spellings={"multinomial": ops.multinomial},
+        dtypes=FLOATS + INTEGERS,
+        numpy_reference=lambda x, count: np.repeat(x.argmax(-1)[..., None], count, -1).astype(np.int32),
+        samples=_certainties,
+        example={"x": np.eye(4, dtype=np.float32)[::-1], "num_samples": 3},
+        bad_inputs=(
+            Bad("negative", {"x": np.array([9, -2], np.float32)}, ValueError, (-2,)),
+            Bad("nan", {"x": np.array([1, np.nan], np.float32)}, ValueError, ("nan",)),
+            Bad("no_weight", {"x": np.array([[1, 1], [0, 0]], np.float32)}, ValueError),
+            Bad("three_axes", {"x": np.ones((2, 2, 2), np.float32)}, ValueError),
+            Bad("count_negative", {"num_samples": -1}, ValueError, (-1,)),
+        ),
+        thorough=False,
+        domain=None,
     ),
     _dropping(P.Dropout, "dropout", FLOATS, lambda x: x.shape),
     _dropping(P.Dropout2D, "dropout2d", FLOATS + INTEGERS, lambda x: (*x.shape, 2, 3, 1, 2)[:4]),

@@ -54,9 +54,7 @@ ENTRIES = (
     _same("nll_loss(x, i)", _SCORES, "x"),
     Entry(("P.SparseSoftmaxCrossEntropyWithLogits()(x, i)",), "F.cross_entropy(x, i)", "", _SCORES[:2], "x"),
     Entry(("P.NLLLoss()(x, i, w)[0]",), "F.nll_loss(x, i, w)", "", _SCORES[:2], "x"),
-    Entry(
-        ("P.SoftmaxCrossEntropyWithLogits()(x, y)[0]",), "F.cross_entropy(x, y, reduction='none')", "", _PAIRS
-    ),
+    Entry(("P.SoftmaxCrossEntropyWithLogits()(x, y)[0]",), "F.cross_entropy(x, y, reduction='none')", "", _PAIRS),
     Entry(("ops.mse_loss(x, y)",), "F.mse_loss(x, y)", "np.mean((x - y) ** 2)", _PAIRS, "x"),
     Entry(("ops.l1_loss(x, y)",), "F.l1_loss(x, y)", "np.mean(abs(x - y))", _PAIRS, "x"),
     Entry(("P.L2Loss()(x)",), "(x * x).sum() / 2", "np.vdot(x, x) / 2", _FLOATS, "x"),
