@@ -1,7 +1,6 @@
 """Networks: `Cell`, layers, losses and optimizers."""
 
 from msops.nn.cell import Cell as Cell
-from msops.nn.containers import *  # noqa: F403
 from msops.nn.layer import *  # noqa: F403
 from msops.nn.learning_rate_schedule import *  # noqa: F403
 from msops.nn.loss import *  # noqa: F403

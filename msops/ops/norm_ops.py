@@ -16,9 +16,10 @@ from msops.ops import checks
 from msops.ops.applying import apply_many
 from msops.ops.backward import with_rule
 from msops.ops.primitive import Primitive
+from msops.ops.product_ops.matrices import shape_of
 from msops.ops.random_ops.dropout import probability
-from msops.ops.recording import Operand
 from msops.ops.reduce_ops import float_for, total
+from msops.ops.reduce_ops.norms import check_floating
 from msops.ops.state_ops import assign, protect, store
 from msops.ops.tape import Call, is_tracked
 
@@ -57,9 +58,7 @@ class Axes(NamedTuple):
     def check(self, x: TensorType, vectors: Sequence[TensorType]) -> None:
         wanted = (math.prod(self.of_parameters(x.shape)),)
         for name, given in zip(("input_x", "scale", "bias", "mean", "variance"), (x, *vectors), strict=False):
-            checks.tensor(self.name, name, given)
-            if given.dtype.kind != "f":
-                raise TypeError(complaint(self.name, name, "of a floating type", given.dtype))
+            check_floating(self.name, name, given)
             if name != "input_x" and given.shape != wanted:
                 raise ValueError(complaint(self.name, name, f"of the shape {wanted}, for the channels", given.shape))
 
@@ -204,14 +203,6 @@ def _normalize(axes: Axes, epsilon: float, momentum: float, x: Any, scale: Any, 
     return with_rule(_normalize_backward, (axes, epsilon, results), first, x, scale, bias), *results[1:]
 
 
-def _shape_of(op: str, x: Any) -> Shape:
-    if not isinstance(x, Operand):
-        raise TypeError(complaint(op, "input_x", "a Tensor", checks.describe(x)))
-    if len(shape := x._source.type.shape) < 2:
-        raise ValueError(complaint(op, "input_x", "of two or more axes", f"the shape {shape}"))
-    return shape
-
-
 @functools.cache
 def _of_batch(rank: int, channels_last: bool) -> Axes:
     channel = rank - 1 if channels_last else 1
@@ -242,7 +233,7 @@ class BatchNorm(Primitive):
 
     def results(self, x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor, variance: Tensor) -> Sequence[Tensor]:
         """The result and the statistics, without copies."""
-        axes = _of_batch(len(_shape_of("BatchNorm", x)), self.data_format == "NHWC")
+        axes = _of_batch(len(shape_of("BatchNorm", "input_x", x, 2)), self.data_format == "NHWC")
         if not self.is_training:
             return apply_many(BatchNorm, axes, x, scale, bias, mean, variance, self.epsilon), mean, variance
         *results, new_mean, new_variance = _normalize(axes, self.epsilon, self.momentum, x, scale, bias, mean, variance)
@@ -304,7 +295,7 @@ def batch_norm(
 
 def by_instance(op: str, x: Tensor, scale: Tensor, bias: Tensor, epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
     """Each channel of each sample by its own statistics: the result, and those as (N, C) tensors."""
-    shape = _shape_of(op, x)
+    shape = shape_of(op, "x", x, 2)
     y, mean, variance = _normalize(Axes(op, tuple(range(2, len(shape))), (1,)), epsilon, 0.0, x, scale, bias)
     return y, mean.reshape(shape[:2]), variance.reshape(shape[:2])
 
@@ -317,7 +308,7 @@ def group_norm(
     >>> ops.group_norm(Tensor([[1.0, 3.0, 10.0, 50.0]]), 2).round().tolist()
     [[-1.0, 1.0, -1.0, 1.0]]
     """
-    shape, groups = _shape_of("group_norm", input), checks.integer("group_norm", "num_groups", num_groups)
+    shape, groups = shape_of("group_norm", "input", input, 2), checks.integer("group_norm", "num_groups", num_groups)
     if groups < 1 or shape[1] % groups:
         raise ValueError(complaint("group_norm", "num_groups", f"a divisor of the {shape[1]} channels", groups))
     weight = input.new_ones((shape[1],)) if weight is None else weight

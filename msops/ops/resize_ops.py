@@ -17,7 +17,7 @@ from msops.graph.types import Array, Shape, TensorType
 from msops.ops import arguments, checks
 from msops.ops.applying import apply
 from msops.ops.primitive import Primitive
-from msops.ops.recording import Operand
+from msops.ops.product_ops.matrices import shape_of
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
@@ -225,11 +225,9 @@ def interpolate(
     [[[0.0, 1.0, 3.0, 4.0]]]
     """
     op = "interpolate"
-    if not isinstance(input, Operand):
-        raise TypeError(complaint(op, "input", "a Tensor", checks.describe(input)))
     if not isinstance(mode, str) or mode not in _MODES:
         raise ValueError(complaint(op, "mode", f"one of {[*_MODES]}", repr(mode)))
-    (method, alignment, ranks), shape = _MODES[mode], input._source.type.shape
+    (method, alignment, ranks), shape = _MODES[mode], shape_of(op, "input", input)
     if len(shape) not in ranks:
         raise ValueError(complaint(op, "input", f"of a rank in {ranks} for the mode {mode!r}", f"the shape {shape}"))
     if align_corners is not None:

@@ -2,6 +2,7 @@
 
 from msops.nn.layer.activation import *  # noqa: F403
 from msops.nn.layer.basic import *  # noqa: F403
+from msops.nn.layer.container import *  # noqa: F403
 from msops.nn.layer.conv import *  # noqa: F403
 from msops.nn.layer.embedding import *  # noqa: F403
 from msops.nn.layer.normalization import *  # noqa: F403

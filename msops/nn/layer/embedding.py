@@ -46,6 +46,9 @@ class Embedding(Cell):
         if padding_idx is not None:
             self.embedding_table.asnumpy()[padding_idx] = 0
         self.gather = ops.Gather()
+        # Subclasses in public models compute with these.
+        self.get_shp, self.expand, self.shp_flat = ops.Shape(), ops.ExpandDims(), (-1,)
+        self.reshape = self.reshape_flat = ops.Reshape()
 
     def construct(self, ids: Tensor) -> Tensor:
         if not self.use_one_hot:

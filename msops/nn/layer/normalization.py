@@ -14,18 +14,11 @@ from msops.nn.initializers import Init, initializer
 from msops.nn.layer import settings
 from msops.ops import checks, norm_ops
 from msops.ops.parameter import Parameter
+from msops.ops.product_ops.matrices import shape_of
 from msops.ops.random_ops.dropout import probability
 from msops.ops.tensor import Tensor
 
 __all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "GroupNorm", "InstanceNorm1d", "InstanceNorm2d", "LayerNorm"]
-
-
-def _check_rank(layer: Cell, x: Tensor, ranks: tuple[int, ...]) -> None:
-    name = type(layer).__name__
-    if not isinstance(x, Tensor):
-        raise TypeError(complaint(name, "x", "a Tensor", checks.describe(x)))
-    if x.ndim not in ranks:
-        raise ValueError(complaint(name, "x", f"of rank {' or '.join(map(str, ranks))}", f"the shape {x.shape}"))
 
 
 class _WithAverages(Cell):
@@ -74,9 +67,10 @@ class _BatchNorm(_WithAverages):
         self.use_batch_statistics, self.format = use_batch_statistics, data_format
         self.bn_train = ops.BatchNorm(True, eps, self.momentum, data_format)
         self.bn_infer = ops.BatchNorm(False, eps, data_format=data_format)
+        self.shape, self.reshape, self.cast = ops.Shape(), ops.Reshape(), ops.Cast()  # for subclasses in public models
 
     def construct(self, x: Tensor) -> Tensor:
-        _check_rank(self, x, self._ranks)
+        shape_of(type(self).__name__, "x", x, self._ranks[0], self._ranks[-1])
         by_batch = self.training if self.use_batch_statistics is None else self.use_batch_statistics
         op = self.bn_train if by_batch else self.bn_infer
         return op.results(x, self.gamma, self.beta, self.moving_mean, self.moving_variance)[0]
@@ -127,8 +121,7 @@ class BatchNorm3d(Cell):
         self.bn2d = BatchNorm2d(num_features, eps, momentum, affine, *inits, use_batch_statistics, dtype=dtype)
 
     def construct(self, x: Tensor) -> Tensor:
-        _check_rank(self, x, (5,))
-        batch, channels, depth, height, width = x.shape
+        batch, channels, depth, height, width = shape_of("BatchNorm3d", "x", x, 5, 5)
         flat: Tensor = self.bn2d(x.reshape(batch, channels, depth * height, width))
         return flat.reshape(x.shape)
 
@@ -148,7 +141,7 @@ class _InstanceNorm(_WithAverages):
         super().__init__(num_features, eps, momentum, affine, (gamma_init, beta_init, "zeros", "ones"), dtype)
 
     def construct(self, x: Tensor) -> Tensor:
-        _check_rank(self, x, self._ranks)
+        shape_of(type(self).__name__, "x", x, self._ranks[0], self._ranks[-1])
         y, mean, variance = norm_ops.by_instance(type(self).__name__, x, self.gamma, self.beta, self.eps)
         if self.training and x.size:
             count = math.prod(x.shape[2:])

@@ -1,4 +1,4 @@
-"""What losses share: their reduction, and the checks on their operands."""
+"""What losses share: their reduction."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from msops.compiler.terms import Constant, Term, at_least_1d, compute, copy, see
 from msops.dtype import float64
 from msops.errors import complaint
 from msops.graph.types import TensorType, tensor_type
-from msops.ops import checks
 from msops.ops.reduce_ops import float_for, total
 
 
@@ -17,12 +16,6 @@ def checked_reduction(op: str, reduction: Any) -> str:
     if reduction not in ("mean", "sum", "none"):
         raise ValueError(complaint(op, "reduction", "'mean', 'sum' or 'none'", repr(reduction)))
     return reduction
-
-
-def check_floating(op: str, name: str, x: TensorType) -> None:
-    checks.tensor(op, name, x)
-    if x.dtype.kind != "f":
-        raise TypeError(complaint(op, name, "of a floating type", x.dtype))
 
 
 def sum_of_all(x: Term) -> Term:

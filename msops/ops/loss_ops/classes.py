@@ -15,13 +15,15 @@ from msops.graph.types import (
 )
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
-from msops.ops.loss_ops.base import check_floating, checked_reduction, reduced
+from msops.ops.loss_ops.base import checked_reduction, reduced
 from msops.ops.loss_ops.labels import Choice, LabelLoss, LabelLossGrad, check_weight, choice_of, shifted_logarithm
 from msops.ops.math_ops import where
 from msops.ops.primitive import Primitive
+from msops.ops.product_ops.matrices import shape_of
 from msops.ops.random_ops.dropout import probability
 from msops.ops.recording import Operand
 from msops.ops.reduce_ops import float_for, total
+from msops.ops.reduce_ops.norms import check_floating
 from msops.ops.softmax_ops import log_softmax, softmax
 from msops.ops.tape import Call, is_tracked
 
@@ -29,14 +31,8 @@ if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
 
 
-def _rank(op: str, name: str, x: Any) -> int:
-    if not isinstance(x, Operand):
-        raise TypeError(complaint(op, name, "a Tensor", checks.describe(x)))
-    return len(x._source.type.shape)
-
-
 def _along_classes(op: str, weight: Tensor, x: Tensor, axis: int) -> Tensor:
-    _rank(op, "weight", weight)
+    shape_of(op, "weight", weight)
     check_weight(op, weight._source.type, x.shape[axis])
     return weight.astype(float_for(x.dtype), copy=False).reshape(-1, *[1] * (x.ndim - axis - 1))
 
@@ -59,11 +55,11 @@ def _by_parts(choice: Choice, x: Tensor, labels: Tensor, weight: Tensor, smoothi
 def _with_labels(
     op: str, from_logits: bool, x: Tensor, labels: Tensor, weight: Any, ignored: Any, reduction: str, smoothing: Any
 ) -> Tensor:
-    axis = 1 if _rank(op, "input", x) > 1 else 0
+    axis = 1 if len(shape_of(op, "input", x, 1)) > 1 else 0
     ignored = ignored if type(ignored) is int else checks.integer(op, "ignore_index", ignored)
     smoothing = probability(op, "label_smoothing", smoothing)
     choice = choice_of(op, axis, from_logits, reduction, ignored, True, smoothing > 0)
-    if weight is not None and _rank(op, "weight", weight) and x.ndim and (smoothing or is_tracked(weight)):
+    if weight is not None and shape_of(op, "weight", weight, 1, 1) and (smoothing or is_tracked(weight)):
         return _by_parts(choice, x, labels, weight, smoothing)
     return apply_many(LabelLoss, choice, x, labels, 1.0 if weight is None else weight, smoothing)
 
@@ -104,7 +100,7 @@ def cross_entropy(
     op = "cross_entropy"
     if not isinstance(target, Operand) or target._source.type.dtype.kind != "f":
         return _with_labels(op, True, input, target, weight, ignore_index, reduction, label_smoothing)
-    axis, reduction = 1 if _rank(op, "input", input) > 1 else 0, checked_reduction(op, reduction)
+    axis, reduction = 1 if len(shape_of(op, "input", input)) > 1 else 0, checked_reduction(op, reduction)
     check_floating(op, "input", input._source.type)
     if target.shape != input.shape or not input.ndim:
         raise ValueError(complaint(op, "target", f"integer labels, or of the shape {input.shape}", target.shape))
@@ -127,10 +123,9 @@ class NLLLoss(Primitive):
         self.ignore_index = checks.integer(self.name, "ignore_index", ignore_index)
 
     def __call__(self, logits: Tensor, labels: Tensor, weight: Tensor) -> tuple[Tensor, ...]:
-        if _rank(self.name, "logits", logits) != 2:
-            raise ValueError(complaint(self.name, "logits", "of the shape (N, C)", logits.shape))
-        _rank(self.name, "labels", labels)
-        _rank(self.name, "weight", weight)
+        shape_of(self.name, "logits", logits, 2, 2)
+        shape_of(self.name, "labels", labels)
+        shape_of(self.name, "weight", weight)
         choice = choice_of(self.name, 1, False, self.reduction, self.ignore_index, False, False, True)
         return tuple(apply_many(LabelLoss, choice, logits, labels, weight, 0.0))
 
@@ -142,8 +137,8 @@ class SparseSoftmaxCrossEntropyWithLogits(Primitive):
         self.is_grad = checks.flag(self.name, "is_grad", is_grad)
 
     def __call__(self, logits: Tensor, labels: Tensor) -> Tensor:
-        choice = choice_of(self.name, max(_rank(self.name, "logits", logits) - 1, 0), True, "mean", None, False)
-        _rank(self.name, "labels", labels)
+        choice = choice_of(self.name, max(len(shape_of(self.name, "logits", logits)) - 1, 0), True, "mean", None, False)
+        shape_of(self.name, "labels", labels)
         if not self.is_grad:
             return apply_many(LabelLoss, choice, logits, labels, 1.0, 0.0)
         LabelLoss.infer(choice, logits._source.type, labels._source.type, FLOAT_SCALAR, FLOAT_SCALAR)

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msops.compiler.tasks.checking import Checked
 from msops.compiler.tasks.gather import Gather
-from msops.compiler.tasks.reductions import Positions, Reducer, reduce
+from msops.compiler.tasks.reductions import Reducer, reduce
 from msops.compiler.terms import Alias, Constant, Lowering, Map, Term, compute, copy
-from msops.dtype import Type, bool_, int32, int64
+from msops.dtype import Type, bool_, int64
 from msops.errors import IndexOutOfRangeError, complaint
 from msops.graph.types import (
     TensorType,
-    dense_strides,
     result_type,
     strided_type,
     tensor_type,
@@ -25,9 +24,11 @@ from msops.graph.types import (
 from msops.kernels import source
 from msops.ops import checks
 from msops.ops.applying import apply_many
-from msops.ops.loss_ops.base import check_floating, checked_reduction, reduced, sum_of_all
+from msops.ops.loss_ops.base import checked_reduction, reduced, sum_of_all
 from msops.ops.primitive import Primitive
 from msops.ops.reduce_ops import float_for, total
+from msops.ops.reduce_ops.norms import check_floating
+from msops.ops.shape_ops.base import index_dtype, positions_along
 from msops.ops.softmax_ops import softmax
 from msops.ops.tape import Call
 
@@ -93,7 +94,7 @@ class _Labels:
         counts = f"{label}.differs({{1}})" if choice.ignored is not None else f"{label}.equals({label})"
         scalars = Constant(choice.ignored or 0), Constant(low), Constant(size)
         labels = Checked(labels, self._fault, f"{counts} & (({label} < {{2}}) | ({label} >= {{3}}))", *scalars)
-        shape, dtype = labels.type.shape, int32 if size < 2**31 else int64
+        shape, dtype = labels.type.shape, index_dtype(size)
         index = source.cast(f"where({counts}, where({label} < 0, {label} + {{3}}, {label}), 0)", int64, dtype)
         self.index = Map(tensor_type(dtype, shape), index, labels, *scalars, itemsize=8)
         self.counted = Map(tensor_type(bool_, shape), counts, labels, scalars[0], itemsize=8)
@@ -181,8 +182,7 @@ class LabelLossGrad(Primitive):
         grad = _per_sample(grad, at.type, choice.axis) if choice.reduction == "none" else grad
         divisor = labels.total if choice.reduction == "mean" else Constant(1.0)
         shares = labels.map(dtype, "{0} * {1} / {2}", labels.weights, grad, divisor)
-        row = tuple([size if axis == choice.axis else 1 for axis, size in enumerate(shape)])
-        classes = Positions(tensor_type(labels.index.type.dtype, row), dense_strides(row))
+        classes = positions_along(labels.index.type.dtype, shape[choice.axis], len(shape) - choice.axis - 1)
         formula = f"{{0}}.equals({{1}}).to(dtype.{dtype.name})"
         targets = Map(result_type(dtype, shape, [at.type]), formula, classes, labels.index)
         if choice.smooths:

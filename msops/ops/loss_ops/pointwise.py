@@ -13,10 +13,11 @@ from msops.graph.types import TensorType, result_type, tensor_type
 from msops.kernels import source
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
-from msops.ops.loss_ops.base import check_floating, checked_reduction, reduced
+from msops.ops.loss_ops.base import checked_reduction, reduced
 from msops.ops.math_ops.activations import logsigmoid
 from msops.ops.primitive import Primitive
 from msops.ops.reduce_ops import float_for
+from msops.ops.reduce_ops.norms import check_floating
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:

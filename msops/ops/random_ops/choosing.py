@@ -1,63 +1,79 @@
-"""Random choices among classes."""
+"""Random choices: among classes, of an order, and of 0 or 1."""
 
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from msops.compiler.tasks.checking import Checked
 from msops.compiler.terms import Lowering, Term, compute
-from msops.dtype import float64, int32, int64, pytype_to_dtype
+from msops.dtype import float32, float64, int32, int64, integer_range, pytype_to_dtype
 from msops.errors import complaint
 from msops.graph.types import TensorType, result_type
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
 from msops.ops.primitive import Primitive
+from msops.ops.product_ops.matrices import shape_of
 from msops.ops.random_ops.drawing import Seeded, UniformReal
-from msops.ops.random_ops.streams import next_key
+from msops.ops.random_ops.dropout import probability
+from msops.ops.random_ops.streams import next_key, own_stream
 from msops.ops.recording import Operand
+from msops.ops.shape_ops.base import whole_number
 from msops.ops.sort_ops.searching import searchsorted
-from msops.ops.sort_ops.sorting import topk
+from msops.ops.sort_ops.sorting import argsort, topk
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
 
 
-class Weights(Primitive):
-    """A float64 copy. The attribute says whether it holds totals, which must be positive, and not merely 0 or more."""
+class Limits(NamedTuple):
+    op: str
+    argument: str
+    expected: str
+    holds: str  # a formula
+
+
+_WEIGHTS = Limits("Multinomial", "input", "finite weights of 0 or more", "({0} >= 0) & maths.isfinite({0})")
+_TOTALS = Limits("Multinomial", "input", "weights with a positive, finite sum", "({0} > 0) & maths.isfinite({0})")
+_CHANCES = Limits("bernoulli", "p", "in [0, 1]", "({0} >= 0) & ({0} <= 1)")
+
+
+class Within(Primitive):
+    """A float64 copy of a tensor, which must be within some `Limits`."""
 
     can_fail = True
     backward = None
 
     @staticmethod
-    def infer(are_totals: bool, x: TensorType) -> TensorType:
-        checks.kind("Multinomial", "input", x, "iuf")
+    def infer(limits: Limits, x: TensorType) -> TensorType:
+        checks.kind(limits.op, limits.argument, x, "iuf")
         return result_type(float64, x.shape, [x])
 
     @staticmethod
     def lower(at: Lowering, x: Term) -> Term:
         x = compute(at.type, "{0}", [x], float64)
-        expected = "weights with a positive, finite sum" if at.attrs else "finite weights of 0 or more"
-        fault = at.fault(x, lambda value: ValueError(complaint("Multinomial", "input", expected, value)))
-        return Checked(x, fault, f"~(({{0}} {'>' if at.attrs else '>='} 0) & maths.isfinite({{0}}))")
+        op, argument, expected, holds = at.attrs
+        return Checked(
+            x, at.fault(x, lambda value: ValueError(complaint(op, argument, expected, value))), f"~({holds})"
+        )
 
 
 def _choose(x: Tensor, count: Any, replacement: bool, key: int) -> Tensor:
     op = "Multinomial"
-    if not isinstance(x, Operand):
-        raise TypeError(complaint(op, "input", "a Tensor", checks.describe(x)))
-    if x.ndim not in (1, 2) or not x.shape[-1]:
+    if len(shape_of(op, "input", x)) not in (1, 2) or not x.shape[-1]:
         raise ValueError(complaint(op, "input", "of one or two axes, with some classes", f"the shape {x.shape}"))
-    count, most = checks.integer(op, "num_samples", count), math.inf if replacement else x.shape[-1]
+    count, most = whole_number(op, "num_samples", count), math.inf if replacement else x.shape[-1]
     if not 0 <= count <= most:
         raise ValueError(complaint(op, "num_samples", f"from 0 to {most}", count))
-    weights: Tensor = apply(Weights, False, x)
+    weights: Tensor = apply(Within, _WEIGHTS, x)
     if not replacement:  # the classes whose exponential clocks ring first. Those without weight come last.
         times = apply_many(UniformReal, (x.shape, float64), key, -1.0, 1.0).log().abs()
         return topk(weights / (times + 1e-300), count)[1]
     bounds = weights.cumsum(-1)
     shares = apply_many(UniformReal, ((*x.shape[:-1], count), float64), key, 1.0, 0.0)
-    return searchsorted(bounds[..., :-1], shares * apply(Weights, True, bounds[..., -1:]), right=True)
+    return searchsorted(bounds[..., :-1], shares * apply(Within, _TOTALS, bounds[..., -1:]), right=True)
 
 
 class Multinomial(Seeded):
@@ -81,3 +97,34 @@ def multinomial(input: Tensor, num_samples: int, replacement: bool = True, seed:
     """
     replacement = checks.flag("multinomial", "replacement", replacement)
     return _choose(input, num_samples, replacement, next_key("multinomial", seed)).astype(int32, copy=False)
+
+
+def randperm(n: Tensor | int, seed: int = 0, offset: int = 0, dtype: Any = int64) -> Tensor:
+    """The integers below `n` in a random order. A `seed` or an `offset` above 0 fixes that order.
+
+    >>> sorted(ops.randperm(4).tolist())
+    [0, 1, 2, 3]
+    """
+    count, dtype = whole_number("randperm", "n", n), pytype_to_dtype(dtype)
+    if dtype.kind == "b":
+        raise TypeError(complaint("randperm", "dtype", "an integer or floating type", dtype))
+    most = 2 ** (np.finfo(dtype.numpy).nmant + 1) if dtype.kind == "f" else integer_range(dtype)[1]
+    if not 0 <= count <= most + 1:
+        raise ValueError(complaint("randperm", "n", f"from 0 to {most + 1}, for {dtype}", count))
+    stream = own_stream("randperm", seed=0 if seed == -1 else seed, offset=offset)
+    ranks = apply_many(UniformReal, ((count,), float64), stream.key() if stream else next_key(), 1.0, 0.0)
+    return argsort(ranks).astype(dtype, copy=False)
+
+
+def bernoulli(input: Tensor, p: Tensor | float = 0.5, seed: int | None = None) -> Tensor:
+    """Ones with the probability `p`, and else zeros, in the shape and dtype of `input`. A Tensor `p` broadcasts.
+
+    >>> ops.bernoulli(Tensor([7, 7]), Tensor([0.0, 1.0])).tolist()
+    [0, 1]
+    """
+    shape = shape_of("bernoulli", "input", input)
+    chances = (
+        apply(Within, _CHANCES, p).broadcast_to(shape) if isinstance(p, Operand) else probability("bernoulli", "p", p)
+    )
+    key = next_key("bernoulli", None if seed == -1 else seed)
+    return (apply_many(UniformReal, (shape, float32), key, 1.0, 0.0) < chances).astype(input.dtype)

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any
 from msops.compiler.terms import Lowering, Map, Term, compute
 from msops.dtype import Type, float32, float64, int32, int64, integer_range, pytype_to_dtype
 from msops.errors import complaint
-from msops.graph.types import Shape, TensorType, result_type, tensor_type
+from msops.graph.types import Shape, TensorType, result_type
 from msops.kernels import source
-from msops.ops import arguments, checks
+from msops.ops import arguments
 from msops.ops.applying import apply_many
 from msops.ops.primitive import Primitive
+from msops.ops.product_ops.matrices import shape_of
 from msops.ops.random_ops.streams import fractions, next_key, own_stream, random_bits
 from msops.ops.recording import Operand
+from msops.ops.shape_ops.base import new_type, whole_number
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Ints, Tensor
@@ -41,10 +43,7 @@ class Distribution(Seeded):
 
     @classmethod
     def infer(cls, attrs: tuple[Shape, Type], *scalars: TensorType) -> TensorType:
-        shape, dtype = attrs
-        if min(shape, default=0) < 0:
-            raise ValueError(complaint(cls.name, "shape", "sizes of 0 or more", shape))
-        return tensor_type(dtype, shape)
+        return new_type(cls.name, attrs[1], attrs[0])
 
 
 class UniformReal(Distribution):
@@ -101,22 +100,11 @@ def _standard(op: type[Distribution], shape: Any, dtype: Any, key: int) -> Tenso
 def _integers(op: str, shape: Any, low: Any, high: Any, dtype: Any, key: int) -> Tensor:
     if (dtype := pytype_to_dtype(dtype)).kind not in "iu":
         raise ValueError(complaint(op, "dtype", "an integer type", dtype))
-    low, high = _bound(op, "minval", low), _bound(op, "maxval", high)
+    low, high = whole_number(op, "minval", low), whole_number(op, "maxval", high)
     least, most = integer_range(dtype)
     if not (least <= low < high <= min(most + 1, 2**63) and high - low <= 2**32):
         raise ValueError(complaint(op, "[minval, maxval)", f"from 1 to 2**32 numbers of {dtype}", f"[{low}, {high})"))
     return apply_many(UniformInt, (arguments.integers(op, "shape", shape), dtype), key, high - low, low)
-
-
-def _bound(op: str, name: str, value: Any) -> int:
-    is_single = isinstance(value, Operand) and value._source.type.size == 1
-    return checks.integer(op, name, value.item() if is_single else value)
-
-
-def _shape_of(op: str, x: Tensor) -> Shape:
-    if not isinstance(x, Operand):
-        raise TypeError(complaint(op, "input", "a Tensor", checks.describe(x)))
-    return x.shape
 
 
 def rand(*size: Ints, dtype: Any = None, seed: int | None = None) -> Tensor:
@@ -136,7 +124,9 @@ def rand_like(input: Tensor, seed: int | None = None, *, dtype: Any = None) -> T
     >>> ops.rand_like(Tensor([1.0, 2.0], msops.float16)).dtype
     msops.float16
     """
-    return _standard(UniformReal, _shape_of("rand_like", input), dtype or input.dtype, next_key("rand_like", seed))
+    return _standard(
+        UniformReal, shape_of("rand_like", "input", input), dtype or input.dtype, next_key("rand_like", seed)
+    )
 
 
 def randn(*size: Ints, dtype: Any = None, seed: int | None = None) -> Tensor:
@@ -154,7 +144,7 @@ def randn_like(input: Tensor, seed: int | None = None, *, dtype: Any = None) -> 
     >>> ops.randn_like(Tensor([1, 2])).dtype
     msops.float32
     """
-    return _standard(StandardNormal, _shape_of("randn_like", input), dtype, next_key("randn_like", seed))
+    return _standard(StandardNormal, shape_of("randn_like", "input", input), dtype, next_key("randn_like", seed))
 
 
 def standard_normal(shape: Ints, seed: int | None = None) -> Tensor:
@@ -210,5 +200,5 @@ def randint_like(input: Tensor, low: int, high: int, seed: int | None = None, *,
     >>> ops.randint_like(Tensor([7, 8]), 4, 5).tolist()
     [4, 4]
     """
-    shape = _shape_of("randint_like", input)
+    shape = shape_of("randint_like", "input", input)
     return _integers("randint_like", shape, low, high, dtype or input.dtype, next_key("randint_like", seed))

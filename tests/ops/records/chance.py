@@ -72,6 +72,7 @@ RECORDS = (
         P.UniformReal, 0, 1, ms.float32, lambda op, x, seed: op(seed)(x.shape),
         rand=lambda x, seed: ops.rand(x.shape, seed=seed),
         rand_like=lambda x, seed: ops.rand_like(x, seed, dtype=ms.float32),
+        bernoulli=lambda x, seed: ops.bernoulli(x, 0.0, seed).astype(ms.float32),
         uniform=lambda x, seed: ops.uniform(x.shape, *_bounds(0.25, 0.5, ms.float32), seed),
     ),
     _drawing(
@@ -84,6 +85,7 @@ RECORDS = (
     _drawing(
         P.UniformInt, -2, 3, ms.int32, lambda op, x, seed: op(seed)(x.shape, *_bounds(-2, 3, ms.int32)),
         randint=lambda x, seed: ops.randint(-2, 3, x.shape, seed, dtype=ms.int32),
+        randperm=lambda x, seed: (ops.randperm(x.size, seed, dtype=ms.int32) % 3).reshape(x.shape),
         randint_like=lambda x, seed: ops.randint_like(x, -2, 3, seed, dtype=ms.int32),
     ),
     Record(
