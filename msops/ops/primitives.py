@@ -44,6 +44,7 @@ from msops.ops.math_ops.trigonometry import ACos, Acosh, Asin, Asinh, Atan, Atan
 from msops.ops.norm_ops import BatchNorm
 from msops.ops.product_ops.matrices import BatchMatMul, Dense, Ger, MatMul
 from msops.ops.product_ops.tensors import Einsum
+from msops.ops.random_ops.choosing import Multinomial
 from msops.ops.random_ops.drawing import StandardNormal, UniformInt, UniformReal
 from msops.ops.random_ops.dropout import Dropout, Dropout2D
 from msops.ops.reduce_ops.extremes import ArgMaxWithValue, ArgMinWithValue, Argmax, Argmin, ReduceMax, ReduceMin
@@ -81,19 +82,20 @@ __all__ = [
     "IsInf", "IsNan", "KthValue", "L2Loss", "L2Normalize", "LayerNorm", "LeftShift", "Lerp", "Less", "LessEqual",
     "LinSpace", "Log", "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot", "LogicalOr", "LogicalXor", "LpNorm",
     "MaskedFill", "MaskedSelect", "MatMul", "MaxPool", "MaxPoolWithArgmaxV2", "Maximum", "Median", "Meshgrid",
-    "Minimum", "MirrorPad", "Mish", "Mod", "Mul", "MulNoNan", "NLLLoss", "NanToNum", "Neg", "NonZero", "NotEqual",
-    "OneHot", "Ones", "OnesLike", "PReLU", "Pad", "PadV3", "Pow", "Print", "Range", "Rank", "ReLU", "ReLU6", "RealDiv",
-    "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceStd",
-    "ReduceSum", "Reshape", "ResizeBicubic", "ResizeBilinearV2", "ResizeNearestNeighbor", "ResizeNearestNeighborV2",
-    "ReverseSequence", "ReverseV2", "RightShift", "Rint", "Roll", "Round", "Rsqrt", "ScalarCast", "ScalarToTensor",
-    "ScatterAdd", "ScatterDiv", "ScatterMax", "ScatterMin", "ScatterMul", "ScatterNd", "ScatterNdAdd", "ScatterNdDiv",
-    "ScatterNdMax", "ScatterNdMin", "ScatterNdMul", "ScatterNdSub", "ScatterNdUpdate", "ScatterSub", "ScatterUpdate",
-    "SeLU", "SearchSorted", "Select", "Shape", "SiLU", "Sigmoid", "SigmoidCrossEntropyWithLogits", "Sign", "Sin",
-    "Sinh", "Size", "Slice", "SmoothL1Loss", "SoftShrink", "Softmax", "SoftmaxCrossEntropyWithLogits", "Softplus",
-    "Softsign", "Sort", "SpaceToDepth", "SparseSoftmaxCrossEntropyWithLogits", "Split", "Sqrt", "Square",
-    "SquaredDifference", "Squeeze", "Stack", "StandardNormal", "StridedSlice", "Sub", "Tan", "Tanh", "TensorAdd",
-    "TensorScatterAdd", "TensorScatterDiv", "TensorScatterElements", "TensorScatterMax", "TensorScatterMin",
-    "TensorScatterMul", "TensorScatterSub", "TensorScatterUpdate", "TensorShape", "Tile", "TopK", "Transpose", "Tril",
-    "Triu", "Trunc", "TruncateDiv", "TruncateMod", "TupleToArray", "UniformInt", "UniformReal", "Unique",
-    "UnsortedSegmentSum", "Unstack", "Xdivy", "Xlogy", "Zeros", "ZerosLike",
+    "Minimum", "MirrorPad", "Mish", "Mod", "Mul", "MulNoNan", "Multinomial", "NLLLoss", "NanToNum", "Neg", "NonZero",
+    "NotEqual", "OneHot", "Ones", "OnesLike", "PReLU", "Pad", "PadV3", "Pow", "Print", "Range", "Rank", "ReLU", "ReLU6",
+    "RealDiv", "Reciprocal", "ReduceAll", "ReduceAny", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd",
+    "ReduceStd", "ReduceSum", "Reshape", "ResizeBicubic", "ResizeBilinearV2", "ResizeNearestNeighbor",
+    "ResizeNearestNeighborV2", "ReverseSequence", "ReverseV2", "RightShift", "Rint", "Roll", "Round", "Rsqrt",
+    "ScalarCast", "ScalarToTensor", "ScatterAdd", "ScatterDiv", "ScatterMax", "ScatterMin", "ScatterMul", "ScatterNd",
+    "ScatterNdAdd", "ScatterNdDiv", "ScatterNdMax", "ScatterNdMin", "ScatterNdMul", "ScatterNdSub", "ScatterNdUpdate",
+    "ScatterSub", "ScatterUpdate", "SeLU", "SearchSorted", "Select", "Shape", "SiLU", "Sigmoid",
+    "SigmoidCrossEntropyWithLogits", "Sign", "Sin", "Sinh", "Size", "Slice", "SmoothL1Loss", "SoftShrink", "Softmax",
+    "SoftmaxCrossEntropyWithLogits", "Softplus", "Softsign", "Sort", "SpaceToDepth",
+    "SparseSoftmaxCrossEntropyWithLogits", "Split", "Sqrt", "Square", "SquaredDifference", "Squeeze", "Stack",
+    "StandardNormal", "StridedSlice", "Sub", "Tan", "Tanh", "TensorAdd", "TensorScatterAdd", "TensorScatterDiv",
+    "TensorScatterElements", "TensorScatterMax", "TensorScatterMin", "TensorScatterMul", "TensorScatterSub",
+    "TensorScatterUpdate", "TensorShape", "Tile", "TopK", "Transpose", "Tril", "Triu", "Trunc", "TruncateDiv",
+    "TruncateMod", "TupleToArray", "UniformInt", "UniformReal", "Unique", "UnsortedSegmentSum", "Unstack", "Xdivy",
+    "Xlogy", "Zeros", "ZerosLike",
 ]

@@ -56,7 +56,7 @@ def test_names_and_order_in_a_checkpoint(make, parameters):
         (nn.GroupNorm(2, 4), lambda x: ops.group_norm(x, 2)),
         (nn.InstanceNorm2d(4), lambda x: ops.group_norm(x, 4)),
         (nn.LayerNorm([4, 2, 3], 1, 1, epsilon=1e-5), lambda x: ops.group_norm(x, 1)),
-        (nn.Dense(3, 2, "ones", 1.0, activation=nn.Softmax(0)), lambda x: ops.softmax(x.sum(-1, keepdims=True), (0, 1, 2)).tile((2,))),
+        (nn.Dense(3, 2, "ones", 1.0, activation=nn.Softmax(0)), lambda x: ops.softmax(x @ ops.ones((3, 2)), (0, 1, 2))),
     ],
     ids=lambda value: type(value).__name__,
 )  # fmt: skip
@@ -129,7 +129,7 @@ def test_instance_norm_averages_over_the_samples():
 def test_a_step_with_batch_norm_and_dropout_is_one_graph():
     net = nn.SequentialCell(nn.BatchNorm1d(3), nn.Dropout(p=0.5), nn.BatchNorm1d(3)).set_train()
     step = ms.value_and_grad(nn.WithLossCell(net, nn.CrossEntropyLoss()), None, net.trainable_params())
-    assert len(ms.explain(ms.jit(step), SCORES, LABELS).graphs) == 1
+    assert len(ms.explain(ms.jit(step), SCORES, LABELS).runs) == 1
 
 
 @pytest.mark.parametrize(

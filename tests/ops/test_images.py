@@ -83,7 +83,7 @@ def test_resizing_and_its_transpose_at_random_sizes(layout, rng):
         )
         expected = resize(mode, x, size, False, mode != "nearest") * weights
         np.testing.assert_allclose(y.asnumpy(), expected, atol=2e-5, err_msg=f"{shape} {size} {mode}")
-        assert (gradient.asnumpy() * x).sum() == pytest.approx(expected.sum(), abs=1e-5 * abs(expected).sum())
+        assert (gradient.asnumpy() * x).sum() == pytest.approx(expected.sum(), abs=1e-5 * float(abs(expected).sum()))
 
 
 def test_resizing_keeps_the_layout_and_a_new_size_compiles_nothing():

@@ -29,7 +29,7 @@ def _drawing(primitive, low, high, dtype, draw, **spellings):
         numpy_reference=lambda x, seed: np.ones(x.shape, bool),
         samples=lambda rng, x: [(x, 0), (x, 5)],
         example={"x": matrix("float32"), "seed": 3},
-        bad_inputs=(Bad("seed_negative", {"seed": -1}, ValueError, (-1,)), Bad("seed_float", {"seed": 1.5}, TypeError)),
+        bad_inputs=(Bad("seed_negative", {"seed": -2}, ValueError, (-2,)), Bad("seed_float", {"seed": 1.5}, TypeError)),
         thorough=False,
         domain=None,
     )
@@ -46,7 +46,7 @@ def _doubled(x, dropped):
 
 def _with_mask(op, x, keep):
     dropped, mask = op(keep)(x)
-    return dropped + (x * 2 * (1 - mask.astype(x.dtype)))
+    return ops.select(mask.astype(ms.bool_), dropped, dropped + x * 2)
 
 
 def _dropping(primitive, name, dtypes, shape):
@@ -62,9 +62,16 @@ def _dropping(primitive, name, dtypes, shape):
     )
 
 
-def _certainties(rng, x):
+def _weights(rng, x):
     if x.ndim in (1, 2):
-        yield (3 * np.eye(x.shape[-1])[rng.integers(0, x.shape[-1], x.shape[:-1])]).astype(x.dtype), 5
+        weights = rng.integers(0, 3, x.shape).astype(x.dtype)
+        weights[..., [0, -1]] = 1
+        yield weights, 5
+
+
+def _possible(x, picks):
+    assert picks.dtype == ms.int32
+    return ops.gather_elements(x.astype(ms.float32), -1, picks) > 0
 
 
 RECORDS = (
@@ -89,11 +96,11 @@ RECORDS = (
         randint_like=lambda x, seed: ops.randint_like(x, -2, 3, seed, dtype=ms.int32),
     ),
     Record(
-        primitive=configured(P.Multinomial, lambda op, x, count: op()(x, count)),
-        spellings={"multinomial": ops.multinomial},
+        primitive=configured(P.Multinomial, lambda op, x, count: _possible(x, op()(x, count))),
+        spellings={"ops.multinomial": lambda x, count: _possible(x, ops.multinomial(x, count))},
         dtypes=FLOATS + INTEGERS,
-        numpy_reference=lambda x, count: np.repeat(x.argmax(-1)[..., None], count, -1).astype(np.int32),
-        samples=_certainties,
+        numpy_reference=lambda x, count: np.ones((*x.shape[:-1], count), bool),
+        samples=_weights,
         example={"x": np.eye(4, dtype=np.float32)[::-1], "num_samples": 3},
         bad_inputs=(
             Bad("negative", {"x": np.array([9, -2], np.float32)}, ValueError, (-2,)),

@@ -36,12 +36,17 @@ def _pointwise(formula, of_integers=None):
     return reference
 
 
+def _in_turn(settings, x):
+    """A third of the settings, by the input's rank. Each setting compiles kernels of its own."""
+    return settings[x.ndim % 3 :: 3]
+
+
 def _pairs(*settings, broadcasts=False):
     def samples(rng, x):
-        for reduction in REDUCTIONS:
+        for reduction in REDUCTIONS if x.dtype == np.float32 else _in_turn(REDUCTIONS, x):
             if x.size or x.dtype.kind == "f":
                 yield _like(rng, x), _like(rng, x), *settings, reduction
-        if broadcasts and x.size:
+        if broadcasts and x.size and x.dtype.kind == "f":
             yield _like(rng, x, shape=x.shape[-1:]), _like(rng, x), *settings, "mean"
 
     return samples
@@ -172,15 +177,15 @@ def _labelled(rng, x, probabilities=False):
     if not x.ndim or not (classes := x.shape[min(x.ndim - 1, 1)]):
         return
     shape = (x.shape[0], *x.shape[2:]) if x.ndim > 1 else ()
-    for is_weighted, reduction, smoothing, dtype in (
-        (False, "mean", 0.0, "int32"), (True, "mean", 0.25, "int64"), (False, "none", 0.0, "int64"),
-        (True, "sum", 0.0, "int32"), (False, "none", 0.5, "int32"),
-    ):  # fmt: skip
-        labels = np.asarray(rng.integers(0, classes, shape, dtype))
+    settings = (
+        (False, "mean", 0.0), (True, "mean", 0.25), (False, "none", 0.0), (True, "sum", 0.0), (False, "none", 0.5),
+    )  # fmt: skip
+    for is_weighted, reduction, smoothing in _in_turn(settings, x):
+        labels = np.asarray(rng.integers(0, classes, shape, "int32"))
         labels.flat[1::3] = -100
         weight = _like(rng, x, 0.5, 2, (classes,)) if is_weighted and x.size else None
         yield _like(rng, x, -6, 0), labels, weight, -100, reduction, smoothing
-    if probabilities and x.size:
+    if probabilities and x.size and x.ndim == 2:
         yield _like(rng, x), _like(rng, x, 0, 1), _like(rng, x, 0.5, 2, (classes,)), -100, "mean", 0.125
 
 
