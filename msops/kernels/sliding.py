@@ -17,6 +17,10 @@ SOURCE_IMAGE, SOURCE_CHANNEL, SOURCE_ROW, SOURCE_PIXEL, BAND_IMAGE, BAND_PLANE, 
 # A window, along one axis
 SOURCE, SECOND, COUNT, OWN, WINDOW_WORDS = range(5)
 
+# A cursor over the weights to fetch
+ADDRESS, LEFT, LEFT_IN_RUN, RUN, SKIP, CURSOR_WORDS = range(6)
+STEPS_PER_FETCH = 32  # of a register tile
+
 SIDE = 4  # of Winograd's squares of results
 PACKED_CHANNELS = 16  # so many have their weights transformed at a time
 
@@ -33,6 +37,7 @@ def tile_heights(vectors: int) -> tuple[int, ...]:
 
 class Convolutions(NamedTuple):
     list_pixels: Kernel
+    aim: Kernel
     fill_band: Kernel
     pack: Kernel
     multiply: Kernel
@@ -48,15 +53,17 @@ def convolutions(dtype: Type) -> Convolutions:
     direct, winograd = "sliding.direct", "sliding.winograd"
     kernels = Convolutions(
         Kernel(direct, "list_pixels", (int64,)),
+        Kernel("sliding.fetching", "aim", (int64, int8)),
         Kernel(direct, "fill_band", (dtype, dtype, int64, int8, int8)),
         Kernel(direct, "pack", (dtype, dtype, int64)),
-        Kernel(direct, "multiply", (dtype, dtype, dtype, int64, int64)),
+        Kernel(direct, "multiply", (dtype, dtype, dtype, int64, int64, int64)),
         Kernel(direct, "correlate", (*[dtype] * 5, *[int64] * 4, int8)),
         Kernel(winograd, "transform_inputs", (dtype, dtype, int8, int8)),
-        Kernel(winograd, "transform_weights", (dtype, dtype, int64)),
+        Kernel(winograd, "transform_weights", (dtype, dtype, int64, int64)),
         Kernel(winograd, "transform_results", (dtype, dtype, int8)),
     )
-    load(*kernels[1:])  # the first serves every dtype
+    load(*kernels[:2])  # these serve every dtype
+    load(*kernels[2:])
     return kernels
 
 

@@ -5,13 +5,10 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, Any
 
-from msops.compiler.tasks.sliding import geometry, windows
-from msops.compiler.tasks.sliding.base import image_type
-from msops.compiler.tasks.sliding.convolution import convolve
-from msops.compiler.tasks.sliding.correlation import Correlation
+from msops.compiler.tasks.sliding.lowering import convolve, convolved_type, partial_weights
 from msops.compiler.terms import Alias, Constant, Lowering, Term, copy
 from msops.errors import complaint
-from msops.graph.types import Shape, TensorType, strided_type, tensor_type
+from msops.graph.types import Shape, TensorType, tensor_type
 from msops.ops import arguments, checks
 from msops.ops.applying import apply
 from msops.ops.conv_ops.window import (
@@ -54,16 +51,10 @@ def _check_operands(op: str, attrs: Attrs, name: str, x: TensorType, weight: Ten
 
 
 def _lower(at: Lowering, attrs: Attrs, x: Term, weight: Term, transposed: bool) -> Term:
-    window, groups, channels = attrs
+    window, groups, _ = attrs
     if not (at.type.size and x.type.size):
         return copy(at.type, Constant(0))
     dtype, slides = float_for(at.type.dtype), window.slides((at.type if transposed else x.type).shape[2:])
-    if groups == channels > 1 and weight.type.shape[1] == 1:
-        grid = [*map(geometry.windows_of_pixels if transposed else geometry.taps_of_windows, slides)]
-        image = strided_type(
-            weight.type.dtype, (1, channels, *window.taps), (0, weight.type.strides[0], *weight.type.strides[2:])
-        )
-        return windows.weighted_sums(dtype, x, Alias(image, weight), grid)
     return convolve(dtype, at.type.shape, x, weight, slides, groups, transposed)
 
 
@@ -127,7 +118,7 @@ class Conv2D(_Convolution):
         if x.shape[1] != weight.shape[1] * groups:
             expected = f"of {weight.shape[1] * groups} channels, for {groups} group(s) and the weight {weight.shape}"
             raise ValueError(complaint(cls.name, "x", expected, f"the shape {x.shape}"))
-        return image_type(x.dtype, (x.shape[0], channels, *window.counts(cls.name, x.shape[2:])))
+        return convolved_type(x.dtype, (x.shape[0], channels, *window.counts(cls.name, x.shape[2:])), groups)
 
     @classmethod
     def lower(cls, at: Lowering, x: Term, weight: Term) -> Term:
@@ -242,7 +233,7 @@ class Conv2DBackpropInput(_Convolution):
             raise ValueError(
                 complaint(cls.name, "input", f"of the shape {convolved} for a result of {shape}", grad.shape)
             )
-        return image_type(grad.dtype, shape)
+        return convolved_type(grad.dtype, shape, groups)
 
     @classmethod
     def lower(cls, at: Lowering, grad: Term, weight: Term) -> Term:
@@ -308,19 +299,13 @@ class _Conv2DBackpropFilter(Primitive):
 
     @classmethod
     def lower(cls, at: Lowering, grad: Term, x: Term) -> Term:
-        window, groups, channels = at.attrs
+        window, groups, _ = at.attrs
         if not (grad.type.size and x.type.size):
             return copy(at.type, Constant(0))
         dtype, slides = float_for(at.type.dtype), window.slides(x.type.shape[2:])
-        if groups == channels == x.type.shape[1] > 1:
-            parts = windows.weighted_sums(dtype, x, grad, [*map(geometry.windows_of_taps, slides)])
-        else:
-            parts = Correlation(dtype, x, grad, slides, groups)
+        parts = partial_weights(dtype, x, grad, slides, groups)
         sums = total(parts, (0,), dtype) if parts.type.shape[0] > 1 else parts
-        strides = (
-            sums.type.strides[1:] if len(sums.type.shape) == 5 else (sums.type.strides[1], 0, *sums.type.strides[2:])
-        )
-        return copy(at.type, Alias(strided_type(sums.type.dtype, at.type.shape, strides), sums))
+        return copy(at.type, Alias(tensor_type(sums.type.dtype, at.type.shape, sums.type.strides[1:]), sums))
 
     @staticmethod
     def backward(call: Call, weight: Tensor) -> tuple[Tensor | None, Tensor | None]:

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from msops.compiler.tasks.extremes import first_extreme
 from msops.compiler.tasks.sliding import geometry, windows
-from msops.compiler.tasks.sliding.base import image_type
-from msops.compiler.tasks.sliding.windows import Grid
-from msops.compiler.terms import Constant, Lowering, Term, compute, copy
+from msops.compiler.tasks.sliding.base import has_channels_last
+from msops.compiler.tasks.sliding.windows import Grid, pooled_type
+from msops.compiler.terms import Alias, Constant, Lowering, Term, compute, copy
 from msops.dtype import Type, float64, int32, int64
 from msops.errors import complaint
-from msops.graph.types import Array, Shape, TensorType
+from msops.graph.types import Array, Shape, TensorType, tensor_type
+from msops.graph.views import reshaped_strides
 from msops.kernels.products import working_dtype
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
@@ -31,8 +33,9 @@ from msops.ops.conv_ops.window import (
     through_nchw,
 )
 from msops.ops.primitive import Primitive
-from msops.ops.reduce_ops import total
+from msops.ops.reduce_ops.base import extreme, total
 from msops.ops.shape_ops import expand_dims, squeeze
+from msops.ops.shape_ops.ranges import arange
 from msops.ops.tape import Call, is_tracked
 
 if TYPE_CHECKING:
@@ -69,11 +72,15 @@ def _windows_of_pixels(layout: Layout, sizes: Shape) -> Grid:
     return [*map(geometry.windows_of_pixels, layout.slides(sizes))]
 
 
-def _pooled_type(op: str, layout: Layout, x: TensorType, kinds: str) -> TensorType:
+def _is_global(grid: Grid, sizes: Shape) -> bool:
+    return [axis.count.tolist() for axis in grid if len(axis.count) == 1] == [[size] for size in sizes]
+
+
+def _result_type(op: str, layout: Layout, x: TensorType, kinds: str) -> TensorType:
     check_image(op, "x", x, kinds)
     if 0 in x.shape[2:]:
         raise ValueError(complaint(op, "x", "at least one pixel high and wide", f"the shape {x.shape}"))
-    return image_type(x.dtype, (*x.shape[:2], *layout.counts(op, x.shape[2:])))
+    return pooled_type(x.dtype, (*x.shape[:2], *layout.counts(op, x.shape[2:])))
 
 
 class _Pool(Primitive):
@@ -96,9 +103,9 @@ class _Maxima(Primitive):
     @classmethod
     def infer(cls, attrs: tuple[Layout, Type | None], x: TensorType) -> TensorType | tuple[TensorType, ...]:
         layout, index = attrs
-        values = _pooled_type(cls.name, layout, x, "iuf")
+        values = _result_type(cls.name, layout, x, "iuf")
         return (
-            (values, image_type(int64 if x.shape[2] * x.shape[3] >> 31 else index, values.shape)) if index else values
+            (values, pooled_type(int64 if x.shape[2] * x.shape[3] >> 31 else index, values.shape)) if index else values
         )
 
     @classmethod
@@ -106,19 +113,27 @@ class _Maxima(Primitive):
         if not at.type.size:
             return tuple([copy(result.type, Constant(0)) for result in at.node.results])
         dtype, grid = working_dtype(x.type.dtype), _pixels_of_windows(at.attrs[0], x.type.shape[2:])
+        is_global = _is_global(grid, x.type.shape[2:]) and not has_channels_last(x.type)
         if at.attrs[1] is None:
-            return windows.maxima(dtype, x, grid)
-        return windows.maxima_and_places(dtype, at.node.results[1].type.dtype, x, grid)
+            return extreme("maximum", x, (2, 3), at.type) if is_global else windows.maxima(dtype, x, grid)
+        index, flat = at.node.results[1].type.dtype, (*x.type.shape[:2], 1, x.type.shape[2] * x.type.shape[3])
+        if is_global and (strides := reshaped_strides(x.type, flat)):
+            return first_extreme(at.type, index, Alias(tensor_type(x.type.dtype, flat, strides), x), 3, False)
+        return windows.maxima_and_places(dtype, index, x, grid)
 
     @staticmethod
     def backward(call: Call, grad: Tensor, *_: Tensor) -> tuple[Tensor]:
-        return (apply(_MaxPoolGrad, (call.attrs[0], call.operands[0].shape), grad, call.results[1]),)
+        (x,), indices = call.operands, call.results[1]
+        if indices.shape[2:] == (1, 1) and not has_channels_last(x._source.type):
+            places = arange(x.shape[2] * x.shape[3], dtype=indices.dtype).reshape(x.shape[2:])
+            return (grad.where(places == indices, 0),)
+        return (apply(_MaxPoolGrad, (call.attrs[0], x.shape), grad, indices),)
 
 
 class _MaxPoolGrad(Primitive):
     @classmethod
     def infer(cls, attrs: tuple[Layout, Shape], grad: TensorType, indices: TensorType) -> TensorType:
-        return image_type(grad.dtype, attrs[1])
+        return pooled_type(grad.dtype, attrs[1])
 
     @classmethod
     def lower(cls, at: Lowering, grad: Term, indices: Term) -> Term:
@@ -272,16 +287,12 @@ def _divisors(layout: Layout, divisor: int, sizes: Shape) -> list[Array]:
     ]
 
 
-def _is_global(grid: Grid, sizes: Shape) -> bool:
-    return [axis.count.tolist() for axis in grid if len(axis.count) == 1] == [[size] for size in sizes]
-
-
 class _Means(Primitive):
     """The attributes are the windows and the divisor."""
 
     @classmethod
     def infer(cls, attrs: tuple[Layout, int], x: TensorType) -> TensorType:
-        return _pooled_type(cls.name, attrs[0], x, "f")
+        return _result_type(cls.name, attrs[0], x, "f")
 
     @classmethod
     def lower(cls, at: Lowering, x: Term) -> Term:
@@ -292,7 +303,7 @@ class _Means(Primitive):
         if _is_global(grid, sizes):
             count = Constant(int(down[0] * across[0]))
             return compute(at.type, "{0} / {1}", [total(x, (2, 3), dtype), count], float64)
-        return windows.means(dtype, x, grid, [down, across])
+        return windows.means(dtype, x, (grid, [down, across]))
 
     @staticmethod
     def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
@@ -302,7 +313,7 @@ class _Means(Primitive):
 class _AvgPoolGrad(Primitive):
     @classmethod
     def infer(cls, attrs: tuple[Layout, int, Shape], grad: TensorType) -> TensorType:
-        return image_type(grad.dtype, attrs[2])
+        return pooled_type(grad.dtype, attrs[2])
 
     @classmethod
     def lower(cls, at: Lowering, grad: Term) -> Term:
@@ -312,12 +323,11 @@ class _AvgPoolGrad(Primitive):
         down, across = _divisors(layout, divisor, sizes)
         if _is_global(_pixels_of_windows(layout, sizes), sizes):
             return compute(at.type, "{0} / {1}", [grad, Constant(int(down[0] * across[0]))], dtype)
+        grid = _windows_of_pixels(layout, sizes)
         if np.ptp(down) or np.ptp(across):
             each_alone = _pixels_of_windows(Even(-1, -1), grad.type.shape[2:])
-            return windows.means(
-                dtype, windows.means(dtype, grad, each_alone, [down, across]), _windows_of_pixels(layout, sizes), [1, 1]
-            )
-        return windows.means(dtype, grad, _windows_of_pixels(layout, sizes), [max(down[0], 1), max(across[0], 1)])
+            return windows.means(dtype, grad, (each_alone, [down, across]), (grid, [1, 1]))
+        return windows.means(dtype, grad, (grid, [max(down[0], 1), max(across[0], 1)]))
 
     @staticmethod
     def backward(call: Call, image: Tensor) -> tuple[Tensor]:

@@ -18,34 +18,41 @@ from msops.compiler.tasks.sliding.base import (
     position,
     strided,
 )
-from msops.compiler.tasks.sliding.costs import POINTS, Method, Problem
+from msops.compiler.tasks.sliding.costs import POINTS, Problem
 from msops.compiler.tasks.sliding.geometry import Slides, reach
 from msops.compiler.terms import Term, copy
 from msops.compiler.views import View
 from msops.dtype import Type, int64
 from msops.graph.types import Shape, tensor_type
 from msops.kernels.loader import Kernel
-from msops.kernels.sliding import PACKED_CHANNELS, SIDE, convolutions, lanes
+from msops.kernels.sliding import (
+    CURSOR_WORDS,
+    PACKED_CHANNELS,
+    SIDE,
+    STEPS_PER_FETCH,
+    convolutions,
+    lanes,
+    tile_heights,
+)
+
+_CACHED_WEIGHT_BYTES = 128 << 10
 
 
-def convolve(dtype: Type, shape: Shape, x: Term, weight: Term, slides: Slides, groups: int, transposed: bool) -> Term:
-    """If `transposed`, `x` has a pixel for each window and the result is what they slide over. No tensor is empty."""
-    down, across = (reach(slide, transposed) for slide in slides)
-    problem = Problem(dtype, Block.of(shape), groups, x.type.shape[1] // groups, down, across)
-    method, cycles = costs.choose_method(problem)
-    dense = tensor_type(dtype, weight.type.shape)
-    x = channels_last(x, dtype) if method.is_winograd else in_runs(x, dtype)
-    return _Convolution(
-        shape, x, weight if weight.type is dense else copy(dense, weight), transposed, problem, method, cycles
-    )
-
-
-class _Convolution(Sliding):
+class Convolution(Sliding):
     def __init__(
-        self, shape: Shape, x: Term, weight: Term, transposed: bool, problem: Problem, method: Method, cycles: float
+        self, dtype: Type, shape: Shape, x: Term, weight: Term, slides: Slides, groups: int, transposed: bool
     ) -> None:
-        super().__init__(image_type(problem.dtype, shape), x, weight)
-        self.transposed, self.problem, self.method = transposed, problem, method
+        down, across = (reach(slide, transposed) for slide in slides)
+        self.problem, self.transposed = (
+            Problem(dtype, Block.of(shape), groups, x.type.shape[1] // groups, down, across),
+            transposed,
+        )
+        self.method, cycles = costs.choose_method(self.problem)
+        x, dense = (
+            channels_last(x, dtype) if self.method.is_winograd else in_runs(x, dtype),
+            tensor_type(dtype, weight.type.shape),
+        )
+        super().__init__(image_type(dtype, shape), x, weight if weight.type is dense else copy(dense, weight))
         self.cost = cycles * costs.NANOSECONDS_PER_CYCLE / self.type.size
 
     def choose(self) -> Block:
@@ -67,7 +74,7 @@ class _Convolution(Sliding):
 class _Stages:
     """A tile has some channels of the only group, or else whole groups, which the driver walks."""
 
-    def __init__(self, term: _Convolution, loop: Loop, axes: Block, out: View, x: View, weight: View) -> None:
+    def __init__(self, term: Convolution, loop: Loop, axes: Block, out: View, x: View, weight: View) -> None:
         self.term, self.loop, self.axes = term, loop, axes
         self.problem = problem = term.problem
         self.kernels, self.table = convolutions(problem.dtype), loop.assembly.table
@@ -98,6 +105,7 @@ class _Stages:
         self.weight = strided(weight, {axes.channels: per_channel, self.group: problem.outputs * per_channel})
         self.width = costs.panel_width(loop.blocks[self.columns], problem.dtype)
         self.panels = pieces(loop.blocks[self.columns], self.width)
+        self.cursor = loop.scratch(int64, count=CURSOR_WORDS)
 
     def scratch(self, count: int) -> View:
         """So many elements for each group."""
@@ -118,11 +126,30 @@ class _Stages:
         self.over_pixels(self.kernels.list_pixels, [table], [self.block.rows, *first, *period, *a, *c], groups=False)
         return table
 
-    def pack(self, kernel: Kernel, panels: View, places: View, first: int, constants: Sequence[int]) -> None:
-        weight = _later(self.weight, first * self.weight_steps[0])
-        self.over_channels(kernel, [panels, weight, places], constants)
+    def pack(self, kernel: Kernel, panels: View, first: int, others: Sequence[View], constants: Sequence[int]) -> None:
+        self.over_channels(kernel, [panels, _later(self.weight, first * self.weight_steps[0]), *others], constants)
         if self.term.method.packs_once(self.problem, self.block):
             self.loop.only_once()
+
+    def aim(self, done: int) -> int:
+        """Start to fetch the weights of the next input channels, or else the next tile's. Returns their cache lines."""
+        problem, weight, (channel_step, step) = self.problem, self.term.operands[1].type, self.weight_steps
+        is_cached = weight.size * weight.dtype.itemsize <= _CACHED_WEIGHT_BYTES
+        if is_cached or problem.groups > 1 or self.term.method.packs_once(problem, self.block):
+            return 0
+        columns = self.block.channels
+        start = done * channel_step if done < problem.inputs else columns * step * (columns < problem.outputs)
+        count = min(self.term.method.depth, problem.inputs - done % problem.inputs)
+        runs, run, step = (count, columns, channel_step) if self.term.transposed else (columns, count, step)
+        lines = pieces(run * self.taps * weight.dtype.itemsize, 64)
+        views = [self.cursor, _later(self.weight, start)]
+        self.loop.call(self.kernels.aim, views, [], [], [], [runs, lines, step * weight.dtype.itemsize])
+        return runs * lines
+
+    def fetches(self, rows: int, depth: int) -> int:
+        """How often a product fetches weights."""
+        height = tile_heights(self.width // lanes(self.problem.dtype))[0]
+        return self.panels * pieces(rows, height) * pieces(depth, STEPS_PER_FETCH)
 
 
 def _later(view: View, elements: int) -> View:
@@ -185,14 +212,16 @@ class _Direct(_Stages):
             self.pack(
                 self.kernels.pack,
                 panels,
-                place_table,
                 first,
+                [place_table],
                 [count, self.taps, *self.weight_steps, self.width, panel_step],
             )
+            fetches = self.fetches(pieces(block.pixels, len(phases)), count * max(problem.taps, 1))
+            lines = pieces(self.aim(first + count), fetches)
             factor = _later(a, first) if in_place else a
             for c, panel, pixels, offsets, length in phases:
-                sizes = count * length, first > 0, self.width, panel_step, 1, 0, 0, 0
-                self.over_channels(self.kernels.multiply, [c, factor, panel, pixels, offsets], sizes)
+                sizes = lines, count * length, first > 0, self.width, panel_step, 1, 0, 0, 0
+                self.over_channels(self.kernels.multiply, [c, factor, panel, pixels, offsets, self.cursor], sizes)
 
 
 class _Winograd(_Stages):
@@ -219,14 +248,16 @@ class _Winograd(_Stages):
             views = [inputs, strided(self.x, self.x_walk, first), position(axes.rows), position(axes.columns)]
             source = down.low, across.low, down.size, across.size, *self.x_steps[:3]
             self.over_pixels(self.kernels.transform_inputs, views, [count, block.rows, *source, *input_steps])
-            layout = self.width, depth * self.width
-            self.pack(
-                self.kernels.transform_weights, panels, places, first, [count, *self.weight_steps, *layout, point_step]
+            layout, products = (self.width, depth * self.width), (POINTS, sum_steps[3], input_steps[3], point_step)
+            transforms, fetches = (
+                count * self.panels * self.width // vector,
+                POINTS * self.fetches(block.images * high * wide, count),
             )
-            products = POINTS, sum_steps[3], input_steps[3], point_step
-            self.over_channels(
-                self.kernels.multiply, [sums, inputs, panels, squares, offsets], [count, first > 0, *layout, *products]
-            )
+            lines = pieces(self.aim(first + count), transforms + fetches)
+            constants = lines, count, *self.weight_steps, *layout, point_step
+            self.pack(self.kernels.transform_weights, panels, first, [places, self.cursor], constants)
+            views = [sums, inputs, panels, squares, offsets, self.cursor]
+            self.over_channels(self.kernels.multiply, views, [lines, count, first > 0, *layout, *products])
         views = [strided(self.out, self.out_walk), sums, position(self.columns)]
         channels = self.loop.blocks[self.columns], problem.outputs
         self.over_pixels(

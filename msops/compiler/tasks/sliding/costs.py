@@ -19,10 +19,10 @@ from msops.kernels.sliding import SIDE, lanes, tile_heights
 from msops.kernels.target import target
 
 POINTS = (SIDE + 2) ** 2
-NANOSECONDS_PER_CYCLE = 0.27
+NANOSECONDS_PER_CYCLE = 0.25
 
 _DEPTH = 576  # products in a sum before it is added to the result
-_WINOGRAD_DEPTH = 32
+_WINOGRAD_DEPTH = 64
 _NOMINAL_THREADS = 2
 _STAGE = 200  # cycles to start a kernel
 # Cycles for one vector
@@ -85,7 +85,8 @@ def choose_method(problem: Problem) -> tuple[Method, float]:
     if min(problem.inputs, problem.outputs) >= max(width, 16) and all(
         map(_is_three_wide, (problem.down, problem.across))
     ):
-        depth = problem.inputs if problem.inputs <= 2 * _WINOGRAD_DEPTH else _WINOGRAD_DEPTH
+        most = _WINOGRAD_DEPTH // (2 if problem.whole.pixels < 100 else 1)  # then the weights are most of a tile
+        depth = evened(problem.inputs, most, width) if problem.inputs > 3 * most // 2 else problem.inputs
         while 0 < problem.inputs % depth < width:  # the transform needs a whole vector of channels
             depth += width
         methods.append(Method(True, min(depth, problem.inputs)))
@@ -145,11 +146,11 @@ def _cycles(problem: Problem, method: Method, block: Block, threads: int) -> flo
         held = depth * (band + problem.taps * columns)
     held = groups * (held + block.pixels * columns) * dtype.itemsize
     spilled = max(0.0, 1 - _cache_bytes() / held)
-    work = groups * (work + stages * _STAGE) * (1 + 0.5 * spilled) + spilled * passes * held / 12
+    work = groups * (work + stages * _STAGE) * (1 + 0.1 * spilled) + spilled * passes * held / 100
     rounds = pieces(math.prod(map(pieces, problem.whole, block)), threads)
-    # Half a tile is what the threads wait for the last, if one of them is delayed.
-    waiting = 0.1 * work if threads > 1 else 0
-    return rounds * work + waiting + groups * packing * (1 if method.packs_once(problem, block) else rounds)
+    waiting = 0.1 * work if threads > 1 else 0  # for a thread that starts late
+    crowding = max(0.0, held / _cache_bytes() - 2) * rounds * work  # memory is worth more than the last few percent
+    return rounds * work + waiting + crowding + groups * packing * (1 if method.packs_once(problem, block) else rounds)
 
 
 def _cache_bytes() -> int:

@@ -2,61 +2,106 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from msops.compiler.loop import Loop, threads_for
 from msops.compiler.tasks.sliding.base import Block, Sliding, channels_last, image_type, pieces, strided
+from msops.compiler.tasks.sliding.costs import NANOSECONDS_PER_CYCLE
 from msops.compiler.tasks.sliding.geometry import Windows
-from msops.compiler.terms import Sibling, Term
+from msops.compiler.terms import Alias, Sibling, Term, copy
 from msops.compiler.views import View
 from msops.dtype import Type
-from msops.graph.types import Array
+from msops.graph.types import Array, Shape, TensorType, dense_strides, strided_type, tensor_type
 from msops.kernels.sliding import WINDOW_WORDS, lanes, window_kernel
 
+_FEW_CHANNELS = 4
 _TILE_BYTES = 64 << 10
 _TILES_PER_THREAD = 2
 
 Grid = Sequence[Windows]  # down and across
 
 
+def pooled_type(dtype: Type, shape: Shape) -> TensorType:
+    """With few channels, the images of a batch lie side by side in the lanes, and come out in planes."""
+    return tensor_type(dtype, shape) if shape[1] <= _FEW_CHANNELS else image_type(dtype, shape)
+
+
 def maxima(dtype: Type, x: Term, grid: Grid) -> Term:
-    return _Windows("maxima", grid, [channels_last(x, dtype)])
+    return _by_image(_Windows("maxima", grid, [_in_lanes(x, dtype)]), x)
 
 
 def maxima_and_places(dtype: Type, index: Type, x: Term, grid: Grid) -> tuple[Term, ...]:
     """A place is the index of a pixel in its flattened image."""
-    values = _Windows("maxima_and_places", [axis.in_place() for axis in grid], [channels_last(x, dtype)])
-    Sibling(image_type(index, values.type.shape), values)
-    return values.results
+    values = _Windows("maxima_and_places", [axis.in_place() for axis in grid], [_in_lanes(x, dtype)])
+    return _by_image(values, x), _by_image(Sibling(image_type(index, values.type.shape), values), x)
 
 
 def sums_at_places(dtype: Type, x: Term, places: Term, grid: Grid) -> Term:
     """For each pixel, the sum of those in its window whose place is its own."""
     height, width = (len(axis.source) for axis in grid)
-    operands = [channels_last(x, dtype), channels_last(places, places.type.dtype)]
-    own = np.arange(height) * width, np.arange(width)
-    return _Windows("sums_at_places", [axis.in_place() for axis in grid], operands, own)
+    operands, own = (
+        [_in_lanes(x, dtype), _in_lanes(places, places.type.dtype)],
+        (np.arange(height) * width, np.arange(width)),
+    )
+    return _by_image(_Windows("sums_at_places", [axis.in_place() for axis in grid], operands, own), x)
 
 
-def means(dtype: Type, x: Term, grid: Grid, divisors: Sequence[Array | int]) -> Term:
-    """The sum of each window, over the product of its row's divisor and its column's."""
-    return _Windows("means", grid, [channels_last(x, dtype)], divisors)
+def means(dtype: Type, x: Term, *passes: tuple[Grid, Sequence[Array | int]]) -> Term:
+    """In each pass, the sum of each window over the product of its row's divisor and its column's."""
+    pooled = _in_lanes(x, dtype)
+    for grid, divisors in passes:
+        pooled = _Windows("means", grid, [pooled], divisors)
+    return _by_image(pooled, x)
 
 
 def weighted_sums(dtype: Type, x: Term, weights: Term, grid: Grid) -> Term:
     """`weights` has one image, or one for each of `x`."""
-    return _Windows("weighted_sums", grid, [channels_last(x, dtype), channels_last(weights, dtype)])
+    if x.type.shape[1] <= _FEW_CHANNELS:
+        each = strided_type(weights.type.dtype, (x.type.shape[0], *weights.type.shape[1:]), weights.type.strides)
+        weights = Alias(each, weights)
+    return _by_image(_Windows("weighted_sums", grid, [_in_lanes(x, dtype), _in_lanes(weights, dtype)]), x)
+
+
+def sums_of_taps(x: Term, grid: Grid, taps: Shape) -> Term:
+    """`x` has the channels of the result once for each tap. Each pixel of a window gives those of its own tap."""
+    return _Windows("means", grid, [x], (1, 1), taps)
+
+
+def _in_lanes(x: Term, dtype: Type) -> Term:
+    batch, channels, *sizes = shape = x.type.shape
+    if channels > _FEW_CHANNELS:
+        return channels_last(x, dtype)
+    side_by_side = copy(tensor_type(dtype, shape, dense_strides(shape, (2, 3, 0, 1))), x)
+    return Alias(image_type(dtype, (1, batch * channels, *sizes)), side_by_side)
+
+
+def _by_image(pooled: Term, x: Term) -> Term:
+    shape = *x.type.shape[:2], *pooled.type.shape[2:]
+    if shape[1] > _FEW_CHANNELS:
+        return pooled
+    return Alias(tensor_type(pooled.type.dtype, shape, dense_strides(shape, (2, 3, 0, 1))), pooled)
+
+
+def cycles_per_vector(taps: float) -> float:
+    return 8 + taps
 
 
 class _Windows(Sliding):
-    def __init__(self, kernel: str, grid: Grid, operands: Sequence[Term], own: Sequence[Array | int] = (0, 0)) -> None:
+    def __init__(
+        self, kernel: str, grid: Grid, operands: Sequence[Term], own: Sequence[Array | int] = (0, 0), taps: Shape = ()
+    ) -> None:
         source = operands[0].type
-        super().__init__(image_type(source.dtype, (*source.shape[:2], *[len(axis.source) for axis in grid])), *operands)
+        channels = source.shape[1] // math.prod(taps)
+        super().__init__(
+            image_type(source.dtype, (source.shape[0], channels, *[len(axis.source) for axis in grid])), *operands
+        )
         self.kernel, self.grid, self.own = kernel, grid, own
-        taps = int(grid[0].count.max()) * int(grid[1].count.max())
-        self.cost = (2 + 0.3 * taps) * pieces(self.whole.channels, lanes(source.dtype)) / self.whole.channels
+        self.tap_steps = (taps[1] * channels, channels) if taps else (0, 0)
+        cycles = cycles_per_vector(int(grid[0].count.max()) * int(grid[1].count.max()))
+        self.cost = cycles * NANOSECONDS_PER_CYCLE * pieces(channels, lanes(source.dtype)) / channels
 
     def choose(self) -> Block:
         threads = threads_for(self.cost * self.type.size)
@@ -72,12 +117,11 @@ class _Windows(Sliding):
         tables, numbers = [], [self.whole.channels, 0, 0, 0, 0]
         for i, (windows, axis) in enumerate(zip(self.grid, (axes.rows, axes.columns), strict=True)):
             words = np.empty((len(windows.source), WINDOW_WORDS), np.int64)
-            words.T[:3], words.T[3] = (
-                (windows.source * source[i], windows.second * second[i], windows.count),
-                self.own[i],
-            )
+            firsts = windows.source * source[i] + windows.second * self.tap_steps[i]
+            words.T[:3], words.T[3] = (firsts, windows.second * second[i], windows.count), self.own[i]
             tables.append(strided(loop.assembly.table(words.ravel().tolist()), {axis: WINDOW_WORDS}))
-            numbers[1 + i], numbers[3 + i] = windows.source_step * source[i], windows.second_step * second[i]
+            numbers[1 + i] = windows.source_step * source[i] + windows.second_step * self.tap_steps[i]
+            numbers[3 + i] = windows.second_step * second[i]
         images = [*results, *[strided(view, {axes.images: view.strides[0]}) for view in operands]]
         kernel = window_kernel(self.kernel, *[view.dtype for view in images])
         loop.call(kernel, [*images, *tables, loop.assembly.table(numbers)], axes[:3], [axes.columns], [axes.rows])

@@ -7,12 +7,19 @@ Going forward, a row is a pixel and `k` a channel and a tap. For the gradient of
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from msops.dtype import int64
 from msops.kernels.jit import emit, lanes, register_tile
 from msops.kernels.jit.basics import address_of, advance, greater, lesser, tile_width
 from msops.kernels.jit.lanes import Lanes, constant, count_up, register_width, repeat_while
 from msops.kernels.jit.memory import Pointer, Tile, load, store
 from msops.kernels.jit.pipeline import subroutine
-from msops.kernels.jit.shuffles import transpose
+from msops.kernels.jit.register_tile import Sums
+from msops.kernels.jit.shuffles import shuffle
+from msops.kernels.jit.sliding.fetching import fetch
 from msops.kernels.jit.staging import staged
 from msops.kernels.products import tile_vectors
 from msops.kernels.sliding import (
@@ -28,14 +35,12 @@ from msops.kernels.sliding import (
     SOURCE_PIXEL,
     SOURCE_ROW,
     SOURCE_WIDTH,
+    STEPS_PER_FETCH,
     WIDTH,
     tile_heights,
 )
 
-
-@staged
-def _width(pointer: Pointer) -> int:
-    return register_width(pointer.dtype)
+_LANE_BYTES = 16
 
 
 @staged
@@ -47,34 +52,43 @@ def quotient(number: Lanes, divisor: Lanes) -> Lanes:
 # The product
 
 
-def _register_tile(
-    height: int,
-    vectors: int,
-    c: Pointer,
-    a: Pointer,
-    panel: Pointer,
-    places: Pointer,
-    rows: Lanes,
-    columns: Lanes,
-    offsets: Pointer,
-    depth: Lanes,
-    panel_width: Lanes,
-    adds: Lanes,
-) -> None:
+class _Product(NamedTuple):
+    c: Pointer
+    a: Pointer
+    panel: Pointer
+    places: Pointer  # of each row, in `a` and in `c`
+    rows: Lanes
+    columns: Lanes
+    offsets: Pointer
+    depth: Lanes
+    panel_width: Lanes
+    adds: Lanes  # to what is in `c`
+    cursor: Pointer
+    lines: Lanes  # to fetch for every few steps
+
+
+def _register_tile(product: _Product, first: Lanes, height: int, vectors: int) -> None:
     """Rows past the last repeat it, and store the same sums to the same place."""
+    c, a, panel, places, rows, columns, offsets, depth, panel_width, adds, cursor, lines = product
     width = register_width(c.dtype)
-    entries = [places + 2 * lanes.lesser(row, rows - 1) for row in range(height)]
+    entries = [places + 2 * lanes.lesser(first + row, rows - 1) for row in range(height)]
     starts = [a + entry[0] for entry in entries]
 
-    def step(k: Lanes, sums: register_tile.Sums) -> register_tile.Sums:
+    def step(k: Lanes, sums: Sums) -> Sums:
         offset, weights = offsets[k], [load(panel + k * panel_width + v * width, width) for v in range(vectors)]
         return register_tile.add_products(sums, lambda row: starts[row][offset], weights)
 
-    sums = [
-        total
-        for row in register_tile.repeat(register_tile.zeros(height, vectors, c.dtype), depth, step)
-        for total in row
-    ]
+    def some_steps(done: Lanes, sums: Sums) -> Sums:
+        fetch(cursor, lines)
+        return register_tile.repeat(sums, lanes.lesser(depth - done, STEPS_PER_FETCH), lambda k, s: step(done + k, s))
+
+    zeros = register_tile.zeros(height, vectors, c.dtype)
+    looped = (
+        register_tile.repeat(zeros, depth, some_steps, STEPS_PER_FETCH)
+        if vectors > 1
+        else register_tile.repeat(zeros, depth, step)
+    )
+    sums = [total for row in looped for total in row]
     counts = [*[None] * (vectors - 1), columns - (vectors - 1) * width]
     targets = [(c + entry[1] + v * width, counts[v]) for entry in entries for v in range(vectors)]
     with emit.builder().if_else(adds.value) as (adding, replacing):
@@ -88,35 +102,24 @@ def _register_tile(
 
 
 @staged
-def _down_panel(
-    c: Pointer,
-    a: Pointer,
-    panel: Pointer,
-    places: Pointer,
-    rows: Lanes,
-    columns: Lanes,
-    offsets: Pointer,
-    depth: Lanes,
-    panel_width: Lanes,
-    adds: Lanes,
-) -> None:
-    width = register_width(c.dtype)
+def _down_panel(arguments: tuple[Any, ...]) -> None:
+    product = _Product(*arguments)
+    width = register_width(product.c.dtype)
 
     def run(first: Lanes, height: int, vectors: int, is_lowest: bool) -> Lanes:
         def goes_on(row: Lanes) -> Lanes:
-            left = rows - row  # two low tiles can waste less than a high one and a low one
+            left = product.rows - row  # two low tiles can waste less than a high one and a low one
             return left > 0 if is_lowest else (left > height + 2) | ((left <= height) & (left > height - 2))
 
         def tile(row: Lanes) -> list[Lanes]:
-            rest = places + 2 * row, rows - row, columns, offsets, depth, panel_width, adds
-            _register_tile(height, vectors, c, a, panel, *rest)
+            _register_tile(product, row, height, vectors)
             return [row + height]
 
         return repeat_while(goes_on, tile, first)[0]
 
     for vectors in range(1, tile_vectors() + 1):
-        with emit.builder().if_then(((columns + (width - 1)) / width).equals(vectors).value):
-            row, heights = constant(0, rows.dtype), tile_heights(vectors)
+        with emit.builder().if_then(((product.columns + (width - 1)) / width).equals(vectors).value):
+            row, heights = constant(0, int64), tile_heights(vectors)
             for height in heights:
                 row = run(row, height, vectors, height == heights[-1])
 
@@ -133,8 +136,10 @@ def _multiply(
     depth: int,
     panel_width: int,
     adds: bool,
+    cursor: Pointer,
+    lines: int,
 ) -> None:
-    _down_panel(c, a, panel, places, rows, columns, offsets, depth, panel_width, adds)
+    _down_panel((c, a, panel, places, rows, columns, offsets, depth, panel_width, adds, cursor, lines))
 
 
 def multiply(
@@ -145,6 +150,8 @@ def multiply(
     panels: Tile,
     table: Tile,
     offsets: Tile,
+    cursor: Tile,
+    lines: int,
     depth: int,
     adds: int,
     panel_width: int,
@@ -155,21 +162,13 @@ def multiply(
     panels_step: int,
 ) -> None:
     """Several products of one shape. `table` is from `list_pixels`."""
+    places, count, steps = advance(table.data, 1), table.data[0], offsets.data
     for i in range(products):
         column, panel = 0, advance(panels.data, i * panels_step)
         while column < columns:
-            _multiply(
-                advance(c.data, i * c_step + column),
-                advance(a.data, i * a_step),
-                panel,
-                advance(table.data, 1),
-                table.data[0],
-                lesser(columns - column, panel_width),
-                offsets.data,
-                depth,
-                panel_width,
-                adds != 0,
-            )
+            to, factor = advance(c.data, i * c_step + column), advance(a.data, i * a_step)
+            width = lesser(columns - column, panel_width)
+            _multiply(to, factor, panel, places, count, width, steps, depth, panel_width, adds != 0, cursor.data, lines)
             column, panel = column + panel_width, advance(panel, panel_step)
 
 
@@ -209,13 +208,36 @@ def list_pixels(
 # Panels of weights
 
 
+def _transposed(starts: Sequence[Pointer], count: Lanes | None) -> list[Lanes]:
+    """Vector `i` has element `i` of each row, for as many as fit 16 bytes.
+
+    The loads put each row into its 16-byte lane. What is left are shuffles inside lanes, which are the fast ones.
+    """
+    side, width = _LANE_BYTES // starts[0].dtype.itemsize, len(starts)
+    rows = [load(start, side, count) for start in starts]
+    while len(rows) > side:
+        pairs = [i for i in range(len(rows)) if i // side % 2 == 0]
+        rows = [shuffle(rows[i], rows[i + side], range(2 * rows[0].width)) for i in pairs]
+    half = side // 2
+    picks = [[i - i % side + first + i % side // 2 + i % 2 * width for i in range(width)] for first in (0, half)]
+    for _ in range(half.bit_length()):
+        rows = [shuffle(rows[i], rows[i + half], pick) for i in range(half) for pick in picks]
+    return rows
+
+
 @staged
-def _transpose_weights(to: Pointer, places: Pointer, source: Pointer, count: Lanes, used: Lanes, step: Lanes) -> None:
-    width = register_width(to.dtype)
-    rows = transpose([load(source + lanes.lesser(lane, used - 1) * step, width, count) for lane in range(width)])
-    for i, row in enumerate(rows):
-        with emit.builder().if_then((count > i).value, likely=True):
-            store(to + places[i], row)
+def _transpose_weights(to: Pointer, places: Pointer, source: Pointer, taps: Lanes, used: Lanes, step: Lanes) -> None:
+    side = _LANE_BYTES // to.dtype.itemsize
+    starts = [source + lanes.lesser(lane, used - 1) * step for lane in range(register_width(to.dtype))]
+
+    def some_taps(tap: Lanes, count: Lanes | None = None) -> None:
+        for i, row in enumerate(_transposed([start + tap for start in starts], count)):
+            with contextlib.nullcontext() if count is None else emit.builder().if_then((count > i).value):
+                store(to + places[tap + i], row)
+
+    whole = taps & -side
+    count_up(0, whole, side, some_taps)
+    count_up(whole, taps, side, lambda tap: some_taps(tap, taps - tap))
 
 
 @staged
@@ -236,8 +258,7 @@ def pack_vector(
         if step == 1:
             _copy_vector(advance(to, row[0]), source, used)
         else:
-            for tap in range(0, taps, _width(to)):
-                _transpose_weights(to, advance(row, tap), advance(source, tap), taps - tap, used, step)
+            _transpose_weights(to, row, source, taps, used, step)
 
 
 def pack(
@@ -359,15 +380,5 @@ def correlate(
         _fill_band(band.data, source, x_box.data, count, top + row * down, left + column * across, channels)
         _fill_band(panel.data, advance(grad.data, image * box[SOURCE_IMAGE]), box, count, row, column, columns)
         depth = count * lesser(height, box[SOURCE_HEIGHT] - row) * lesser(width, box[SOURCE_WIDTH] - column)
-        _multiply(
-            sums.data,
-            band.data,
-            panel.data,
-            places.data,
-            channels * taps,
-            columns,
-            offsets.data,
-            depth,
-            box[BAND_PIXEL],
-            block > first,
-        )
+        c, a, b, rows = sums.data, band.data, panel.data, channels * taps
+        _multiply(c, a, b, places.data, rows, columns, offsets.data, depth, box[BAND_PIXEL], block > first, box, 0)

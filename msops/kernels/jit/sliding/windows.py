@@ -8,14 +8,18 @@ the same for each column. So padding is never read, and windows may differ in si
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from msops.dtype import Type, integer_range
-from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, register_width, splat, where
+from msops.dtype import Type, int64, integer_range
+from msops.kernels.jit import emit
+from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, lesser, register_width, repeat_while, splat, where
 from msops.kernels.jit.memory import Tile, load, store
 from msops.kernels.jit.staging import staged
 from msops.kernels.sliding import COUNT, OWN, SECOND, SOURCE, WINDOW_WORDS
+
+_AT_ONCE = 4
 
 State = Sequence[Lanes]
 Read = Callable[[Tile], Lanes]
@@ -32,58 +36,73 @@ class _Pixel(NamedTuple):
     own: tuple[Lanes, Lanes]
 
 
-def _slide(
-    rows: Lanes,
-    columns: Lanes,
-    results: Sequence[Tile],
-    arguments: Walk,
-    start: Callable[[Lanes], State],
-    take: Callable[[State, _Pixel], State],
-    finish: Callable[[State, tuple[Lanes, Lanes]], State] = lambda state, _: state,
-) -> None:
-    """`start` gets the window's first offset in the second operand, and `finish` gives a vector for each result."""
+class _Rule(NamedTuple):
+    """How a kernel combines the pixels of a window. Its state has a vector for each result."""
+
+    start: Callable[[Lanes], State]  # from the window's first offset in the second operand
+    take: Callable[[State, _Pixel], State]
+    finish: Callable[[State, tuple[Lanes, Lanes]], State] = lambda state, _: state
+    #: Whether neighbouring windows are only taken together if one load of the second operand serves them all
+    shares_second: bool = False
+
+
+def _windows(results: Sequence[Tile], arguments: Walk, rule: _Rule, row: Lanes, columns: Sequence[Lanes]) -> None:
+    """Windows of one size. Several sums are under way at a time: one of each window, or several of a single one."""
     source, down, across, channels, source_down, source_across, second_down, second_across = arguments
     width, parts = register_width(source.data.dtype), len(results)
+    high, wides = down.data + row * WINDOW_WORDS, [across.data + column * WINDOW_WORDS for column in columns]
+    corners = [source.data + high[SOURCE] + wide[SOURCE] for wide in wides]
+    seconds = [high[SECOND] + (wides[0] if rule.shares_second else wide)[SECOND] for wide in wides]
+    owns, height, length = [(high[OWN], wide[OWN]) for wide in wides], high[COUNT], wides[0][COUNT]
 
-    def window(row: Lanes, column: Lanes) -> None:
-        high, wide = down.data + row * WINDOW_WORDS, across.data + column * WINDOW_WORDS
-        corner, second, own = (
-            source.data + high[SOURCE] + wide[SOURCE],
-            high[SECOND] + wide[SECOND],
-            (high[OWN], wide[OWN]),
-        )
-        height, length = high[COUNT], wide[COUNT]
+    def some_channels(channel: Lanes, vectors: int) -> None:
+        count = channels - channel if vectors == 1 else None
+        sums = [(window, channel + v * width) for window in range(len(columns)) for v in range(vectors)]
 
-        def some_vectors(channel: Lanes, vectors: int) -> None:
-            count = channels - channel if vectors == 1 else None
+        def pixel(y: Lanes, x: Lanes, window: int, first: Lanes) -> _Pixel:
+            value = load(corners[window] + (y * source_down + x * source_across + first), width, count)
+            other = seconds[window] + y * second_down + x * second_across
+            return _Pixel(value, other, lambda tile: load(tile.data + other + first, width, count), owns[window])
 
-            def pixel(y: Lanes, x: Lanes, state: State) -> State:
-                at, other = corner + y * source_down + x * source_across, second + y * second_down + x * second_across
+        def tap(y: Lanes, x: Lanes, *state: Lanes) -> State:
+            return [
+                part
+                for i, each in enumerate(sums)
+                for part in rule.take(state[i * parts :][:parts], pixel(y, x, *each))
+            ]
 
-                def vector(first: Lanes) -> _Pixel:
-                    value = load(at + first, width, count)
-                    return _Pixel(value, other, lambda tile: load(tile.data + other + first, width, count), own)
+        def line(y: Lanes, *state: Lanes) -> State:
+            return count_up(0, length, 1, functools.partial(tap, y), *state)
 
-                return [
-                    part
-                    for v in range(vectors)
-                    for part in take(state[v * parts : (v + 1) * parts], vector(channel + v * width))
-                ]
+        state = count_up(0, height, 1, line, *[part for window, _ in sums for part in rule.start(seconds[window])])
+        for i, (window, first) in enumerate(sums):
+            for result, value in zip(results, rule.finish(state[i * parts :][:parts], owns[window]), strict=True):
+                store(result.row(row) + columns[window] * result.step + first, value, count)
 
-            def line(y: Lanes, *state: Lanes) -> State:
-                return count_up(0, length, 1, lambda x, *state: pixel(y, x, state), *state)
+    done = channels & (-_AT_ONCE * width) if len(columns) == 1 else 0
+    if len(columns) == 1:
+        count_up(0, done, _AT_ONCE * width, functools.partial(some_channels, vectors=_AT_ONCE))
+    count_up(done, channels, width, functools.partial(some_channels, vectors=1))
 
-            state = count_up(0, height, 1, line, *[*start(second)] * vectors)
-            for v in range(vectors):
-                for result, value in zip(results, finish(state[v * parts : (v + 1) * parts], own), strict=True):
-                    store(result.row(row) + column * result.step + channel + v * width, value, count)
 
-        fours, twos = channels & (-4 * width), channels & (-2 * width)
-        for first, stop, vectors in (0, fours, 4), (fours, twos, 2), (twos, channels, 1):
-            count_up(first, stop, vectors * width, functools.partial(some_vectors, vectors=vectors))
+def _slide(rows: Lanes, columns: Lanes, results: Sequence[Tile], arguments: Walk, rule: _Rule) -> None:
+    across = arguments[2].data
+
+    def step(row: Lanes, column: Lanes) -> State:
+        # Past the last column, that one is computed again.
+        group = [lesser(column + i, columns - 1) for i in range(_AT_ONCE)]
+        alike = column + 1 < columns
+        for other, word in itertools.product(group[1:], [COUNT, *[SECOND] * rule.shares_second]):
+            alike &= across[other * WINDOW_WORDS + word].equals(across[column * WINDOW_WORDS + word])
+        with emit.builder().if_else(alike.value) as (together, alone):
+            with together:
+                _windows(results, arguments, rule, row, group)
+            with alone:
+                _windows(results, arguments, rule, row, [column])
+        return [column + where(alike, _AT_ONCE, 1)]
 
     def row_of_windows(row: Lanes) -> None:
-        count_up(0, columns, 1, functools.partial(window, row))
+        repeat_while(lambda column: column < columns, functools.partial(step, row), constant(0, int64))
 
     count_up(0, rows, 1, row_of_windows)
 
@@ -106,7 +125,7 @@ def _maxima(rows: Lanes, columns: Lanes, to: Tile, arguments: Walk) -> None:
     def take(state: State, pixel: _Pixel) -> State:
         return [where(_beats(pixel.value, state[0]), pixel.value, state[0])]
 
-    _slide(rows, columns, [to], arguments, lambda _: [_lowest(to.data.dtype)], take)
+    _slide(rows, columns, [to], arguments, _Rule(lambda _: [_lowest(to.data.dtype)], take))
 
 
 @staged
@@ -117,9 +136,8 @@ def _maxima_and_places(rows: Lanes, columns: Lanes, to: Tile, places: Tile, argu
         wins = _beats(pixel.value, state[0])
         return [where(wins, pixel.value, state[0]), where(wins, splat(pixel.second.to(index), width), state[1])]
 
-    _slide(
-        rows, columns, [to, places], arguments, lambda at: [_lowest(to.data.dtype), splat(at.to(index), width)], take
-    )
+    rule = _Rule(lambda at: [_lowest(to.data.dtype), splat(at.to(index), width)], take)
+    _slide(rows, columns, [to, places], arguments, rule)
 
 
 @staged
@@ -128,20 +146,17 @@ def _sums_at_places(rows: Lanes, columns: Lanes, to: Tile, places: Tile, argumen
         is_ours = pixel.read_second(places).equals(pixel.own[0] + pixel.own[1])
         return [where(is_ours, state[0] + pixel.value, state[0])]
 
-    _slide(rows, columns, [to], arguments, lambda _: [_filled(0, to.data.dtype)], take)
+    _slide(rows, columns, [to], arguments, _Rule(lambda _: [_filled(0, to.data.dtype)], take))
 
 
 @staged
 def _means(rows: Lanes, columns: Lanes, to: Tile, arguments: Walk) -> None:
-    _slide(
-        rows,
-        columns,
-        [to],
-        arguments,
+    rule = _Rule(
         lambda _: [_filled(0, to.data.dtype)],
         lambda state, pixel: [state[0] + pixel.value],
         lambda state, own: [state[0] / (own[0] * own[1])],
     )
+    _slide(rows, columns, [to], arguments, rule)
 
 
 @staged
@@ -149,7 +164,7 @@ def _weighted_sums(rows: Lanes, columns: Lanes, to: Tile, weights: Tile, argumen
     def take(state: State, pixel: _Pixel) -> State:
         return [fma(pixel.value, pixel.read_second(weights), state[0])]
 
-    _slide(rows, columns, [to], arguments, lambda _: [_filled(0, to.data.dtype)], take)
+    _slide(rows, columns, [to], arguments, _Rule(lambda _: [_filled(0, to.data.dtype)], take, shares_second=True))
 
 
 @staged

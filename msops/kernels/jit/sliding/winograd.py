@@ -13,6 +13,7 @@ from msops.kernels.jit.basics import address_of, advance, lesser, tile_width
 from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, register_width, where
 from msops.kernels.jit.memory import Pointer, Tile, load, store
 from msops.kernels.jit.sliding.direct import pack_vector, quotient
+from msops.kernels.jit.sliding.fetching import fetch
 from msops.kernels.jit.staging import staged
 from msops.kernels.sliding import PACKED_CHANNELS, SIDE
 
@@ -161,6 +162,8 @@ def transform_weights(
     panels: Tile,
     weights: Tile,
     places: Tile,
+    cursor: Tile,
+    lines: int,
     channels: int,
     channel_step: int,
     step: int,
@@ -176,6 +179,7 @@ def transform_weights(
             source = advance(weights.data, column * step + first * channel_step)
             pack_vector(taps, places.data, source, columns - column, count, 9, channel_step, step)
             for i in range(count):
+                fetch(cursor.data, lines)
                 _weight_square(advance(to, (first + i) * panel_width), point_step, advance(taps, i * 9 * width))
 
 
