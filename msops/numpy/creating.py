@@ -9,8 +9,9 @@ import numpy as np
 from msops import ops
 from msops.dtype import Type, bool_, float32, float64, int32, int64, pytype_to_dtype
 from msops.errors import complaint
+from msops.ops.applying import apply, apply_many
 from msops.ops.shape_ops.base import at_least, whole_number
-from msops.ops.shape_ops.diagonals import OneDiagonal, on_diagonal
+from msops.ops.shape_ops.diagonals import Diag, Eye
 from msops.ops.shape_ops.repeating import grid_shapes
 from msops.ops.tensor import Tensor
 
@@ -132,7 +133,8 @@ def linspace(
 
 def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = float32) -> Tensor:
     """A matrix with ones on the diagonal `k`."""
-    return OneDiagonal.of(ops.broadcast_to(ones((), dtype), _matrix_shape("eye", N, M)), k)
+    matrix: Tensor = apply_many(Eye, (_matrix_shape("eye", N, M), dtype_of(dtype), whole_number("eye", "k", k)))
+    return matrix
 
 
 def identity(n: int, dtype: Any = float32) -> Tensor:
@@ -169,7 +171,7 @@ def diag(v: Any, k: int = 0) -> Tensor:
     x, k = asarray(v), whole_number("diag", "k", k)
     if x.ndim not in (1, 2):
         raise ValueError(complaint("diag", "v", "a vector or a matrix", f"shape {x.shape}"))
-    return ops.diagonal(x, k) if x.ndim == 2 else on_diagonal(x, x.size + abs(k), x.size + abs(k), k)
+    return ops.diagonal(x, k) if x.ndim == 2 else apply(Diag, (x.size + abs(k), x.size + abs(k), k), x)
 
 
 def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:

@@ -1,6 +1,5 @@
 """Random chains of shape operators in one graph, where views move through formulas and pieces fuse, against NumPy."""
 
-
 import numpy as np
 import pytest
 

@@ -4,23 +4,25 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from msops.compiler.tasks.pieces import assemble
 from msops.compiler.terms import Constant, Lowering, Map, Term, copy
 from msops.dtype import Type, float32, int64
 from msops.errors import complaint
-from msops.graph.types import TensorType, result_type, tensor_type
+from msops.graph.types import Shape, TensorType, result_type, tensor_type
 from msops.kernels import source
 from msops.ops import arguments, checks
 from msops.ops.applying import apply, apply_many
 from msops.ops.primitive import Primitive
-from msops.ops.shape_ops import base
+from msops.ops.shape_ops import base, runs
 from msops.ops.shape_ops.base import as_tensor, whole_number, whole_numbers
 from msops.ops.shape_ops.filling import dtype_or
-from msops.ops.shape_ops.padding import pad
-from msops.ops.shape_ops.views import broadcast_to, expand_dims, movedim, ravel, reshape
+from msops.ops.shape_ops.views import movedim, ravel, reshape
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
+
+_ON_DIAGONAL = "{0}.equals({1})"
 
 
 def _banded(type: TensorType, test: str, x: Term, diagonal: Term) -> Term:
@@ -100,8 +102,8 @@ def triu(input: Tensor, diagonal: int = 0) -> Tensor:
     return Triu.of(input, diagonal)
 
 
-class OneDiagonal(Band):
-    test = "{0}.equals({1})"
+def _in_reach(diagonal: int, type: TensorType) -> Term:
+    return Constant(max(-type.shape[-2], min(diagonal, type.shape[-1])))
 
 
 class Eye(Primitive):
@@ -113,12 +115,13 @@ class Eye(Primitive):
         return eye(n, m, dtype)
 
     @classmethod
-    def infer(cls, attrs: tuple[tuple[int, int], Type]) -> TensorType:
+    def infer(cls, attrs: tuple[Shape, Type, int]) -> TensorType:
+        """The last attribute is the number of the diagonal."""
         return base.new_type(cls.name, attrs[1], attrs[0])
 
     @staticmethod
     def lower(at: Lowering) -> Term:
-        return _banded(at.type, OneDiagonal.test, Constant(1), Constant(0))
+        return _banded(at.type, _ON_DIAGONAL, Constant(1), _in_reach(at.attrs[2], at.type))
 
 
 def eye(n: int, m: int | None = None, dtype: Any = None) -> Tensor:
@@ -127,22 +130,36 @@ def eye(n: int, m: int | None = None, dtype: Any = None) -> Tensor:
     >>> ops.eye(2, 3, msops.int32).tolist()
     [[1, 0, 0], [0, 1, 0]]
     """
-    return apply_many(Eye, (whole_numbers("Eye", "n", (n, n if m is None else m)), dtype_or(float32, dtype)))
-
-
-def on_diagonal(x: Tensor, rows: int, columns: int, offset: int) -> Tensor:
-    """Matrices with the last axis of `x` on one diagonal, and zeros elsewhere."""
-    before = min(max(offset, 0), columns)
-    after = columns - before - x.shape[-1]
-    by_column = expand_dims(pad(x, (before, after)) if before or after else x, -2)
-    return OneDiagonal.of(broadcast_to(by_column, (*x.shape[:-1], rows, columns)), offset)
+    return apply_many(Eye, (whole_numbers("Eye", "n", (n, n if m is None else m)), dtype_or(float32, dtype), 0))
 
 
 class Diag(Primitive):
-    """See `diag`."""
+    """See `diag`.
+
+    The attributes are the shape of the matrices and the number of their diagonal that gets the operand's last axis.
+    """
 
     def __call__(self, input: Tensor) -> Tensor:
         return diag(input)
+
+    @classmethod
+    def infer(cls, attrs: tuple[int, int, int], x: TensorType) -> TensorType:
+        return base.new_type(cls.name, x.dtype, (*x.shape[:-1], *attrs[:2]))
+
+    @staticmethod
+    def lower(at: Lowering, x: Term) -> Term:
+        (rows, _, offset), (*batch, length) = at.attrs, x.type.shape
+        if length < rows:
+            before, zero = min(max(-offset, 0), rows), copy(tensor_type(x.type.dtype, ()), Constant(0))
+            widths = [*[(n, 0, 0) for n in batch], (length, before, rows - before - length)]
+            by_row = tensor_type(x.type.dtype, (*batch, rows))
+            x = assemble(by_row, runs.pieces(by_row, x, [runs.of_axis("constant", *w) for w in widths], zero), False)
+        column = base.restrided(x, (*batch, rows, 1), (*x.type.strides, 0))
+        return _banded(at.type, _ON_DIAGONAL, column, _in_reach(offset, at.type))
+
+    @staticmethod
+    def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
+        return (apply(Diagonal, (call.attrs[2], -2, -1), grad),)
 
 
 def diag(input: Tensor) -> Tensor:
@@ -153,10 +170,10 @@ def diag(input: Tensor) -> Tensor:
     """
     x = as_tensor("Diag", "input", input)
     type = x._source.type
-    base.existing_axis("Diag", 0, type)
     if len(type.shape) == 1:
-        return on_diagonal(x, type.size, type.size, 0)
-    return reshape(on_diagonal(ravel(x), type.size, type.size, 0), type.shape * 2)
+        return apply(Diag, (type.size, type.size, 0), x)
+    base.existing_axis("Diag", 0, type)
+    return reshape(diag(ravel(x)), type.shape * 2)
 
 
 class Diagonal(Primitive):
@@ -179,7 +196,7 @@ class Diagonal(Primitive):
     @staticmethod
     def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
         (offset, *dims), shape = call.attrs, call.operands[0].shape
-        return (movedim(on_diagonal(grad, shape[dims[0]], shape[dims[1]], offset), (-2, -1), dims),)
+        return (movedim(apply(Diag, (shape[dims[0]], shape[dims[1]], offset), grad), (-2, -1), dims),)
 
 
 def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
