@@ -153,7 +153,7 @@ def where(condition: Any, x: Any = None, y: Any = None) -> Tensor:
     """`x` where the condition is not zero, and `y` elsewhere. All three broadcast.
 
     >>> msops.numpy.where(Tensor([1, 0]), 5, 7)
-    Tensor(shape=[2], dtype=Int32, value= [5 7])
+    Tensor(shape=[2], dtype=Int32, value= [5, 7])
     """
     if x is None or y is None:
         raise TypeError("For 'where', both 'x' and 'y' must be given, but got None.")

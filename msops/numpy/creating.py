@@ -108,7 +108,7 @@ def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) ->
     """The numbers from `start` up to but without `stop`, `step` apart. There may be none.
 
     >>> msops.numpy.arange(1, 6, 2)
-    Tensor(shape=[3], dtype=Int32, value= [1 3 5])
+    Tensor(shape=[3], dtype=Int32, value= [1, 3, 5])
     """
     given = (0, start) if stop is None else (start, stop)
     numbers = *given, 1 if step is None else step
