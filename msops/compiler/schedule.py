@@ -10,9 +10,10 @@ from msops.compiler.assembly import Assembly
 from msops.compiler.generated import Generated, stages_of
 from msops.compiler.loop import NANOSECONDS_PER_BYTE, Axes, Loop
 from msops.compiler.staging import transposing_wishes
-from msops.compiler.terms import Cut, Input, Map, Producer, Reduce, Task, Term, copy
+from msops.compiler.tasks.pieces import copy_array
+from msops.compiler.terms import Cut, Map, Producer, Reduce, Task, Term
 from msops.compiler.views import Space, View, without
-from msops.dtype import Type, int8
+from msops.dtype import Type
 from msops.graph.types import Shape, TensorType, dense_strides
 from msops.kernels import catalog
 from msops.runtime.device import cache_bytes
@@ -28,20 +29,16 @@ Stage = Generated | Task
 
 
 def schedule_copy(assembly: Assembly, type: TensorType, to: View, source: View) -> None:
-    """Copy an array of the dense `type`. Within the cache, `memcpy` is a little faster than a vector loop."""
-    size = type.size * type.dtype.itemsize
-    if to.strides == source.strides == type.strides and 0 < size < cache_bytes() // 2:
-        with Loop(assembly, [size], 2 * size * NANOSECONDS_PER_BYTE, _DIRECT_TILE_BYTES, {}) as loop:
-            views = [View(view.slot, view.offset, int8, (1,)) for view in (to, source)]
-            loop.call(catalog.copy_bytes(), views, loop.axes, loop.axes)
-    else:
-        copying = copy(type, Input(type, 0))
-        schedule(assembly, [copying], {copying: to, copying.operands[0]: source})
+    copy_array(assembly, type.shape, to, source)
 
 
 def schedule(assembly: Assembly, terms: Sequence[Term], memory: Mapping[Term, View]) -> None:
     """`memory` has the operands of a region's terms, and those of the terms that are to be stored."""
-    _schedule(assembly, terms, stages_of(terms, memory), memory)
+    first = terms[0]
+    if len(terms) == 1 and isinstance(first, Map) and first.formula == "{0}" and not first.operands[0].type.scalar_kind:
+        copy_array(assembly, first.type.shape, memory[first], memory[first.operands[0]])
+    else:
+        _schedule(assembly, terms, stages_of(terms, memory), memory)
 
 
 def _schedule(assembly: Assembly, terms: Sequence[Term], stages: Sequence[Stage], memory: Mapping[Term, View]) -> None:

@@ -19,7 +19,6 @@ class ProductMethods(Operand):
     addbmm = matrices.addbmm
     addmm = matrices.addmm
     addmv = matrices.addmv
-    addr = matrices.addr
     baddbmm = matrices.baddbmm
     bmm = matrices.bmm
     dot = tensors.dot
@@ -30,6 +29,9 @@ class ProductMethods(Operand):
 
     def __rmatmul__(self: Any, other: Tensor) -> Tensor:
         return matrices.matmul(other, self)
+
+    def addr(self: Any, vec1: Tensor, vec2: Tensor, beta: float = 1, alpha: float = 1) -> Tensor:
+        return matrices.addr(self, vec1, vec2, beta=beta, alpha=alpha)
 
     def matmul(self: Any, tensor2: Any = None, *, other: Any = None) -> Tensor:
         return matrices.matmul(self, tensor2 if other is None else either("matmul", None, tensor2=tensor2, other=other))

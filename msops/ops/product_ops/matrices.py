@@ -265,8 +265,6 @@ class _SummedBatch(Contraction):
 
     @classmethod
     def pattern(cls, attrs: None, a: Shape, b: Shape) -> Pattern:
-        check_rank(cls.name, "batch1", a, 3, 3)
-        check_rank(cls.name, "batch2", b, 3, 3)
         return _matrix_pattern(a, b)._replace(out=(_ROW, _COLUMN))
 
 
@@ -274,9 +272,12 @@ _SummedBatch.name = "addbmm"
 
 
 def addbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
-    """`beta * input + alpha * bmm(batch1, batch2).sum(0)`.
+    """`beta * input + alpha * bmm(batch1, batch2).sum(0)`. As in any sum, integers give int64.
 
     >>> ops.addbmm(Tensor([[1]]), Tensor([[[1]], [[2]]]), Tensor([[[3]], [[4]]])).tolist()
     [[12]]
     """
-    return _weighted("addbmm", input, apply(_SummedBatch, None, batch1, batch2), beta, alpha)
+    a, b = shape_of("addbmm", "batch1", batch1), shape_of("addbmm", "batch2", batch2)
+    is_one_product = len(a) == len(b) == 3 and a[0] == b[0] and batch1.dtype.kind == "f"
+    product = apply(_SummedBatch, None, batch1, batch2) if is_one_product else bmm(batch1, batch2).sum(0)
+    return _weighted("addbmm", input, product, beta, alpha)

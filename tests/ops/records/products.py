@@ -134,11 +134,15 @@ def _plain(function):
     return lambda a, b, first, second: function(a.swapaxes(-1, -2) if first else a, b.swapaxes(-1, -2) if second else b)
 
 
-def _weighted(function, reference, shapes, example):
+def _weighted(function, reference, shapes, example, wrapping=widely):
     """`function(input, x, y, beta=, alpha=)`, with the factors first, since their dtypes are the ones it checks."""
 
     def as_method(x, y, input, beta, alpha):
         return getattr(input, function.__name__)(x, y, beta=beta, alpha=alpha)
+
+    def expected(x, y, input, beta, alpha):
+        product = reference(x, y)
+        return (beta * input).astype(product.dtype) + alpha * product
 
     def with_weights(shape):
         x, y, result = shapes(shape)
@@ -150,13 +154,17 @@ def _weighted(function, reference, shapes, example):
         primitive=configured(function, lambda f, x, y, input, beta, alpha: f(input, x, y, beta=beta, alpha=alpha)),
         spellings={"method": as_method},
         dtypes=(*INTEGERS, *FLOATS),
-        numpy_reference=widely(lambda x, y, input, beta, alpha: beta * input + alpha * reference(x, y)),
+        numpy_reference=wrapping(expected),
         samples=_arrays(with_weights),
         example=example,
         bad_inputs=(Bad("weight", {"beta": "2"}, TypeError, ("beta",)),),
         max_ulp=Scaled(0),
         thorough=False,
     )
+
+
+def _summed_batch(x, y):
+    return widely(np.matmul)(x, y).sum(0, None if x.dtype.kind == "f" else "int64")
 
 
 def _pair(rank):
@@ -271,7 +279,7 @@ RECORDS = (
     ),
     _weighted(ops.addmm, np.matmul, _pair(2), (_X, _Y)),
     _weighted(ops.baddbmm, np.matmul, _pair(3), (_X[None], _Y[None])),
-    _weighted(ops.addbmm, lambda x, y: (x @ y).sum(0), _pair(3), (_X[None], _Y[None])),
+    _weighted(ops.addbmm, _summed_batch, _pair(3), (_X[None], _Y[None]), lambda reference: reference),
     _weighted(ops.addmv, np.matmul, lambda s: (_exactly(2, s), _exactly(1, s), _exactly(2, s)[:1]), (_X, _V)),
     _weighted(ops.addr, np.outer, lambda s: (_exactly(1, s), (3,), (*_exactly(1, s), 3)), (_V, _V)),
 )
