@@ -71,7 +71,7 @@ class Cell(CellTree):
             self._is_step = any([isinstance(value, GradOperation) for value in vars(self).values()])
             self._is_plain = not (self._is_step or self.requires_grad or self._float_type)
         construct = self.construct if self._float_type is None else self._construct_in_float_type
-        if self._is_step:
+        if self._is_step and any([cell is not None and cell.requires_grad for cell in self._cells.values()]):
             return as_step(construct, *args, **kwargs)
         return at_most_once(self, construct, *args, **kwargs) if self.requires_grad else construct(*args, **kwargs)
 

@@ -48,8 +48,9 @@ class CellTree:
             if self.auto_prefix:
                 value.update_parameters_name(f"{name}.")
             self._cells[name] = value
-        elif (held := self._params.get(name)) is not None and isinstance(value, Tensor):
-            held.set_data(value)
+        elif (held := self._params.get(name)) is not None and isinstance(value, Tensor | int | float):
+            is_one = isinstance(value, Tensor) and value.size == held.size == 1 and value.shape != held.shape
+            held.set_data(value.reshape(held.shape) if is_one else value)  # type: ignore[union-attr]
             return
         elif name in self._params or name in self._cells:
             self._vacate(name, value)

@@ -43,6 +43,14 @@ def test_a_new_shape_takes_effect_in_program_order(mode):
     assert [x.tolist() for x in ms.jit(grow)(Parameter([1.0]))] == [[2], [3, 3]]
 
 
+def test_a_number_or_one_element_keeps_an_attribute_its_shape():
+    net = Scale()
+    for value in (3, Tensor(4.0), Tensor([[5]])):
+        net.factor = value
+        assert (net.factor.tolist(), net.factor.dtype) == ([float(value)], ms.float32)
+    assert net.init_parameters_data()[net.factor] is net.parameters_dict()["factor"]
+
+
 def test_clones():
     w = Parameter([1.0, 2.0], "w", requires_grad=False)
     same, ones = w.clone(), ParameterTuple([w]).clone("m", "ones")[0]
@@ -61,7 +69,7 @@ def test_clones():
         (lambda: Parameter(1.0, requires_grad=1), TypeError),
         (lambda: ParameterTuple([Tensor(1.0)]), TypeError),
         (lambda: ParameterTuple([Parameter(1.0, "w"), Parameter(2.0, "w")]), ValueError),
-        (lambda: setattr(Scale(), "factor", 3.0), TypeError),
+        (lambda: setattr(Scale(), "factor", "3"), TypeError),
         (lambda: setattr(nn.SequentialCell(Scale()), "0", 3.0), TypeError),
         (lambda: Scale().insert_child_to_cell("a.b", Scale()), KeyError),
         (lambda: Scale().insert_child_to_cell("factor", Scale()), KeyError),

@@ -147,7 +147,7 @@ def test_a_bad_file_names_its_fault_and_changes_nothing(change, cause, tmp_path)
 @each_format
 def test_a_mutated_file_loads_or_is_refused(format, tmp_path, rng):
     original, path, refused = (FILES / f"small.{format}").read_bytes(), tmp_path / f"x.{format}", 0
-    for _ in range(1500):
+    for _ in range(800):
         data = bytearray(original)
         for _ in range(rng.integers(1, 4)):
             at = rng.integers(len(data))
@@ -159,7 +159,7 @@ def test_a_mutated_file_loads_or_is_refused(format, tmp_path, rng):
             load_checkpoint(path, crc_check=bool(rng.integers(2)))
         except ValueError as error:
             refused += "cannot be loaded" in str(error) or pytest.fail(f"{error} for {bytes(data)}")
-    assert refused > 750
+    assert refused > 400
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,7 @@ class Optimizer(Cell):
         else:
             self.learning_rate = ParameterTuple(rates) if self.is_group_lr else default
         if self.is_group:
-            object.__setattr__(self, "group_lr", rates)
+            self.group_lr = rates
 
     def _set_weight_decay(self, default: Tensor | Cell, decays: list[Any]) -> None:
         self.dynamic_weight_decay = any(isinstance(decay, Cell) for decay in decays)
@@ -94,6 +94,8 @@ class Optimizer(Cell):
         self.exec_weight_decay = any(applies)
         if self.is_group:
             self.weight_decay, self.decay_flags = tuple(decays), applies
+            self.group_params = [*self._parameters]
+            self.group_weight_decay = [decay if isinstance(decay, Cell) else decay.item() for decay in decays]
         else:
             self.weight_decay = default
             self.decay_flags = tuple(["beta" not in x.name and "gamma" not in x.name for x in self._parameters])
