@@ -10,7 +10,11 @@ from functools import partial
 from importlib import import_module
 from types import ModuleType
 
-_WORKERS = {"suites": ("worker", "Worker"), "sweep": ("sweep.worker", "SweepWorker")}
+_WORKERS = {
+    "suites": ("worker", "Worker"),
+    "sweep": ("sweep.worker", "SweepWorker"),
+    "networks": ("networks.worker", "NetworkWorker"),
+}
 
 
 def main(library: str, worker: str) -> None:

@@ -1,0 +1,1 @@
+"""Inference and training steps of whole networks, against torch, ONNX Runtime and MindSpore."""
