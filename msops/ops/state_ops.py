@@ -48,7 +48,7 @@ class Assign(Primitive):
         return checks.scalar_fits(cls.name, result.dtype, *types)
 
     @classmethod
-    def lower(cls, at: Lowering, variable: Term, value: Term) -> Term:
+    def lower(cls, at: Lowering, variable: Term, value: Term) -> Term | tuple[Term, ...]:
         if value.type.shape not in (at.type.shape, ()):
             value = Alias(tensor_type(value.type.dtype, ()), value)
         return cls.operator.lower(at, variable, value) if cls.operator else copy(at.type, value)
