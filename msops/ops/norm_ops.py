@@ -21,7 +21,7 @@ from msops.ops.random_ops.dropout import probability
 from msops.ops.reduce_ops import float_for, total
 from msops.ops.reduce_ops.norms import check_floating
 from msops.ops.state_ops import assign, protect, store
-from msops.ops.tape import Call, is_tracked
+from msops.ops.tape import Call, is_tracked, untaped
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
@@ -149,39 +149,45 @@ class Normalize(Primitive):
 
 
 class NormalizeGrad(Primitive):
-    """From `(grad, x, scale, mean, variance, epsilon)`: the gradients of `x`, the scale and the bias."""
+    """From `(grad, x, scale, mean, variance, epsilon)`: the gradients of `x`, the scale and the bias.
+
+    The attributes are the `Axes`, and whether the statistics are those of `x`, and so change with it.
+    """
 
     @staticmethod
-    def infer(axes: Axes, grad: TensorType, x: TensorType, scale: TensorType, *others: TensorType) -> Any:
+    def infer(attrs: tuple[Axes, bool], grad: TensorType, x: TensorType, scale: TensorType, *others: TensorType) -> Any:
         vector = tensor_type(scale.dtype, scale.shape)
         return result_type(x.dtype, x.shape, [x]), vector, vector
 
     @staticmethod
     def lower(at: Lowering, grad: Term, x: Term, scale: Term, mean: Term, variance: Term, epsilon: Term) -> Any:
-        axes, shape, dtype, vector = at.attrs, x.type.shape, float_for(x.type.dtype), at.node.results[1].type
+        (axes, are_own), vector = at.attrs, at.node.results[1].type
+        shape, dtype, inner, in_group = x.type.shape, float_for(x.type.dtype), axes.inner, axes.in_group
         if not x.type.size:
             return copy(at.type, x), copy(vector, Constant(0.0)), copy(vector, Constant(0.0))
-        scale, mean = _spread(scale, axes.of_parameters(shape)), _spread(mean, axes.of_statistics(shape))
+        scale = _spread(scale, axes.of_parameters(shape))
+        mean = _for_pass(dtype, _spread(mean, axes.of_statistics(shape)), x.type, axes)
         factor = _inverse_deviation(_spread(variance, axes.of_statistics(shape)), epsilon, float64)
-        inner, in_group, mean = axes.inner, axes.in_group, _for_pass(dtype, mean, x.type, axes)
+        gain = _map(dtype, "{0} * {1}", factor, scale)
         # One pass gives these two sums. All others are of its few results.
         plain = _sum(grad, inner, dtype)
         centred = _sum(_map(dtype, "({0} - {1}) * {2}", x, mean, grad), inner, dtype)
         normalised = _map(float64, "{0} * {1}", centred, factor)
+        samples = tuple([axis for axis in axes.others(len(shape)) if axis not in inner])
+        of_vectors = [_vector(vector, _sum(sums, samples, float64)) for sums in (normalised, plain)]
+        if not are_own:
+            return compute(at.type, "{0} * {1}", [grad, gain], dtype), *of_vectors
         shift, slope = [_sum(_map(float64, "{0} * {1}", s, scale), in_group, float64) for s in (plain, normalised)]
         share = _map(float64, "{0} / {1}", factor, Constant(float(axes.elements(shape))))
         slope, shift = _map(float64, "{0} * {1} * {2}", slope, factor, share), _map(float64, "{0} * {1}", shift, share)
-        slope, shift = _for_pass(dtype, slope, x.type, axes), _for_pass(dtype, shift, x.type, axes)
-        operands = [grad, _map(dtype, "{0} * {1}", factor, scale), x, mean, slope, shift]
-        of_x = compute(at.type, "{0} * {1} - ({2} - {3}) * {4} - {5}", operands, dtype, cost=0.05)
-        samples = tuple([axis for axis in axes.others(len(shape)) if axis not in inner])
-        return of_x, *[_vector(vector, _sum(sums, samples, float64)) for sums in (normalised, plain)]
+        operands = [grad, gain, x, mean, _for_pass(dtype, slope, x.type, axes), _for_pass(dtype, shift, x.type, axes)]
+        return compute(at.type, "{0} * {1} - ({2} - {3}) * {4} - {5}", operands, dtype, cost=0.05), *of_vectors
 
 
 def _normalize_backward(call: Call, grad: Tensor) -> Sequence[Tensor | None]:
     (axes, epsilon, results), (x, scale, _) = call.attrs, call.operands
     if not is_tracked(grad, x, scale):
-        return apply_many(NormalizeGrad, axes, grad, x, scale, results[1], results[2], epsilon)
+        return apply_many(NormalizeGrad, (axes, True), grad, x, scale, results[1], results[2], epsilon)
     # A higher order is wanted, for which the statistics must be seen to depend on `x`.
     centred = x - x.mean(axes.over, True)
     factor = ((centred * centred).mean(axes.over, True) + epsilon).rsqrt()
@@ -236,14 +242,15 @@ class BatchNorm(Primitive):
         axes = _of_batch(len(shape_of("BatchNorm", "input_x", x, 2)), self.data_format == "NHWC")
         if not self.is_training:
             return apply_many(BatchNorm, axes, x, scale, bias, mean, variance, self.epsilon), mean, variance
-        *results, new_mean, new_variance = _normalize(axes, self.epsilon, self.momentum, x, scale, bias, mean, variance)
-        for average, new in (mean, new_mean), (variance, new_variance):
-            if average.is_parameter:
-                protect(average)
-                store("BatchNorm", (average,), (new,))
-            else:
-                assign(average, new)
-        return results
+        results = _normalize(axes, self.epsilon, self.momentum, x, scale, bias, mean, variance)
+        if getattr(mean, "is_parameter", False) and getattr(variance, "is_parameter", False):
+            protect(mean)
+            protect(variance)
+            store("BatchNorm", (mean, variance), results[3:])
+        else:
+            assign(mean, results[3])
+            assign(variance, results[4])
+        return results[:3]
 
     @staticmethod
     def infer(axes: Axes, x: TensorType, *others: TensorType) -> TensorType:
@@ -262,10 +269,13 @@ class BatchNorm(Primitive):
     @staticmethod
     def backward(call: Call, grad: Tensor) -> Sequence[Tensor | None]:
         x, scale, _, mean, variance, epsilon = call.operands
-        shape, over, needs = call.attrs.of_parameters(x.shape), call.attrs.over, call.needs
-        factor, wide = (variance + epsilon).rsqrt(), grad.astype(float_for(grad.dtype), copy=False)
-        of_scale = (wide * (x - mean.reshape(shape))).sum(over) * factor if needs[1] else None
-        return wide * (scale * factor).reshape(shape), of_scale, wide.sum(over) if needs[2] else None, None, None, None
+        if not is_tracked(grad, x, scale):
+            found = apply_many(NormalizeGrad, (call.attrs, False), grad, x, scale, mean, variance, epsilon)
+            return *found, None, None, None
+        shape, over = call.attrs.of_parameters(x.shape), call.attrs.over
+        factor, centred = untaped(lambda: (variance + epsilon).rsqrt()), x - untaped(mean.reshape, shape)
+        of_x = grad * (scale * factor).reshape(shape)
+        return of_x, (grad * centred).sum(over) * factor, grad.sum(over), None, None, None
 
 
 _batch_norm = functools.lru_cache(maxsize=64, typed=True)(BatchNorm)
@@ -290,7 +300,8 @@ def batch_norm(
     >>> ops.batch_norm(Tensor([[1.0], [5.0]]), one, one * 3, one, one, eps=1.0).tolist()
     [[1.0], [3.0]]
     """
-    return _batch_norm(training, eps, momentum).results(input_x, weight, bias, running_mean, running_var)[0]
+    op = (_batch_norm if type(eps) is type(momentum) is float else BatchNorm)(training, eps, momentum)
+    return op.results(input_x, weight, bias, running_mean, running_var)[0]
 
 
 def by_instance(op: str, x: Tensor, scale: Tensor, bias: Tensor, epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
@@ -298,6 +309,11 @@ def by_instance(op: str, x: Tensor, scale: Tensor, bias: Tensor, epsilon: float)
     shape = shape_of(op, "x", x, 2)
     y, mean, variance = _normalize(Axes(op, tuple(range(2, len(shape))), (1,)), epsilon, 0.0, x, scale, bias)
     return y, mean.reshape(shape[:2]), variance.reshape(shape[:2])
+
+
+@functools.cache
+def _of_groups(rank: int) -> Axes:
+    return Axes("group_norm", tuple(range(2, rank + 1)), (1, 2))
 
 
 def group_norm(
@@ -314,5 +330,4 @@ def group_norm(
     weight = input.new_ones((shape[1],)) if weight is None else weight
     bias = input.new_zeros((shape[1],)) if bias is None else bias
     grouped = input.reshape(shape[0], groups, shape[1] // groups, *shape[2:])
-    axes = Axes("group_norm", tuple(range(2, len(shape) + 1)), (1, 2))
-    return _normalize(axes, eps, 0.0, grouped, weight, bias)[0].reshape(shape)
+    return _normalize(_of_groups(len(shape)), eps, 0.0, grouped, weight, bias)[0].reshape(shape)

@@ -25,6 +25,12 @@ def test_training_moves_the_averages_once_under_grad(holder, mode, rng):
     np.testing.assert_allclose(variance.asnumpy(), 2.25 + x.var((0, 2), ddof=1) / 4, rtol=1e-6)
 
 
+def test_a_layer_that_is_used_twice_in_a_graph_moves_its_averages_twice(mode):
+    layer = ms.nn.BatchNorm1d(1, momentum=0.5).set_train()
+    ms.jit(lambda x: layer(x) + layer(x * 2))(Tensor([[2.0], [6.0]]))
+    assert (layer.moving_mean.item(), layer.moving_variance.item()) == (5, 18.25)
+
+
 def test_a_gradient_uses_the_averages_as_they_were(mode):
     x, one = Tensor([[0.0], [100.0]]), Tensor([1.0])
     mean, variance = ms.Parameter(one), ms.Parameter(one * 3)

@@ -25,7 +25,7 @@ from msops.ops.recording import Operand
 from msops.ops.reduce_ops import float_for, total
 from msops.ops.reduce_ops.norms import check_floating
 from msops.ops.softmax_ops import log_softmax, softmax
-from msops.ops.tape import Call, is_tracked
+from msops.ops.tape import Call, is_tracked, untaped
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
@@ -57,7 +57,7 @@ def _with_labels(
 ) -> Tensor:
     axis = 1 if len(shape_of(op, "input", x, 1)) > 1 else 0
     ignored = ignored if type(ignored) is int else checks.integer(op, "ignore_index", ignored)
-    smoothing = probability(op, "label_smoothing", smoothing)
+    smoothing = 0.0 if type(smoothing) is float and not smoothing else probability(op, "label_smoothing", smoothing)
     choice = choice_of(op, axis, from_logits, reduction, ignored, True, smoothing > 0)
     if weight is not None and shape_of(op, "weight", weight, 1, 1) and (smoothing or is_tracked(weight)):
         return _by_parts(choice, x, labels, weight, smoothing)
@@ -152,31 +152,40 @@ class SoftmaxCrossEntropyWithLogits(Primitive):
     """
 
     def __call__(self, logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        return self.losses(logits, labels), softmax(logits) - labels.astype(logits.dtype, copy=False)
+        if is_tracked(logits):
+            return self.losses(logits, labels), softmax(logits) - untaped(labels.astype, logits.dtype)
+        losses, slopes = untaped(apply_many, SoftmaxCrossEntropyWithLogits, True, logits, labels)
+        return losses, slopes
 
     @staticmethod
     def losses(logits: Tensor, labels: Tensor) -> Tensor:
-        return apply(SoftmaxCrossEntropyWithLogits, None, logits, labels)
+        """The first result alone."""
+        return apply(SoftmaxCrossEntropyWithLogits, False, logits, labels)
 
     @classmethod
-    def infer(cls, attrs: None, x: TensorType, labels: TensorType) -> TensorType:
+    def infer(cls, has_both: bool, x: TensorType, labels: TensorType) -> Any:
         check_floating(cls.name, "logits", x)
         check_floating(cls.name, "labels", labels)
         if len(x.shape) != 2:
             raise ValueError(complaint(cls.name, "logits", "of the shape (N, C)", x.shape))
         if labels.shape != x.shape:
             raise ValueError(complaint(cls.name, "labels", f"of the logits' shape, {x.shape}", labels.shape))
-        return reduced_type(x.dtype, x, (1,), False)
+        losses = reduced_type(x.dtype, x, (1,), False)
+        return (losses, result_type(x.dtype, x.shape, [x])) if has_both else losses
 
     @staticmethod
-    def lower(at: Lowering, x: Term, labels: Term) -> Term:
+    def lower(at: Lowering, x: Term, labels: Term) -> Any:
         if not x.type.size:
-            return copy(at.type, Constant(0.0))
+            return tuple([copy(result.type, Constant(0.0)) for result in at.node.results])
         dtype = float_for(x.type.dtype)
         whole, operands = result_type(dtype, x.type.shape, [x.type]), [x, *shifted_logarithm(x, 1, dtype), labels]
         # A class that cannot happen adds nothing, even if its logit is -inf.
         terms = compute(whole, "where({3}.equals(0), 0, ({1} - {0} + {2}) * {3})", operands, dtype, cost=0.03)
-        return reduced(at.type, total(terms, (1,), dtype), "none")
+        losses = reduced(at.type, total(terms, (1,), dtype), "none")
+        if not at.attrs:
+            return losses
+        formula = "maths.exp_of_nonpositive({0} - {1} - {2}) - {3}"
+        return losses, compute(at.node.results[1].type, formula, operands, dtype, cost=0.02 * dtype.itemsize)
 
     @staticmethod
     def backward(call: Call, grad: Tensor) -> tuple[Tensor, None]:
