@@ -14,7 +14,7 @@ from msops.kernels.jit.pipeline import subroutine
 from msops.kernels.jit.shuffles import shuffle, store_apart, transpose
 from msops.kernels.jit.staging import staged
 
-_REGISTERS = 8  # of the largest network
+_REGISTERS = 16  # of the largest network
 _SAMPLED_LEVELS = 48
 _MOST_LEVELS = _SAMPLED_LEVELS + 66  # after those, each halves the range of the words
 

@@ -52,12 +52,15 @@ def permute(x: Lanes, control: Lanes) -> Lanes:
     return units.holding(emit.call(name, units.value.type, units.value, control.value)).view(x.dtype)
 
 
-def _selected_first(x: Lanes, mask: Lanes) -> Lanes:
-    """The selected lanes of a register of int32 or int64, in order. With AVX2, the others follow them."""
-    if target().avx512:
-        name = f"llvm.x86.avx512.mask.compress.{emit.suffix(x.value.type)}"
-        return x.holding(emit.call(name, x.value.type, x.value, x.value, mask.value))
-    parts = x.dtype.itemsize // 4
+def _compressed(x: Lanes, mask: Lanes) -> Lanes:
+    name = f"llvm.x86.avx512.mask.compress.{emit.suffix(x.value.type)}"
+    return x.holding(emit.call(name, x.value.type, x.value, x.value, mask.value))
+
+
+def _parted(x: Lanes, mask: Lanes) -> Lanes:
+    """The selected lanes of a register of at most eight, and then the others."""
+    unit = _permute_instruction(x.dtype)[1]
+    parts = x.dtype.itemsize // unit.itemsize
     picks = [
         lane * parts + part
         for bits in range(1 << x.width)
@@ -65,13 +68,13 @@ def _selected_first(x: Lanes, mask: Lanes) -> Lanes:
         for part in range(parts)
     ]
     table = constant_table(f"selected_lanes_{x.width}", uint8, picks)
-    return permute(x, load(table + mask_bits(mask) * 8, 8).to(int32))
+    return permute(x, load(table + mask_bits(mask) * 8, 8).to(unit))
 
 
 def store_selected(to: Pointer, x: Lanes, mask: Lanes) -> None:
     """Store the selected lanes of a register of int32 or int64 side by side. The rest of the register may follow."""
     if target().avx2:
-        store(to, _selected_first(x, mask))
+        store(to, _compressed(x, mask) if target().avx512 else _parted(x, mask))
     else:
         for lane in range(x.width):
             to[0] = x[lane]
@@ -83,12 +86,12 @@ def store_apart(front: Pointer, back: Pointer, x: Lanes, mask: Lanes) -> None:
 
     The gap must be one register, or at least two.
     """
-    if target().avx512:
+    if x.width > 8:
         others = count_true(~mask)
         store_selected(front, x, mask)
-        store(back + -others, _selected_first(x, ~mask), Part(others, leading_lanes(others, x.width)))
+        store(back + -others, _compressed(x, ~mask), Part(others, leading_lanes(others, x.width)))
     elif target().avx2:
-        parted = _selected_first(x, mask)
+        parted = _parted(x, mask)
         store(front, parted)
         store(back + -x.width, parted)
     else:
