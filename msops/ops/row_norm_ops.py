@@ -126,7 +126,7 @@ def layer_norm(
     if isinstance(input, Operand) and (not shape or input.shape[first:] != shape):
         raise ValueError(complaint("LayerNorm", "normalized_shape", f"the end of the shape {input.shape}", shape))
     attrs = first, first, real("LayerNorm", "eps", eps)
-    return apply_many(LayerNormAlone, attrs, input, 1.0 if weight is None else weight, 0.0 if bias is None else bias)  # type: ignore[no-any-return]
+    return apply_many(LayerNormAlone, attrs, input, 1.0 if weight is None else weight, 0.0 if bias is None else bias)
 
 
 class L2Normalize(Primitive):

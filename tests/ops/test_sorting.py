@@ -99,3 +99,10 @@ def test_searching_with_a_sorter_a_scalar_and_mixed_dtypes():
     assert ops.searchsorted(x[1:], 15).item() == 1
     with pytest.raises(ValueError, match="side"):
         ops.searchsorted(x, x, right=True, side="left")
+
+
+@pytest.mark.level0
+def test_the_method_unique_sorts():
+    x = Tensor([[5, 1, 5], [3, 1, 1]])
+    assert x.unique().tolist() == [1, 3, 5]
+    assert [y.tolist() for y in x.unique(True, True, True)] == [[1, 3, 5], [[2, 0, 2], [1, 0, 0]], [3, 1, 2]]

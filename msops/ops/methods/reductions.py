@@ -42,6 +42,7 @@ class ReductionMethods(Operand):
     nanmedian = sort_ops.nanmedian
     topk = sort_ops.topk
     top_k = sort_ops.top_k
+    unique_consecutive = sort_ops.unique_consecutive
 
     def sum(
         self: Any,
@@ -143,6 +144,18 @@ class ReductionMethods(Operand):
         """See `ops.median`. As on MindSpore's CPU, the axis is the last by default."""
         axis, keep = _axis_and_keep("median", axis, keepdims, others)
         return sort_ops.median(self, -1 if axis is None else axis, keep)
+
+    def unique(
+        self: Any, sorted: bool = True, return_inverse: bool = False, return_counts: bool = False, dim: Any = None
+    ) -> Any:
+        """The distinct elements in ascending order. See `ops.unique_consecutive` for the options."""
+        if dim is not None:
+            raise NotImplementedError("For 'unique', 'dim' is not supported: only single elements can be compared.")
+        values, order = sort_ops.sort(self.reshape(-1))
+        found = sort_ops.unique_consecutive(values, return_inverse, return_counts)
+        if not return_inverse:
+            return found
+        return found[0], found[1].scatter(0, order, found[1]).reshape(self.shape), *found[2:]
 
     def searchsorted(self: Any, v: Any, side: str = "left", sorter: Any = None) -> Tensor:
         """`ops.searchsorted` with int32 indices."""

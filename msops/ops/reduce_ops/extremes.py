@@ -60,7 +60,7 @@ def _bounded(op: type[Reduction], x: Tensor, axis: Any, initial: Any, where: Any
     x = x.minimum(start) if op in (ReduceMin, ArgMinWithValue) else x.maximum(start)
     if where is None or where is True:
         return x
-    mask = where if isinstance(where, Operand) else Operand.result_class(where, bool_)
+    mask: Any = where if isinstance(where, Operand) else Operand.result_class(where, bool_)
     return x.where(mask.broadcast_to(x.shape), start)
 
 

@@ -101,6 +101,12 @@ def check_floating(op: str, name: str, x: TensorType) -> None:
         raise TypeError(complaint(op, name, "of a floating type", x.dtype))
 
 
+def _rank(x: Tensor) -> int:
+    if not isinstance(x, Operand):
+        raise TypeError(complaint("norm", "A", "a Tensor", checks.describe(x)))
+    return x.ndim
+
+
 def _lp_norm(x: Tensor, p: float, axis: Any, keep: bool, dtype: Any, floor: float = 0.0) -> Tensor:
     x = x if dtype is None else x.astype(dtype)
     return apply_reduction(LpNorm, x, axis, keep, float_result(x), p, floor)
@@ -134,7 +140,7 @@ def matrix_norm(
     >>> ops.matrix_norm(Tensor([[1.0, -2.0], [3.0, 4.0]]), 1).item()
     6.0
     """
-    axes = arguments.axes("norm", arguments.dimensions("norm", axis, A), A.ndim)
+    axes = arguments.axes("norm", arguments.dimensions("norm", axis, A), _rank(A))
     if len(axes) != 2:
         raise ValueError(complaint("norm", "axis", "two axes for a matrix norm", axis))
     if ord == "fro":
@@ -164,7 +170,7 @@ def norm(
     """
     if ord is None:
         return _lp_norm(A, 2.0, dim, keepdim, dtype)
-    axes = tuple(range(A.ndim)) if dim is None else arguments.dimensions("norm", dim, A)
+    axes = tuple(range(_rank(A))) if dim is None else arguments.dimensions("norm", dim, A)
     if len(axes) > 2:
         raise ValueError(complaint("norm", "dim", "one or two axes if there is an 'ord'", axes))
     if len(axes) == 2:

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from msops.compiler.tasks.search import Groups, Search
 from msops.compiler.tasks.sort import first_in_order
 from msops.compiler.terms import Alias, Constant, Lowering, Term, compute, copy
-from msops.dtype import Type, bool_, float16, float32, int32, int64, pytype_to_dtype
+from msops.dtype import Type, bool_, float16, float32, float64, int32, int64, pytype_to_dtype
 from msops.errors import complaint
 from msops.graph.types import TensorType, result_type, strided_type, tensor_type
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.recording import Operand
+from msops.ops.shape_ops.filling import ones
+from msops.ops.shape_ops.joining import concat
 from msops.ops.sort_ops.base import check_index_fits
 
 if TYPE_CHECKING:
-    from msops.ops.tensor import Tensor
+    from msops.ops.tensor import Dim, Tensor
 
 
 class Unique(Primitive):
@@ -67,6 +70,35 @@ def unique(input: Tensor) -> tuple[Tensor, Tensor]:
         return _UNIQUE(input)
     values, numbers = _UNIQUE(input.reshape(-1))
     return values, numbers.reshape(input.shape)
+
+
+def unique_consecutive(
+    input: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: Dim | None = None
+) -> Any:
+    """The first of each run of equal elements, or of equal slices along `dim`.
+
+    If asked to, it also gives the int64 number of each element's run, and the lengths of the runs.
+
+    >>> [y.tolist() for y in ops.unique_consecutive(Tensor([5, 5, 1, 5]), return_counts=True)]
+    [[5, 1, 5], [2, 1, 1]]
+    """
+    if not isinstance(input, Operand):
+        raise TypeError(complaint("unique_consecutive", "input", "a Tensor", checks.describe(input)))
+    x = input.reshape(-1) if dim is None or not input.ndim else input
+    axis = checks.axis(
+        "unique_consecutive", 0 if dim is None else checks.dimension("unique_consecutive", dim, x), x._type
+    )
+    n, slices = x.shape[axis], x.swapaxes(0, axis)
+    changes = slices[1:] != slices[:-1]
+    starts = concat([ones(min(n, 1), bool_), changes.any(tuple(range(1, x.ndim))) if x.ndim > 1 else changes])
+    firsts = starts.nonzero().reshape(-1)
+    results = [x.index_select(axis, firsts)]
+    if checks.flag("unique_consecutive", "return_inverse", return_inverse):
+        numbers = starts.long().cumsum(0) - 1
+        results.append(numbers.reshape(input.shape) if dim is None else numbers)
+    if checks.flag("unique_consecutive", "return_counts", return_counts):
+        results.append(concat([firsts[1:], ones(min(n, 1), int64) * n]) - firsts)
+    return tuple(results) if len(results) > 1 else results[0]
 
 
 class SearchSorted(Primitive):
@@ -136,3 +168,16 @@ def searchsorted(
             raise ValueError(complaint("SearchSorted", "sorter", f"of the shape {sorted_sequence.shape}", sorter.shape))
         sorted_sequence = sorted_sequence.gather_elements(-1, sorter)
     return apply(SearchSorted, (int32 if out_int32 else int64, right), sorted_sequence, values)
+
+
+def bucketize(input: Tensor, boundaries: Tensor | Sequence[float], *, right: bool = False) -> Tensor:
+    """For each element, how many of the increasing `boundaries` are less; or, on the `right`, not greater.
+
+    >>> ops.bucketize(Tensor([0.5, 3.0, 9.0]), [1.0, 3.0, 5.0]).tolist()
+    [0, 1, 3]
+    """
+    if not isinstance(boundaries, Operand):
+        boundaries = Operand.result_class(boundaries, float64 if getattr(input, "dtype", None) is float64 else None)
+    if boundaries.ndim != 1:
+        raise ValueError(complaint("bucketize", "boundaries", "of rank 1", f"the shape {boundaries.shape}"))
+    return searchsorted(boundaries, input, right=right)

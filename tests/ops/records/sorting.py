@@ -92,6 +92,20 @@ def _uniques(primitive, prepare, *bad):
     )
 
 
+def _runs(x, return_inverse, return_counts, axis):
+    slices = x.ravel() if axis is None else np.moveaxis(x, axis, 0)
+    starts = np.array([n == 0 or (slices[n] != slices[n - 1]).any() for n in range(len(slices))], bool)
+    numbers = starts.cumsum(dtype=np.int64) - 1
+    if axis is None:
+        return slices[starts], numbers.reshape(x.shape), np.bincount(numbers)
+    return np.moveaxis(slices[starts], 0, axis), numbers, np.bincount(numbers)
+
+
+def _with_runs(rng, x):
+    for axis in None, *range(x.ndim)[-1:]:
+        yield x.repeat(rng.integers(1, 3, x.shape[-1]), -1) if x.ndim else x, True, True, axis
+
+
 def _searches(rng, x):
     yield np.sort(np.append(x, random_array(rng, 9, x.dtype))[-40:]), x, bool(rng.integers(2))
     if x.ndim:
@@ -165,6 +179,27 @@ RECORDS = (
     _medians(function_only(ops.nanmedian), "nanmedian", True),
     _uniques(P.Unique, np.ravel, Bad("x_of_rank_2", {"x": _MATRIX}, ValueError)),
     _uniques(function_only(ops.unique), np.asarray),
+    Record(
+        primitive=function_only(ops.unique_consecutive),
+        spellings={"method": method("unique_consecutive")},
+        dtypes=ALL_DTYPES,
+        numpy_reference=_runs,
+        samples=_with_runs,
+        example={"x": _MATRIX // 3, "return_inverse": True, "return_counts": True, "axis": 1},
+        bad_inputs=BAD_AXES,
+        thorough=False,
+    ),
+    Record(
+        primitive=function_only(ops.bucketize),
+        spellings={},
+        dtypes=ALL_DTYPES,
+        numpy_reference=lambda x, boundaries: _search(boundaries, x, False),
+        samples=lambda rng, x: [(x, np.sort(random_array(rng, 6, x.dtype)))],
+        example={"x": _MATRIX, "boundaries": np.float32([1, 3])},
+        bad_inputs=(Bad("boundaries_of_rank_2", {"boundaries": _MATRIX}, ValueError),),
+        thorough=False,
+        domain=None,
+    ),
     Record(
         primitive=configured(P.SearchSorted, lambda cls, sequence, values, right: cls(right=right)(sequence, values)),
         spellings={
