@@ -47,6 +47,9 @@ class TensorShape(Primitive):
         return dyn_shape(input_x)
 
 
+DynamicShape = TensorShape
+
+
 def dyn_shape(input_x: Tensor) -> Tensor:
     """The shape as a Tensor of int64.
 

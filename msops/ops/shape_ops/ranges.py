@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from msops.compiler.terms import Constant, Lowering, Map, Term
+from msops.compiler.terms import Constant, Lowering, Map, Term, copy
 from msops.dtype import Type, float32, float64, int64, pytype_to_dtype
 from msops.errors import AxisError, complaint
 from msops.graph.types import TensorType, tensor_type
@@ -49,6 +49,20 @@ class Range(Primitive):
         return Map(at.type, formula, *operands, itemsize=working.itemsize)
 
 
+class Counting(Primitive):
+    """The commonest `Range`, from 0 by 1, needs no operand."""
+
+    backward = None
+
+    @staticmethod
+    def infer(attrs: tuple[int, Type]) -> TensorType:
+        return tensor_type(attrs[1], attrs[:1])
+
+    @staticmethod
+    def lower(at: Lowering) -> Term:
+        return copy(at.type, base.positions_along(base.index_dtype(at.type.size), at.type.size))
+
+
 def _number(name: str, value: Any) -> float:
     if isinstance(value, (Operand, np.ndarray, np.generic)):
         if value.size != 1:  # type: ignore[union-attr]
@@ -77,6 +91,8 @@ def arange(
     >>> ops.arange(3).tolist(), ops.arange(1, 0, -0.5).tolist()
     ([0, 1, 2], [1.0, 0.5])
     """
+    if end is None and type(start) is type(step) is int and step == 1 and 0 <= start < 2**63:
+        return apply_many(Counting, (start, int64 if dtype is None else pytype_to_dtype(dtype)))
     numbers: Any = (0, start, step) if end is None else (start, end, step)
     first, stop, stride = numbers
     if not (is_whole := type(first) is type(stop) is type(stride) is int):
@@ -205,3 +221,15 @@ def one_hot(
     if type(depth) is not int or type(axis) is not int:
         depth, axis = whole_number("OneHot", "depth", depth), whole_number("OneHot", "axis", axis)
     return apply_many(OneHot, (depth, axis), indices, on_value, off_value)
+
+
+def sequence_mask(lengths: Tensor, maxlen: int | None = None) -> Tensor:
+    """A new last axis that is True for the first `lengths` positions. By default it is as long as the greatest.
+
+    >>> ops.sequence_mask(Tensor([1, 2])).tolist()
+    [[True, False], [True, True]]
+    """
+    x = base.as_tensor("sequence_mask", "lengths", lengths)
+    checks.kind("sequence_mask", "lengths", x._source.type, "iu")
+    size = at_least("sequence_mask", "maxlen", x.max() if maxlen is None else maxlen, 0)
+    return arange(size, dtype=x.dtype if x.itemsize == 8 else base.index_dtype(size)) < x.unsqueeze(-1)

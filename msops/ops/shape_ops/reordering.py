@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from operator import mod
 from typing import TYPE_CHECKING
 
 from msops.compiler.tasks.gather import Gather
@@ -18,7 +19,7 @@ from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand
 from msops.ops.shape_ops import base, runs
 from msops.ops.shape_ops.base import at_least, replaced, whole_number, whole_numbers
-from msops.ops.shape_ops.views import ravel, reshape
+from msops.ops.shape_ops.views import movedim, ravel, reshape
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
@@ -238,3 +239,35 @@ class SpaceToDepth(BlockMove):
     @staticmethod
     def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
         return (apply(DepthToSpace, call.attrs, grad),)
+
+
+def pixel_shuffle(input: Tensor, upscale_factor: int) -> Tensor:
+    """Turn each `upscale_factor ** 2` neighbouring channels into a square of pixels. The last axes are C, H and W.
+
+    >>> ops.pixel_shuffle(ops.arange(4).reshape(4, 1, 1), 2).tolist()
+    [[[0, 1], [2, 3]]]
+    """
+    side = at_least("pixel_shuffle", "upscale_factor", upscale_factor, 1)
+    batch, channels, height, width = _image_shape("pixel_shuffle", input, (side**2, 1, 1))
+    blocks = reshape(input, (*batch, channels, side, side, height, width))
+    return reshape(movedim(blocks, (-4, -3), (-3, -1)), (*batch, channels, height * side, width * side))
+
+
+def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
+    """The inverse of `pixel_shuffle`.
+
+    >>> ops.pixel_unshuffle(ops.zeros((1, 2, 4)), 2).shape
+    (4, 1, 2)
+    """
+    side = at_least("pixel_unshuffle", "downscale_factor", downscale_factor, 1)
+    batch, channels, height, width = _image_shape("pixel_unshuffle", input, (1, side, side))
+    blocks = reshape(input, (*batch, channels, height, side, width, side))
+    return reshape(movedim(blocks, (-3, -1), (-4, -3)), (*batch, channels * side**2, height, width))
+
+
+def _image_shape(op: str, x: Tensor, block: Shape) -> tuple[Shape, int, int, int]:
+    """The leading axes, and how many blocks there are along each of the last three."""
+    shape = base.as_tensor(op, "input", x).shape
+    if len(shape) < 3 or any(map(mod, shape[-3:], block)):
+        raise ValueError(complaint(op, "input", f"of a shape that ends in multiples of {block}", shape))
+    return shape[:-3], shape[-3] // block[0], shape[-2] // block[1], shape[-1] // block[2]

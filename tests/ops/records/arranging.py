@@ -168,6 +168,19 @@ def _space_to_depth(x, side):
     return np.concatenate([x[..., row::side, column::side] for row in range(side) for column in range(side)], 1)
 
 
+def _pixel_shuffle(x, side):
+    n, c, h, w = x.shape
+    out = np.empty((n, c // side**2, h * side, w * side), x.dtype)
+    for place in range(side**2):
+        out[..., place // side :: side, place % side :: side] = x[:, place :: side**2]
+    return out
+
+
+def _pixel_unshuffle(x, side):
+    planes = np.stack([x[..., row::side, column::side] for row in range(side) for column in range(side)], 2)
+    return planes.reshape(len(x), x.shape[1] * side**2, *planes.shape[3:])
+
+
 def _triangle(primitive, name):
     return light(
         configured(primitive, lambda cls, x, diagonal: cls(diagonal)(x)),
@@ -183,7 +196,9 @@ def _triangle(primitive, name):
 
 def _block_move(primitive, reference, samples):
     return light(
-        configured(primitive, lambda cls, x, side: cls(side)(x)),
+        configured(primitive, lambda cls, x, side: cls(side)(x))
+        if isinstance(primitive, type)
+        else function_only(primitive),
         {},
         reference,
         samples,
@@ -191,7 +206,7 @@ def _block_move(primitive, reference, samples):
         X_NONE,
         Bad("matrix", {"x": matrix("float32")}, ValueError),
         Bad("no_whole_blocks", {"side": 3}, ValueError),
-        Bad("too_small", {"side": 1}, ValueError),
+        Bad("too_small", {"side": 0}, ValueError),
     )
 
 
@@ -380,6 +395,8 @@ RECORDS = (
         Bad("one_axis_twice", {"seq_dim": 0}, ValueError),
     ),
     _block_move(P.DepthToSpace, _depth_to_space, _images(0, 2, 0, 0)),
+    _block_move(ops.pixel_shuffle, _pixel_shuffle, _images(0, 2, 0, 0)),
+    _block_move(ops.pixel_unshuffle, _pixel_unshuffle, _images(0, 0, 1, 1)),
     _block_move(P.SpaceToDepth, _space_to_depth, _images(0, 0, 1, 1)),
     light(
         configured(P.Pad, lambda cls, x, paddings: cls(paddings)(x)),

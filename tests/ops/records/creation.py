@@ -10,7 +10,7 @@ from msops.ops import operations as P
 from .. import samples
 from ..arrays import ALL_DTYPES, random_array
 from .arranging import X_NONE, light
-from .base import Bad, configured, method
+from .base import Bad, configured, function_only, method
 
 _INTEGERS = tuple(dtype for dtype in ALL_DTYPES if np.dtype(dtype).kind in "iu")
 _BAD_SHAPES = (Bad("negative", {"shape": (2, -3)}, ValueError, (-3,)), Bad("float", {"shape": (2.0, 3)}, TypeError))
@@ -160,6 +160,17 @@ RECORDS = (
         Bad("negative", {"depth": -3}, ValueError, (-3,)),
         Bad("past_end", {"axis": 2}, AxisError, (2,)),
         Bad("many_values", {"on": np.ones(3)}, ValueError),
+        dtypes=_INTEGERS,
+        domain=None,
+    ),
+    light(
+        function_only(ops.sequence_mask),
+        {},
+        lambda x, most: np.arange(x.max() if most is None else most) < x[..., None],
+        lambda rng, x: [(rng.integers(1, 6, x.shape).astype(x.dtype), most) for most in (4, None if x.size else 1)],
+        {"x": np.array([2, 0], "int32"), "maxlen": 3},
+        X_NONE,
+        Bad("negative", {"maxlen": -3}, ValueError, (-3,)),
         dtypes=_INTEGERS,
         domain=None,
     ),
