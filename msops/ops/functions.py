@@ -80,8 +80,8 @@ from msops.ops.shape_ops.filling import (
 from msops.ops.shape_ops.joining import cat, chunk, concat, narrow, split, stack, tensor_split, unbind, unstack
 from msops.ops.shape_ops.padding import pad
 from msops.ops.shape_ops.queries import dtype, dyn_shape, numel, rank, shape, size, tuple_len, tuple_to_array
-from msops.ops.shape_ops.ranges import arange, linspace, make_range, one_hot, range
-from msops.ops.shape_ops.reordering import flip, reverse, reverse_sequence, roll
+from msops.ops.shape_ops.ranges import arange, linspace, make_range, one_hot, range, sequence_mask
+from msops.ops.shape_ops.reordering import flip, pixel_shuffle, pixel_unshuffle, reverse, reverse_sequence, roll
 from msops.ops.shape_ops.repeating import meshgrid, repeat_elements, repeat_interleave, tile
 from msops.ops.shape_ops.views import (
     broadcast_to, expand_dims, flatten, moveaxis, movedim, permute, ravel, reshape, squeeze, swapaxes, swapdims, t,
@@ -114,22 +114,22 @@ __all__ = [
     "matmul", "matrix_norm", "max", "max_pool2d", "maximum", "mean", "median", "meshgrid", "min", "minimum", "mish",
     "mm", "moveaxis", "movedim", "mse_loss", "msort", "mul", "multinomial", "multiply", "mv", "nan_to_num", "nanmedian",
     "nansum", "narrow", "ne", "neg", "negative", "nll_loss", "nonzero", "norm", "normal", "not_equal", "numel",
-    "one_hot", "ones", "ones_like", "outer", "pad", "permute", "pow", "pows", "prelu", "print_", "prod", "rad2deg",
-    "rand", "rand_like", "randint", "randint_like", "randn", "randn_like", "randperm", "range", "rank", "ravel",
-    "reciprocal", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum", "relu", "relu6", "remainder",
-    "repeat_elements", "repeat_interleave", "reshape", "reverse", "reverse_sequence", "roll", "round", "rsqrt",
-    "scalar_cast", "scalar_to_tensor", "scatter", "scatter_add", "scatter_div", "scatter_max", "scatter_min",
-    "scatter_mul", "scatter_nd", "scatter_nd_add", "scatter_nd_div", "scatter_nd_max", "scatter_nd_min",
-    "scatter_nd_mul", "scatter_nd_sub", "scatter_nd_update", "scatter_sub", "scatter_update", "searchsorted", "select",
-    "selu", "sgn", "shape", "sigmoid", "sign", "silu", "sin", "sinh", "size", "slice", "smooth_l1_loss", "soft_shrink",
-    "softmax", "softmin", "softplus", "softshrink", "softsign", "sort", "split", "sqrt", "square", "squeeze", "stack",
-    "standard_normal", "std", "std_mean", "strided_slice", "sub", "subtract", "sum", "swapaxes", "swapdims", "t",
-    "take", "tan", "tanh", "tanhshrink", "tensor_add", "tensor_div", "tensor_dot", "tensor_exp", "tensor_expm1",
-    "tensor_floordiv", "tensor_ge", "tensor_gt", "tensor_le", "tensor_lt", "tensor_mod", "tensor_mul", "tensor_pow",
-    "tensor_scatter_add", "tensor_scatter_div", "tensor_scatter_elements", "tensor_scatter_max", "tensor_scatter_min",
-    "tensor_scatter_mul", "tensor_scatter_sub", "tensor_scatter_update", "tensor_split", "tensor_sub", "threshold",
-    "tile", "top_k", "topk", "transpose", "tril", "triu", "true_divide", "trunc", "truncate_div", "truncate_mod",
-    "tuple_len", "tuple_to_array", "unbind", "uniform", "unique", "unique_consecutive", "unsorted_segment_sum",
-    "unsqueeze", "unstack", "upsample", "var", "var_mean", "vecdot", "vector_norm", "where", "xdivy", "xlogy", "zeros",
-    "zeros_like",
+    "one_hot", "ones", "ones_like", "outer", "pad", "permute", "pixel_shuffle", "pixel_unshuffle", "pow", "pows",
+    "prelu", "print_", "prod", "rad2deg", "rand", "rand_like", "randint", "randint_like", "randn", "randn_like",
+    "randperm", "range", "rank", "ravel", "reciprocal", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod",
+    "reduce_sum", "relu", "relu6", "remainder", "repeat_elements", "repeat_interleave", "reshape", "reverse",
+    "reverse_sequence", "roll", "round", "rsqrt", "scalar_cast", "scalar_to_tensor", "scatter", "scatter_add",
+    "scatter_div", "scatter_max", "scatter_min", "scatter_mul", "scatter_nd", "scatter_nd_add", "scatter_nd_div",
+    "scatter_nd_max", "scatter_nd_min", "scatter_nd_mul", "scatter_nd_sub", "scatter_nd_update", "scatter_sub",
+    "scatter_update", "searchsorted", "select", "selu", "sequence_mask", "sgn", "shape", "sigmoid", "sign", "silu",
+    "sin", "sinh", "size", "slice", "smooth_l1_loss", "soft_shrink", "softmax", "softmin", "softplus", "softshrink",
+    "softsign", "sort", "split", "sqrt", "square", "squeeze", "stack", "standard_normal", "std", "std_mean",
+    "strided_slice", "sub", "subtract", "sum", "swapaxes", "swapdims", "t", "take", "tan", "tanh", "tanhshrink",
+    "tensor_add", "tensor_div", "tensor_dot", "tensor_exp", "tensor_expm1", "tensor_floordiv", "tensor_ge", "tensor_gt",
+    "tensor_le", "tensor_lt", "tensor_mod", "tensor_mul", "tensor_pow", "tensor_scatter_add", "tensor_scatter_div",
+    "tensor_scatter_elements", "tensor_scatter_max", "tensor_scatter_min", "tensor_scatter_mul", "tensor_scatter_sub",
+    "tensor_scatter_update", "tensor_split", "tensor_sub", "threshold", "tile", "top_k", "topk", "transpose", "tril",
+    "triu", "true_divide", "trunc", "truncate_div", "truncate_mod", "tuple_len", "tuple_to_array", "unbind", "uniform",
+    "unique", "unique_consecutive", "unsorted_segment_sum", "unsqueeze", "unstack", "upsample", "var", "var_mean",
+    "vecdot", "vector_norm", "where", "xdivy", "xlogy", "zeros", "zeros_like",
 ]

@@ -159,7 +159,7 @@ def _run(assembly: Assembly, shared: Shape, moves: Sequence[_Move], whole_bytes:
         if space.project(first).strides[-1:] == (1,):  # these pieces share no lines
             elements = max(elements, 2 * _TILE_BYTES // first.dtype.itemsize)
     with Loop(assembly, space.sizes, nanoseconds, elements, wishes) as loop:
-        loop.stream = 3 * whole_bytes // 2 > cache_bytes() and not moves[-1].adds
+        loop.stream = whole_bytes > cache_bytes() and not moves[-1].adds
         added: dict[tuple[int, int], int] = {}  # by the place among a piece's own axes, and the size
         for move in moves:
             rest = tuple(map(floordiv, move.shape, shared))

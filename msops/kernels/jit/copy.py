@@ -199,7 +199,10 @@ def _first_aligned(to: Tile, row: Lanes) -> Lanes:
 
 
 def copy_rows(rows: int, columns: int, to: Tile, source: Tile, stream: int) -> None:
-    """For `to.step == 1`, and a `source.step` of 1 or 0. The stores at the ends of a long row overlap the others."""
+    """For `to.step == 1`, and a `source.step` of 1 or 0.
+
+    The stores at the ends of a long row overlap the others, unless those go past the caches.
+    """
     width = tile_width(to)
     if columns <= width:
         for row in range(rows):
@@ -211,12 +214,13 @@ def copy_rows(rows: int, columns: int, to: Tile, source: Tile, stream: int) -> N
         for row in range(rows):
             column = _first_aligned(to, row)
             if column > 0:
-                _copy_register(to, source, row, 0)
+                _copy_register(to, source, row, 0, column if stream != 0 else width)
             while column + width <= columns:
                 _copy_aligned(to, source, row, column, stream)
                 column += width
             if column < columns:
-                _copy_register(to, source, row, columns - width)
+                last = column if stream != 0 else columns - width
+                _copy_register(to, source, row, last, columns - last)
 
 
 @staged
