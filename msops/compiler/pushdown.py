@@ -7,7 +7,7 @@ which it can fuse.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msops.compiler.tasks.gather import Gather
 from msops.compiler.terms import Alias, Map, Term, in_order
@@ -32,9 +32,13 @@ def push_down(outputs: Sequence[Term], terms: list[Term]) -> list[Term]:
     for term in reversed(terms):
         if term not in kept and term not in users:
             continue
-        moved = (
-            _moved(term, list(users[term])) if isinstance(term, Map) and kept.isdisjoint([term, *users[term]]) else None
-        )
+        moved, readers = None, [*users.get(term, ())]
+        if (
+            isinstance(term, Map)
+            and kept.isdisjoint([term, *readers])
+            and any([_gains(term, user, users.get(user, ())) for user in readers])
+        ):
+            moved = _moved(term, readers)
         if moved is None:
             register(term)
             continue
@@ -55,6 +59,13 @@ def push_down(outputs: Sequence[Term], terms: list[Term]) -> list[Term]:
     for term in terms:
         term.replace_operands(term.operands)  # a Map may now follow a reduction
     return terms
+
+
+def _gains(term: Map, user: Term, readers: Iterable[Term]) -> bool:
+    """A view of all of a Map that is only read from memory, as attention's heads are, may as well stay."""
+    if not isinstance(user, Alias) or user.type.size != term.type.size:
+        return True
+    return any([isinstance(reader, Gather) or user in reader.operands[: reader.tiled] for reader in readers])
 
 
 def _final(replaced: dict[Term, Term], term: Term) -> Term:

@@ -125,12 +125,12 @@ def _move_all(assembly: Assembly, shape: Shape, whole: View, moves: Sequence[_Mo
         _run(assembly, tuple(slabs), moves, whole_bytes)
         return
     bands: dict[tuple[int, int], list[_Move]] = defaultdict(list)  # by their start and length
-    last = []
+    last: list[_Move] = []
     for move in moves:
         band = move.corner[cut], move.shape[cut]
         is_along = move.to.strides[cut] == whole.strides[cut]
         (bands[band] if not move.adds or (is_along and band in bands) else last).append(move)
-    by_shape = defaultdict(list)
+    by_shape: dict[Shape, list[_Move]] = defaultdict(list)
     for (_, length), band_moves in bands.items():
         if len(band_moves) == 1:
             by_shape[band_moves[0].shape] += band_moves
