@@ -17,8 +17,8 @@ SOURCE_IMAGE, SOURCE_CHANNEL, SOURCE_ROW, SOURCE_PIXEL, BAND_IMAGE, BAND_PLANE, 
 # A window, along one axis
 SOURCE, SECOND, COUNT, OWN, WINDOW_WORDS = range(5)
 
-# A cursor over the weights to fetch
-ADDRESS, LEFT, LEFT_IN_RUN, RUN, SKIP, CURSOR_WORDS = range(6)
+# A cursor over the cache lines to fetch
+ADDRESS, LEFT, LEFT_IN_RUN, RUN, SKIP, WRITES, CURSOR_WORDS = range(7)
 STEPS_PER_FETCH = 32  # of a register tile
 
 SIDE = 4  # of Winograd's squares of results
@@ -69,4 +69,4 @@ def convolutions(dtype: Type) -> Convolutions:
 
 def window_kernel(name: str, *dtypes: Type) -> Kernel:
     """One of `jit/sliding/windows.py`, for results and operands of these dtypes."""
-    return Kernel("sliding.windows", name, (*dtypes, int64, int64, int64))
+    return Kernel("sliding.windows", name, (*dtypes, dtypes[0], int64, int64, int64))

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from msops.compiler.loop import Loop
-from msops.compiler.terms import Producer, Term, copy
+from msops.compiler.terms import Map, Producer, Term, copy
 from msops.compiler.views import Space, View
 from msops.dtype import Type, int8
 from msops.graph.types import Shape, TensorType, dense_strides, tensor_type
@@ -93,8 +93,11 @@ class Sliding(Producer):
         """Whether it can work in another's tiles."""
         raise NotImplementedError
 
-    def add_stages(self, loop: Loop, axes: Block, results: list[View], operands: list[View]) -> None:
-        """`results` have the strides of the loop, and `operands` their own."""
+    def add_stages(self, loop: Loop, axes: Block, results: list[View], final: View, operands: list[View]) -> None:
+        """`results` have the strides of the loop, and `operands` their own.
+
+        The stages that follow write `final` in a burst. They would wait for its cache lines, unless ours claim them.
+        """
         raise NotImplementedError
 
     def other_strides(self, memory: Mapping[Term, View]) -> list[Shape]:
@@ -112,5 +115,17 @@ class Sliding(Producer):
 
     def emit(self, loop: Loop, space: Space, tiles: Mapping[Term, View], memory: Mapping[Term, View]) -> None:
         axes = Block(*[space.axis_of[axis] if axis in space.axis_of else loop.add_axis(1) for axis in _ORDER])
-        results = [strided(tiles[x], dict.fromkeys(axes, 0) | dict(enumerate(tiles[x].strides))) for x in self.results]
-        self.add_stages(loop, axes, results, [memory[x] for x in self.operands])
+        final = next((x for x in tiles if x in memory and self._leads_to(x, memory)), self)
+        *results, last = [
+            strided(tiles[x], dict.fromkeys(axes, 0) | dict(enumerate(tiles[x].strides)))
+            for x in (*self.results, final)
+        ]
+        self.add_stages(loop, axes, results, last, [memory[x] for x in self.operands])
+
+    def _leads_to(self, term: Term, memory: Mapping[Term, View]) -> bool:
+        """Whether a term is this one, or an image of its type that the loop makes from it."""
+        seen, reached = set[Term](), [term] if term.type is self.type else []
+        while reached and self not in reached:
+            seen.update(reached)
+            reached = [*{x for y in reached if isinstance(y, Map) for x in y.operands if x not in memory} - seen]
+        return bool(reached)

@@ -67,14 +67,16 @@ class Convolution(Sliding):
             and (block.columns == self.whole.columns or block.columns % columns == 0)
         )
 
-    def add_stages(self, loop: Loop, axes: Block, results: list[View], operands: list[View]) -> None:
-        (_Winograd if self.method.is_winograd else _Direct)(self, loop, axes, *results, *operands).add()
+    def add_stages(self, loop: Loop, axes: Block, results: list[View], final: View, operands: list[View]) -> None:
+        (_Winograd if self.method.is_winograd else _Direct)(self, loop, axes, *results, final, *operands).add()
 
 
 class _Stages:
     """A tile has some channels of the only group, or else whole groups, which the driver walks."""
 
-    def __init__(self, term: Convolution, loop: Loop, axes: Block, out: View, x: View, weight: View) -> None:
+    def __init__(
+        self, term: Convolution, loop: Loop, axes: Block, out: View, final: View, x: View, weight: View
+    ) -> None:
         self.term, self.loop, self.axes = term, loop, axes
         self.problem = problem = term.problem
         self.kernels, self.table = convolutions(problem.dtype), loop.assembly.table
@@ -101,7 +103,7 @@ class _Stages:
             x = x._replace(per_tile=group_step * loop.blocks[self.group])
         self.x, self.x_walk = x, {axes.images: self.x_steps.images, self.group: group_step}
         self.out_walk = dict(enumerate(out.strides)) | {self.group: problem.outputs}
-        self.out = out
+        self.out, self.final = out, final
         self.weight = strided(weight, {axes.channels: per_channel, self.group: problem.outputs * per_channel})
         self.width = costs.panel_width(loop.blocks[self.columns], problem.dtype)
         self.panels = pieces(loop.blocks[self.columns], self.width)
@@ -131,25 +133,43 @@ class _Stages:
         if self.term.method.packs_once(self.problem, self.block):
             self.loop.only_once()
 
-    def aim(self, done: int) -> int:
-        """Start to fetch the weights of the next input channels, or else the next tile's. Returns their cache lines."""
-        problem, weight, (channel_step, step) = self.problem, self.term.operands[1].type, self.weight_steps
-        is_cached = weight.size * weight.dtype.itemsize <= _CACHED_WEIGHT_BYTES
-        if is_cached or problem.groups > 1 or self.term.method.packs_once(problem, self.block):
+    def aim(self, first: int, count: int) -> int:
+        """Say what to fetch while these input channels are multiplied, and return how many cache lines that is.
+
+        It is the weights of the next channels or of the next tile, if they are many; or else the tile's results.
+        """
+        problem, block, (channel_step, step) = self.problem, self.block, self.weight_steps
+        done, itemsize = first + count, problem.dtype.itemsize
+        are_many = self.term.operands[1].type.size * itemsize > _CACHED_WEIGHT_BYTES
+        writes = not are_many or problem.groups > 1 or self.term.method.packs_once(problem, block)
+        if not writes:
+            start = (
+                done * channel_step
+                if done < problem.inputs
+                else block.channels * step * (block.channels < problem.outputs)
+            )
+            view, count = (
+                _later(self.weight, start),
+                min(self.term.method.depth, problem.inputs - done % problem.inputs),
+            )
+            runs, run, step = (
+                (count, block.channels, channel_step) if self.term.transposed else (block.channels, count, step)
+            )
+            run *= self.taps
+        elif first or self.final.per_thread or (block.columns < problem.whole.columns and block.rows > 1):
             return 0
-        columns = self.block.channels
-        start = done * channel_step if done < problem.inputs else columns * step * (columns < problem.outputs)
-        count = min(self.term.method.depth, problem.inputs - done % problem.inputs)
-        runs, run, step = (count, columns, channel_step) if self.term.transposed else (columns, count, step)
-        lines = pieces(run * self.taps * weight.dtype.itemsize, 64)
-        views = [self.cursor, _later(self.weight, start)]
-        self.loop.call(self.kernels.aim, views, [], [], [], [runs, lines, step * weight.dtype.itemsize])
+        elif block.channels == problem.whole.channels:
+            view, runs, run, step = self.final, 1, block.pixels * block.channels, 0
+        else:
+            view, runs, run, step = self.final, block.pixels, block.channels, problem.whole.channels
+        lines = pieces(run * itemsize, 64)
+        self.loop.call(self.kernels.aim, [self.cursor, view], [], [], [], [runs, lines, step * itemsize, writes])
         return runs * lines
 
     def fetches(self, rows: int, depth: int) -> int:
         """How often a product fetches weights."""
         height = tile_heights(self.width // lanes(self.problem.dtype))[0]
-        return self.panels * pieces(rows, height) * pieces(depth, STEPS_PER_FETCH)
+        return self.loop.blocks[self.group] * self.panels * pieces(rows, height) * pieces(depth, STEPS_PER_FETCH)
 
 
 def _later(view: View, elements: int) -> View:
@@ -217,7 +237,7 @@ class _Direct(_Stages):
                 [count, self.taps, *self.weight_steps, self.width, panel_step],
             )
             fetches = self.fetches(pieces(block.pixels, len(phases)), count * max(problem.taps, 1))
-            lines = pieces(self.aim(first + count), fetches)
+            lines = pieces(self.aim(first, count), fetches)
             factor = _later(a, first) if in_place else a
             for c, panel, pixels, offsets, length in phases:
                 sizes = lines, count * length, first > 0, self.width, panel_step, 1, 0, 0, 0
@@ -253,7 +273,9 @@ class _Winograd(_Stages):
                 count * self.panels * self.width // vector,
                 POINTS * self.fetches(block.images * high * wide, count),
             )
-            lines = pieces(self.aim(first + count), transforms + fetches)
+            lines = pieces(
+                self.aim(first, count), fetches + transforms * (not self.term.method.packs_once(problem, block))
+            )
             constants = lines, count, *self.weight_steps, *layout, point_step
             self.pack(self.kernels.transform_weights, panels, first, [places, self.cursor], constants)
             views = [sums, inputs, panels, squares, offsets, self.cursor]

@@ -111,7 +111,7 @@ class _Windows(Sliding):
     def suits(self, block: Block) -> bool:
         return block.channels == self.whole.channels
 
-    def add_stages(self, loop: Loop, axes: Block, results: list[View], operands: list[View]) -> None:
+    def add_stages(self, loop: Loop, axes: Block, results: list[View], final: View, operands: list[View]) -> None:
         source = operands[0].strides[2:]
         second = operands[1].strides[2:] if len(operands) > 1 else (self.operands[0].type.shape[3], 1)
         tables, numbers = [], [self.whole.channels, 0, 0, 0, 0]
@@ -124,4 +124,6 @@ class _Windows(Sliding):
             numbers[3 + i] = windows.second_step * second[i]
         images = [*results, *[strided(view, {axes.images: view.strides[0]}) for view in operands]]
         kernel = window_kernel(self.kernel, *[view.dtype for view in images])
-        loop.call(kernel, [*images, *tables, loop.assembly.table(numbers)], axes[:3], [axes.columns], [axes.rows])
+        loop.call(
+            kernel, [*images, final, *tables, loop.assembly.table(numbers)], axes[:3], [axes.columns], [axes.rows]
+        )

@@ -83,11 +83,7 @@ def _register_tile(product: _Product, first: Lanes, height: int, vectors: int) -
         return register_tile.repeat(sums, lanes.lesser(depth - done, STEPS_PER_FETCH), lambda k, s: step(done + k, s))
 
     zeros = register_tile.zeros(height, vectors, c.dtype)
-    looped = (
-        register_tile.repeat(zeros, depth, some_steps, STEPS_PER_FETCH)
-        if vectors > 1
-        else register_tile.repeat(zeros, depth, step)
-    )
+    looped = register_tile.repeat(zeros, depth, some_steps, STEPS_PER_FETCH)
     sums = [total for row in looped for total in row]
     counts = [*[None] * (vectors - 1), columns - (vectors - 1) * width]
     targets = [(c + entry[1] + v * width, counts[v]) for entry in entries for v in range(vectors)]

@@ -1,4 +1,4 @@
-"""Fetching the next block of weights, a few cache lines at a time, while this one is multiplied.
+"""Fetching a block of memory for later stages, a few cache lines at a time, while a product runs.
 
 A large network's weights come from main memory on every call. For small images that takes as long as the arithmetic.
 """
@@ -11,14 +11,14 @@ from msops.kernels.jit.basics import address_of
 from msops.kernels.jit.lanes import Lanes, count_up, lesser, where
 from msops.kernels.jit.memory import CACHE_LINE, Pointer, Tile
 from msops.kernels.jit.staging import staged
-from msops.kernels.sliding import ADDRESS, LEFT, LEFT_IN_RUN, RUN, SKIP
+from msops.kernels.sliding import ADDRESS, LEFT, LEFT_IN_RUN, RUN, SKIP, WRITES
 
 
-def aim(rows: int, columns: int, cursor: Tile, block: Tile, runs: int, lines: int, step: int) -> None:
+def aim(rows: int, columns: int, cursor: Tile, block: Tile, runs: int, lines: int, step: int, writes: int) -> None:
     """The block has so many runs of so many lines, `step` bytes apart. It may lie outside any array."""
     cursor.data[ADDRESS], cursor.data[LEFT] = address_of(block.data), runs * lines
     cursor.data[RUN] = cursor.data[LEFT_IN_RUN] = lines
-    cursor.data[SKIP] = step - (lines - 1) * CACHE_LINE
+    cursor.data[SKIP], cursor.data[WRITES] = step - (lines - 1) * CACHE_LINE, writes
 
 
 @staged
@@ -26,7 +26,10 @@ def fetch(cursor: Pointer, lines: Lanes) -> None:
     """If `lines` is 0, the cursor is not read."""
 
     def line(_: Lanes, address: Lanes, left: Lanes) -> list[Lanes]:
-        memory.prefetch(memory.pointer_at(address, int8), 2)
+        with emit.builder().if_else(cursor[WRITES].differs(0).value) as branches:
+            for branch, for_writing in zip(branches, (True, False), strict=True):
+                with branch:
+                    memory.prefetch(memory.pointer_at(address, int8), 2, for_writing)
         is_last = left.equals(1)
         return [address + where(is_last, cursor[SKIP], CACHE_LINE), where(is_last, cursor[RUN], left - 1)]
 

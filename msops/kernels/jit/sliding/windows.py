@@ -15,7 +15,7 @@ from typing import NamedTuple
 from msops.dtype import Type, int64, integer_range
 from msops.kernels.jit import emit
 from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, lesser, register_width, repeat_while, splat, where
-from msops.kernels.jit.memory import Tile, load, store
+from msops.kernels.jit.memory import Tile, load, prefetch, store
 from msops.kernels.jit.staging import staged
 from msops.kernels.sliding import COUNT, OWN, SECOND, SOURCE, WINDOW_WORDS
 
@@ -23,8 +23,8 @@ _AT_ONCE = 4
 
 State = Sequence[Lanes]
 Read = Callable[[Tile], Lanes]
-#: The source, the tables, the channels, and the steps down and across a window in the source and in the second operand
-Walk = tuple[Tile, Tile, Tile, Lanes, Lanes, Lanes, Lanes, Lanes]
+#: The source, what later stages write, the tables, the channels, and a window's steps in the source and in the second
+Walk = tuple[Tile, Tile, Tile, Tile, Lanes, Lanes, Lanes, Lanes, Lanes]
 
 
 class _Pixel(NamedTuple):
@@ -48,7 +48,7 @@ class _Rule(NamedTuple):
 
 def _windows(results: Sequence[Tile], arguments: Walk, rule: _Rule, row: Lanes, columns: Sequence[Lanes]) -> None:
     """Windows of one size. Several sums are under way at a time: one of each window, or several of a single one."""
-    source, down, across, channels, source_down, source_across, second_down, second_across = arguments
+    source, final, down, across, channels, source_down, source_across, second_down, second_across = arguments
     width, parts = register_width(source.data.dtype), len(results)
     high, wides = down.data + row * WINDOW_WORDS, [across.data + column * WINDOW_WORDS for column in columns]
     corners = [source.data + high[SOURCE] + wide[SOURCE] for wide in wides]
@@ -76,6 +76,7 @@ def _windows(results: Sequence[Tile], arguments: Walk, rule: _Rule, row: Lanes, 
 
         state = count_up(0, height, 1, line, *[part for window, _ in sums for part in rule.start(seconds[window])])
         for i, (window, first) in enumerate(sums):
+            prefetch(final.row(row) + columns[window] * final.step + first, 2, for_writing=True)
             for result, value in zip(results, rule.finish(state[i * parts :][:parts], owns[window]), strict=True):
                 store(result.row(row) + columns[window] * result.step + first, value, count)
 
@@ -86,7 +87,7 @@ def _windows(results: Sequence[Tile], arguments: Walk, rule: _Rule, row: Lanes, 
 
 
 def _slide(rows: Lanes, columns: Lanes, results: Sequence[Tile], arguments: Walk, rule: _Rule) -> None:
-    across = arguments[2].data
+    across = arguments[3].data
 
     def step(row: Lanes, column: Lanes) -> State:
         # Past the last column, that one is computed again.
@@ -168,35 +169,39 @@ def _weighted_sums(rows: Lanes, columns: Lanes, to: Tile, weights: Tile, argumen
 
 
 @staged
-def _walk(source: Tile, down: Tile, across: Tile, numbers: Tile) -> Walk:
+def _walk(source: Tile, final: Tile, down: Tile, across: Tile, numbers: Tile) -> Walk:
     channels, source_down, source_across, second_down, second_across = (numbers.data[i] for i in range(5))
-    return source, down, across, channels, source_down, source_across, second_down, second_across
+    return source, final, down, across, channels, source_down, source_across, second_down, second_across
 
 
-def maxima(rows: int, columns: int, to: Tile, source: Tile, down: Tile, across: Tile, numbers: Tile) -> None:
-    _maxima(rows, columns, to, _walk(source, down, across, numbers))
+def maxima(
+    rows: int, columns: int, to: Tile, source: Tile, final: Tile, down: Tile, across: Tile, numbers: Tile
+) -> None:
+    _maxima(rows, columns, to, _walk(source, final, down, across, numbers))
 
 
 def maxima_and_places(
-    rows: int, columns: int, to: Tile, places: Tile, source: Tile, down: Tile, across: Tile, numbers: Tile
+    rows: int, columns: int, to: Tile, places: Tile, source: Tile, final: Tile, down: Tile, across: Tile, numbers: Tile
 ) -> None:
     """A pixel's place is its offset in the second operand, which is not read."""
-    _maxima_and_places(rows, columns, to, places, _walk(source, down, across, numbers))
+    _maxima_and_places(rows, columns, to, places, _walk(source, final, down, across, numbers))
 
 
 def sums_at_places(
-    rows: int, columns: int, to: Tile, source: Tile, places: Tile, down: Tile, across: Tile, numbers: Tile
+    rows: int, columns: int, to: Tile, source: Tile, places: Tile, final: Tile, down: Tile, across: Tile, numbers: Tile
 ) -> None:
     """The sum of the pixels whose place is the sum of the tables' own numbers."""
-    _sums_at_places(rows, columns, to, places, _walk(source, down, across, numbers))
+    _sums_at_places(rows, columns, to, places, _walk(source, final, down, across, numbers))
 
 
-def means(rows: int, columns: int, to: Tile, source: Tile, down: Tile, across: Tile, numbers: Tile) -> None:
+def means(
+    rows: int, columns: int, to: Tile, source: Tile, final: Tile, down: Tile, across: Tile, numbers: Tile
+) -> None:
     """The divisor is the product of the tables' own numbers."""
-    _means(rows, columns, to, _walk(source, down, across, numbers))
+    _means(rows, columns, to, _walk(source, final, down, across, numbers))
 
 
 def weighted_sums(
-    rows: int, columns: int, to: Tile, source: Tile, weights: Tile, down: Tile, across: Tile, numbers: Tile
+    rows: int, columns: int, to: Tile, source: Tile, weights: Tile, final: Tile, down: Tile, across: Tile, numbers: Tile
 ) -> None:
-    _weighted_sums(rows, columns, to, weights, _walk(source, down, across, numbers))
+    _weighted_sums(rows, columns, to, weights, _walk(source, final, down, across, numbers))
