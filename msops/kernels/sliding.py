@@ -68,5 +68,9 @@ def convolutions(dtype: Type) -> Convolutions:
 
 
 def window_kernel(name: str, *dtypes: Type) -> Kernel:
-    """One of `jit/sliding/windows.py`, for results and operands of these dtypes."""
+    """One of `jit/sliding/windows.py`, for results and operands of these dtypes.
+
+    Its `numbers` are the channels; a window's steps down and across in the source, and in the second operand; and for
+    prefetching, the distance, the rows of the source for each row of results, and its vectors for each of theirs.
+    """
     return Kernel("sliding.windows", name, (*dtypes, dtypes[0], int64, int64, int64))

@@ -304,8 +304,8 @@ class _Conv2DBackpropFilter(Primitive):
             return copy(at.type, Constant(0))
         dtype, slides = float_for(at.type.dtype), window.slides(x.type.shape[2:])
         parts = partial_weights(dtype, x, grad, slides, groups)
-        sums = total(parts, (0,), dtype) if parts.type.shape[0] > 1 else parts
-        return copy(at.type, Alias(tensor_type(sums.type.dtype, at.type.shape, sums.type.strides[1:]), sums))
+        sums = total(parts, tuple(range(len(parts.type.shape) - 4)), dtype) if parts.type.size > at.type.size else parts
+        return copy(at.type, Alias(tensor_type(sums.type.dtype, at.type.shape, sums.type.strides[-4:]), sums))
 
     @staticmethod
     def backward(call: Call, weight: Tensor) -> tuple[Tensor | None, Tensor | None]:

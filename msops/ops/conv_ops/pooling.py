@@ -303,7 +303,7 @@ class _Means(Primitive):
         if _is_global(grid, sizes):
             count = Constant(int(down[0] * across[0]))
             return compute(at.type, "{0} / {1}", [total(x, (2, 3), dtype), count], float64)
-        return windows.means(dtype, x, (grid, [down, across]))
+        return windows.means(dtype, x, grid, [down, across])
 
     @staticmethod
     def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
@@ -325,9 +325,9 @@ class _AvgPoolGrad(Primitive):
             return compute(at.type, "{0} / {1}", [grad, Constant(int(down[0] * across[0]))], dtype)
         grid = _windows_of_pixels(layout, sizes)
         if np.ptp(down) or np.ptp(across):
-            each_alone = _pixels_of_windows(Even(-1, -1), grad.type.shape[2:])
-            return windows.means(dtype, grad, (each_alone, [down, across]), (grid, [1, 1]))
-        return windows.means(dtype, grad, (grid, [max(down[0], 1), max(across[0], 1)]))
+            divided = windows.means(dtype, grad, [*map(geometry.each_alone, grad.type.shape[2:])], [down, across])
+            return windows.means(dtype, divided, grid, [1, 1])
+        return windows.means(dtype, grad, grid, [max(down[0], 1), max(across[0], 1)])
 
     @staticmethod
     def backward(call: Call, image: Tensor) -> tuple[Tensor]:

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from msops.compiler.loop import Loop
-from msops.compiler.terms import Map, Producer, Term, copy
+from msops.compiler.terms import Alias, Map, Producer, Term, copy
 from msops.compiler.views import Space, View
 from msops.dtype import Type, int8
-from msops.graph.types import Shape, TensorType, dense_strides, tensor_type
+from msops.graph.types import Shape, TensorType, dense_strides, strided_type, tensor_type
 from msops.kernels.program import NO_SLOT
 
 _ORDER = (0, 2, 3, 1)
@@ -25,6 +25,13 @@ def has_channels_last(x: TensorType) -> bool:
 
 def channels_last(x: Term, dtype: Type) -> Term:
     return x if x.type.dtype is dtype and has_channels_last(x.type) else copy(image_type(dtype, x.type.shape), x)
+
+
+def permuted(x: Term, axes: Shape) -> Term:
+    type = x.type
+    return Alias(
+        strided_type(type.dtype, [type.shape[axis] for axis in axes], [type.strides[axis] for axis in axes]), x
+    )
 
 
 def pieces(size: int, block: int) -> int:

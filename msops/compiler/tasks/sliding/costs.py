@@ -95,7 +95,7 @@ def choose_method(problem: Problem) -> tuple[Method, float]:
 
 
 def _is_three_wide(reach: Reach) -> bool:
-    return reach.step == 1 and [*map(len, reach.phases)] == [3] and reach.high - reach.low == 2
+    return (reach.taps, reach.step, reach.high - reach.low, *map(len, reach.phases)) == (3, 1, 2, 3)
 
 
 @functools.lru_cache(maxsize=512)

@@ -29,6 +29,7 @@ class Reach(NamedTuple):
 
     size: int  # of the source
     results: int
+    taps: int
     step: int
     #: For each result of a period, its taps with their offsets in the source
     phases: tuple[tuple[tuple[int, int], ...], ...]
@@ -48,14 +49,14 @@ def reach(slide: Slide, transposed: bool) -> Reach:
     size, windows, taps, stride, dilation, before = slide
     if not transposed:
         phase = tuple([(tap, tap * dilation - before) for tap in range(taps)])
-        return Reach(size, windows, stride, (phase,), phase[0][1], phase[-1][1])
+        return Reach(size, windows, taps, stride, (phase,), phase[0][1], phase[-1][1])
     phases: list[list[tuple[int, int]]] = [[] for _ in range(min(stride, size))]
     for tap in range(taps):
         back, place = divmod(tap * dilation - before, stride)
         if place < size:
             phases[place].append((tap, -back))
     offsets = [offset for phase in phases for _, offset in phase] or [0]
-    return Reach(windows, size, 1, tuple(map(tuple, phases)), min(offsets), max(offsets))
+    return Reach(windows, size, taps, 1, tuple(map(tuple, phases)), min(offsets), max(offsets))
 
 
 class Windows(NamedTuple):
@@ -72,7 +73,7 @@ class Windows(NamedTuple):
         return self._replace(second=self.source, second_step=self.source_step)
 
 
-def _clipped(starts: Array, count: int, step: int, size: int) -> Windows:
+def _clipped(starts: Array, count: Array | int, step: int, size: int) -> Windows:
     """The part of each progression that is inside the axis. The second operand counts its terms."""
     first = np.maximum(-(starts // step), 0)
     inside = np.maximum(np.minimum(-((starts - size) // step), count) - first, 0)
@@ -84,16 +85,19 @@ def taps_of_windows(slide: Slide) -> Windows:
     return _clipped(np.arange(slide.windows) * slide.stride - slide.before, slide.taps, slide.dilation, slide.size)
 
 
-def windows_of_taps(slide: Slide) -> Windows:
-    """For each tap, its pixels and their windows."""
-    return _clipped(np.arange(slide.taps) * slide.dilation - slide.before, slide.windows, slide.stride, slide.size)
+def windows_of_taps(slide: Slide, strip: int) -> Windows:
+    """For each strip of so many windows and each tap, its pixels and their windows."""
+    firsts = np.arange(0, slide.windows, strip).repeat(slide.taps)
+    starts = firsts * slide.stride + np.arange(len(firsts)) % slide.taps * slide.dilation - slide.before
+    inside = _clipped(starts, np.minimum(slide.windows - firsts, strip), slide.stride, slide.size)
+    return inside._replace(second=inside.second + firsts)
 
 
 def windows_of_pixels(slide: Slide) -> Windows:
     """For each pixel, the windows that hold it and its taps in them."""
     common = math.gcd(slide.stride, slide.dilation)
     first, taps, count = np.zeros((3, slide.size), np.int64)
-    taps_of_each = windows_of_taps(slide)[:3]
+    taps_of_each = windows_of_taps(slide, slide.windows)[:3]
     for tap, (pixel, window, length) in enumerate(zip(*taps_of_each, strict=True)):  # the last has the first window
         held = slice(pixel, pixel + length * slide.stride, slide.stride)
         first[held], taps[held] = np.arange(window, window + length), tap
@@ -105,3 +109,7 @@ def even_windows(size: int, windows: int) -> Windows:
     """The smallest windows that cover equal shares of an axis. It is its own transpose, with the two sizes swapped."""
     first = np.arange(windows) * size // max(windows, 1)
     return Windows(first, first, -(-np.arange(1, windows + 1) * size // max(windows, 1)) - first)
+
+
+def each_alone(size: int) -> Windows:
+    return even_windows(size, size)

@@ -8,20 +8,23 @@ from collections.abc import Sequence
 import numpy as np
 
 from msops.compiler.loop import Loop, threads_for
-from msops.compiler.tasks.sliding.base import Block, Sliding, channels_last, image_type, pieces, strided
+from msops.compiler.tasks.sliding.base import Block, Sliding, channels_last, image_type, permuted, pieces, strided
 from msops.compiler.tasks.sliding.costs import NANOSECONDS_PER_CYCLE
-from msops.compiler.tasks.sliding.geometry import Windows
+from msops.compiler.tasks.sliding.geometry import Windows, each_alone
 from msops.compiler.terms import Alias, Sibling, Term, copy
 from msops.compiler.views import View
 from msops.dtype import Type
 from msops.graph.types import Array, Shape, TensorType, dense_strides, strided_type, tensor_type
 from msops.kernels.sliding import WINDOW_WORDS, lanes, window_kernel
+from msops.runtime.device import cache_bytes
 
 _FEW_CHANNELS = 4
+_MOST_FETCHED = 16
 _TILE_BYTES = 64 << 10
 _TILES_PER_THREAD = 2
 
 Grid = Sequence[Windows]  # down and across
+Numbers = Sequence[Array | int]  # for the rows and for the columns
 
 
 def pooled_type(dtype: Type, shape: Shape) -> TensorType:
@@ -30,7 +33,7 @@ def pooled_type(dtype: Type, shape: Shape) -> TensorType:
 
 
 def maxima(dtype: Type, x: Term, grid: Grid) -> Term:
-    return _by_image(_Windows("maxima", grid, [_in_lanes(x, dtype)]), x)
+    return _separable("maxima", dtype, x, grid, (0, 0))
 
 
 def maxima_and_places(dtype: Type, index: Type, x: Term, grid: Grid) -> tuple[Term, ...]:
@@ -49,12 +52,27 @@ def sums_at_places(dtype: Type, x: Term, places: Term, grid: Grid) -> Term:
     return _by_image(_Windows("sums_at_places", [axis.in_place() for axis in grid], operands, own), x)
 
 
-def means(dtype: Type, x: Term, *passes: tuple[Grid, Sequence[Array | int]]) -> Term:
-    """In each pass, the sum of each window over the product of its row's divisor and its column's."""
-    pooled = _in_lanes(x, dtype)
-    for grid, divisors in passes:
-        pooled = _Windows("means", grid, [pooled], divisors)
-    return _by_image(pooled, x)
+def means(dtype: Type, x: Term, grid: Grid, divisors: Numbers) -> Term:
+    """The sum of each window, over the product of its row's divisor and its column's."""
+    return _separable("means", dtype, x, grid, divisors)
+
+
+def _separable(kernel: str, dtype: Type, x: Term, grid: Grid, own: Numbers) -> Term:
+    """Between planes, the pass down the rows has its lanes along them, so only the lower image is transposed."""
+    (down, across), (_, channels, height, width) = grid, x.type.shape
+
+    def whole(x: Term, grid: Grid, own: Numbers) -> Term:
+        return _by_image(_Windows(kernel, grid, [_in_lanes(x, dtype)], own), x)
+
+    def down_planes(x: Term, own: Array | int) -> Term:
+        rows = channels_last(permuted(x, (0, 3, 2, 1)), dtype)
+        return permuted(_Windows(kernel, [down, each_alone(channels)], [rows], (own, 1)), (0, 3, 2, 1))
+
+    if x.type.strides[3] == 1 and width >= lanes(dtype) and 2 * len(down.source) <= height + 1 and height > 1:
+        return whole(down_planes(x, 1), [each_alone(len(down.source)), across], own)
+    if channels <= _FEW_CHANNELS and len(across.source) >= lanes(dtype) and 2 * height <= len(down.source):
+        return down_planes(whole(x, [each_alone(height), across], (1, own[1])), own[0])
+    return whole(x, grid, own)
 
 
 def weighted_sums(dtype: Type, x: Term, weights: Term, grid: Grid) -> Term:
@@ -91,7 +109,7 @@ def cycles_per_vector(taps: float) -> float:
 
 class _Windows(Sliding):
     def __init__(
-        self, kernel: str, grid: Grid, operands: Sequence[Term], own: Sequence[Array | int] = (0, 0), taps: Shape = ()
+        self, kernel: str, grid: Grid, operands: Sequence[Term], own: Numbers = (0, 0), taps: Shape = ()
     ) -> None:
         source = operands[0].type
         channels = source.shape[1] // math.prod(taps)
@@ -114,7 +132,14 @@ class _Windows(Sliding):
     def add_stages(self, loop: Loop, axes: Block, results: list[View], final: View, operands: list[View]) -> None:
         source = operands[0].strides[2:]
         second = operands[1].strides[2:] if len(operands) > 1 else (self.operands[0].type.shape[3], 1)
-        tables, numbers = [], [self.whole.channels, 0, 0, 0, 0]
+        whole = self.operands[0].type
+        is_far = whole.size * whole.dtype.itemsize > cache_bytes() // 2 and whole is image_type(
+            whole.dtype, whole.shape
+        )
+        shrinks = [round(size / len(windows.source)) for size, windows in zip(whole.shape[2:], self.grid, strict=True)]
+        ahead = source[0] * self.grid[0].source_step * int(self.grid[0].count.max())
+        fetched = math.prod(shrinks) if is_far and math.prod(shrinks) <= _MOST_FETCHED else 0
+        tables, numbers = [], [self.whole.channels, 0, 0, 0, 0, ahead, shrinks[0], fetched]
         for i, (windows, axis) in enumerate(zip(self.grid, (axes.rows, axes.columns), strict=True)):
             words = np.empty((len(windows.source), WINDOW_WORDS), np.int64)
             firsts = windows.source * source[i] + windows.second * self.tap_steps[i]

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from msops.dtype import Type, int64, integer_range
 from msops.kernels.jit import emit
 from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, lesser, register_width, repeat_while, splat, where
-from msops.kernels.jit.memory import Tile, load, prefetch, store
+from msops.kernels.jit.memory import Tile, load, load_invariant, prefetch, store
 from msops.kernels.jit.staging import staged
 from msops.kernels.sliding import COUNT, OWN, SECOND, SOURCE, WINDOW_WORDS
 
@@ -23,8 +23,8 @@ _AT_ONCE = 4
 
 State = Sequence[Lanes]
 Read = Callable[[Tile], Lanes]
-#: The source, what later stages write, the tables, the channels, and a window's steps in the source and in the second
-Walk = tuple[Tile, Tile, Tile, Tile, Lanes, Lanes, Lanes, Lanes, Lanes]
+#: The source, what later stages write, both tables, and the `numbers` that `kernels/sliding.py` lists
+Walk = tuple[Tile, Tile, Tile, Tile, Tile]
 
 
 class _Pixel(NamedTuple):
@@ -48,7 +48,10 @@ class _Rule(NamedTuple):
 
 def _windows(results: Sequence[Tile], arguments: Walk, rule: _Rule, row: Lanes, columns: Sequence[Lanes]) -> None:
     """Windows of one size. Several sums are under way at a time: one of each window, or several of a single one."""
-    source, final, down, across, channels, source_down, source_across, second_down, second_across = arguments
+    source, final, down, across, numbers = arguments
+    channels, source_down, source_across, second_down, second_across, ahead, rows_ahead, fetched = (
+        load_invariant(numbers.data + i, 0) for i in range(8)
+    )
     width, parts = register_width(source.data.dtype), len(results)
     high, wides = down.data + row * WINDOW_WORDS, [across.data + column * WINDOW_WORDS for column in columns]
     corners = [source.data + high[SOURCE] + wide[SOURCE] for wide in wides]
@@ -74,6 +77,9 @@ def _windows(results: Sequence[Tile], arguments: Walk, rule: _Rule, row: Lanes, 
         def line(y: Lanes, *state: Lanes) -> State:
             return count_up(0, length, 1, functools.partial(tap, y), *state)
 
+        # A source in main memory is read in an order that the CPU does not follow, so fetch the next rows evenly.
+        upcoming = source.data + high[SOURCE] + ahead + wides[0][SOURCE] * rows_ahead + channel * fetched * len(columns)
+        count_up(0, fetched * (len(sums) * width), width, lambda i: prefetch(upcoming + i, 2))
         state = count_up(0, height, 1, line, *[part for window, _ in sums for part in rule.start(seconds[window])])
         for i, (window, first) in enumerate(sums):
             prefetch(final.row(row) + columns[window] * final.step + first, 2, for_writing=True)
@@ -168,40 +174,34 @@ def _weighted_sums(rows: Lanes, columns: Lanes, to: Tile, weights: Tile, argumen
     _slide(rows, columns, [to], arguments, _Rule(lambda _: [_filled(0, to.data.dtype)], take, shares_second=True))
 
 
-@staged
-def _walk(source: Tile, final: Tile, down: Tile, across: Tile, numbers: Tile) -> Walk:
-    channels, source_down, source_across, second_down, second_across = (numbers.data[i] for i in range(5))
-    return source, final, down, across, channels, source_down, source_across, second_down, second_across
-
-
 def maxima(
     rows: int, columns: int, to: Tile, source: Tile, final: Tile, down: Tile, across: Tile, numbers: Tile
 ) -> None:
-    _maxima(rows, columns, to, _walk(source, final, down, across, numbers))
+    _maxima(rows, columns, to, (source, final, down, across, numbers))
 
 
 def maxima_and_places(
     rows: int, columns: int, to: Tile, places: Tile, source: Tile, final: Tile, down: Tile, across: Tile, numbers: Tile
 ) -> None:
     """A pixel's place is its offset in the second operand, which is not read."""
-    _maxima_and_places(rows, columns, to, places, _walk(source, final, down, across, numbers))
+    _maxima_and_places(rows, columns, to, places, (source, final, down, across, numbers))
 
 
 def sums_at_places(
     rows: int, columns: int, to: Tile, source: Tile, places: Tile, final: Tile, down: Tile, across: Tile, numbers: Tile
 ) -> None:
     """The sum of the pixels whose place is the sum of the tables' own numbers."""
-    _sums_at_places(rows, columns, to, places, _walk(source, final, down, across, numbers))
+    _sums_at_places(rows, columns, to, places, (source, final, down, across, numbers))
 
 
 def means(
     rows: int, columns: int, to: Tile, source: Tile, final: Tile, down: Tile, across: Tile, numbers: Tile
 ) -> None:
     """The divisor is the product of the tables' own numbers."""
-    _means(rows, columns, to, _walk(source, final, down, across, numbers))
+    _means(rows, columns, to, (source, final, down, across, numbers))
 
 
 def weighted_sums(
     rows: int, columns: int, to: Tile, source: Tile, weights: Tile, final: Tile, down: Tile, across: Tile, numbers: Tile
 ) -> None:
-    _weighted_sums(rows, columns, to, weights, _walk(source, final, down, across, numbers))
+    _weighted_sums(rows, columns, to, weights, (source, final, down, across, numbers))
