@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from msops.compiler.tasks.products.contractions import Pattern, contract
 from msops.compiler.terms import Lowering, Term, compute
+from msops.dtype import uint64
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType
 from msops.ops import checks
@@ -280,4 +281,6 @@ def addbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, al
     a, b = shape_of("addbmm", "batch1", batch1), shape_of("addbmm", "batch2", batch2)
     is_one_product = len(a) == len(b) == 3 and a[0] == b[0] and batch1.dtype.kind == "f"
     product = apply(_SummedBatch, None, batch1, batch2) if is_one_product else bmm(batch1, batch2).sum(0)
+    if batch1.dtype is uint64:  # which could not be added to int64
+        product = product.astype(uint64)
     return _weighted("addbmm", input, product, beta, alpha)

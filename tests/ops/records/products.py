@@ -164,7 +164,7 @@ def _weighted(function, reference, shapes, example, wrapping=widely):
 
 
 def _summed_batch(x, y):
-    return widely(np.matmul)(x, y).sum(0, None if x.dtype.kind == "f" else "int64")
+    return widely(np.matmul)(x, y).sum(0, None if x.dtype.kind == "f" or x.dtype == "uint64" else "int64")
 
 
 def _pair(rank):
