@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from msops.compiler.assembly import Assembly
 from msops.compiler.generated import Generated, stages_of
 from msops.compiler.loop import NANOSECONDS_PER_BYTE, Axes, Loop
+from msops.compiler.repeats import once_for_each_kind
 from msops.compiler.staging import transposing_wishes
 from msops.compiler.tasks.pieces import copy_array
 from msops.compiler.terms import Cut, Map, Producer, Reduce, Task, Term
@@ -38,7 +39,11 @@ def schedule(assembly: Assembly, terms: Sequence[Term], memory: Mapping[Term, Vi
     if len(terms) == 1 and isinstance(first, Map) and first.formula == "{0}" and not first.operands[0].type.scalar_kind:
         copy_array(assembly, first.type.shape, memory[first], memory[first.operands[0]])
     else:
-        _schedule(assembly, terms, stages_of(terms, memory), memory)
+        once_for_each_kind(_schedule_region, assembly, terms, memory)
+
+
+def _schedule_region(assembly: Assembly, terms: Sequence[Term], memory: Mapping[Term, View]) -> None:
+    _schedule(assembly, terms, stages_of(terms, memory), memory)
 
 
 def _schedule(assembly: Assembly, terms: Sequence[Term], stages: Sequence[Stage], memory: Mapping[Term, View]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msops.dtype import Type
@@ -52,6 +52,13 @@ class Term:
 
     def replace_operands(self, operands: Sequence[Term]) -> None:
         self.operands = tuple(operands)
+
+    def structure(self) -> Hashable:
+        """All that its stages depend on, beside its class and the types and memory of its operands and results.
+
+        None if that is not known, or if it can report a fault. Its region is then always scheduled anew.
+        """
+        return None
 
 
 class Input(Term):
@@ -119,6 +126,9 @@ class Map(Term):
         self.cost = cost
         self.replace_operands(operands)
 
+    def structure(self) -> Hashable:
+        return self.formula, self.itemsize, self.cost, self.function
+
     def like(self, type: TensorType, operands: Sequence[Term]) -> Map:
         """The same formula on other operands."""
         twin = Map(type, self.formula, *operands, itemsize=self.itemsize, cost=self.cost)
@@ -172,6 +182,9 @@ class Reduce(Term):
         self.reducer, self.formula, self.working = reducer, formula, working
         self.space, self.reduced, self.order = x.type.shape, cut, x.type.strides
         self.itemsize = working.itemsize
+
+    def structure(self) -> Hashable:
+        return self.reducer, self.formula, self.working, self.order
 
 
 class Task(Term):

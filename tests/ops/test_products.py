@@ -195,3 +195,19 @@ def test_a_new_shape_compiles_nothing(rng):
     for m, k, n in SHAPES:
         run(ops.matmul, *_normal(rng, (m, k), (k, n)))
     assert loaded_count() == before
+
+
+def test_layers_that_are_alike_share_their_loops_and_not_their_operands(rng):
+    def layers(x, *weights):
+        for number, weight in enumerate(weights):
+            x = _block(x, weight.T if number == 2 else weight, weight[number]) * (1 / (number + 5))
+        return x
+
+    _check(layers, _normal(rng, (3, 50, 40), *[(40, 40)] * 5))
+
+
+def test_factors_that_repeat_their_elements(rng):
+    a, b = whole(rng, (70, 90), "float32"), whole(rng, (90, 101), "float32")
+    for left, right in itertools.product(*[[x, x[:1], x[:, :1], x[:1, :1]] for x in (a, b)]):
+        left, right = np.broadcast_to(left, a.shape), np.broadcast_to(right, b.shape)
+        np.testing.assert_array_equal(run(ops.matmul, left, right)[0], left @ right)

@@ -67,7 +67,7 @@ def methods(a: Factor, b: Factor, depth: int, dtype: Type, out_strides: tuple[in
 
 def _packing(count: int, across: int, depth: int, along: int, lanes: int) -> float:
     """Cycles to copy `count` contiguous runs of `depth`, from where they lie `across` apart with a step of `along`."""
-    if along == 1 or depth == 1:
+    if along in (0, 1):
         return 10 + 2 * count * -(-depth // lanes)
     return 10 + (5.5 * rounded_up(count, lanes) * -(-depth // lanes) if across == 1 else count * depth)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 
 from msops.compiler.loop import Loop
 from msops.compiler.staging import Plane, writable, write_back
@@ -37,6 +37,9 @@ class Product(Producer):
     def __init__(self, type: TensorType, a: Term, b: Term, places: tuple[Places, Places], depth: int) -> None:
         super().__init__(type, a, b)
         self.places, self.depth, self.dtype = places, depth, a.type.dtype
+
+    def structure(self) -> Hashable:
+        return self.places, self.depth
 
     def picked(self, view: TensorType, offset: int) -> Term | None:
         """The product that gives just the elements of a view of this one, if there is such."""

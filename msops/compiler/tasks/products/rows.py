@@ -5,7 +5,7 @@ This keeps attention's scores in the cache from the first product, through the s
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 
 from msops.compiler.loop import Loop
 from msops.compiler.tasks.products.matrices import Matrices, Places, strides_at
@@ -18,7 +18,7 @@ from msops.graph.types import Shape, TensorType, strided_type
 
 _LONGEST_ROW = 4096  # a tile of longer ones has too few to repay a pass over the second factor
 _ROWS = 96
-_MOST_TERMS = 48  # to look through for the first product
+_MOST_TERMS = 32  # to look through for the first product
 
 
 class RowProduct(Task):
@@ -33,6 +33,9 @@ class RowProduct(Task):
         super().__init__(type, a, b)
         self.space, self.reduced, self.places = a.type.shape, cut, places
         self.cost = 0.15 * type.shape[cut.axes[0]] / lanes_of(type.dtype)
+
+    def structure(self) -> Hashable:
+        return self.places
 
     def other_strides(self, memory: Mapping[Term, View]) -> list[Shape]:
         return [strides_at(memory[self.operands[1]].strides, self.places[:-1])]
@@ -92,11 +95,11 @@ def _rows_after_product(x: Term, axis: int, is_batched: bool) -> Cut | None:
     Without a batch it must be a maximum, as in a softmax. A layer norm comes before a large weight, whose product
     is better off with tiles and an epilogue of its own.
     """
-    seen, cut, has_product = [x], None, False
-    for term in seen:
-        has_product |= isinstance(term, Product)
+    waiting, seen, cut = [x], {x}, None
+    for term in waiting:
         if isinstance(term, Reduce) and term.reduced.axes == (axis,) and term.space == x.type.shape:
             cut = term.reduced if not term.reduced.block and (is_batched or term.reducer == "maximum") else cut
         if isinstance(term, Map | Reduce | Alias) and len(seen) < _MOST_TERMS:
-            seen += [operand for operand in term.operands if operand not in seen]
-    return cut if has_product else None
+            waiting += [operand for operand in dict.fromkeys(term.operands) if operand not in seen and operand.operands]
+            seen.update(waiting[len(seen) :])
+    return cut if Product in map(type, seen) else None

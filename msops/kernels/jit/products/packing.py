@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msops.kernels.jit import emit
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.lanes import Lanes, count_up, lesser, register_width
+from msops.kernels.jit.lanes import Lanes, count_up, lesser, register_width, splat
 from msops.kernels.jit.memory import Tile, load, prefetch, store
 from msops.kernels.jit.pipeline import subroutine
 from msops.kernels.jit.shuffles import transpose
@@ -46,6 +46,19 @@ def _pack_transposed(to: Tile, source: Tile, rows: Lanes, columns: Lanes, is_cac
 
 
 @staged
+def _pack_repeated(to: Tile, source: Tile, rows: Lanes, columns: Lanes) -> None:
+    """For a step of 0, as in the gradient of a sum."""
+    dtype = to.data.dtype
+    width = register_width(dtype)
+
+    def fill(row: Lanes) -> None:
+        lanes = splat(cast(source.row(row)[0], dtype), width)
+        count_up(0, columns, width, lambda column: store(to.row(row) + column, lanes))
+
+    count_up(0, rows, 1, fill)
+
+
+@staged
 def _pack_each(to: Tile, source: Tile, rows: Lanes, columns: Lanes) -> None:
     def element(row: Lanes, column: Lanes) -> None:
         to.row(row)[column] = cast(source.row(row)[column * source.step], to.data.dtype)
@@ -58,6 +71,8 @@ def pack(to: Tile, source: Tile, rows: int, columns: int, is_cached: int) -> Non
     """`to` has a step of 1, and room for whole registers in both directions. What fills that room is unspecified."""
     if source.step == 1:
         _pack_rows(to, source, rows, columns)
+    elif source.step == 0 and columns > 0:
+        _pack_repeated(to, source, rows, columns)
     elif source.row_step == 1:
         _pack_transposed(to, source, rows, columns, is_cached)
     else:

@@ -1,0 +1,76 @@
+"""Networks repeat their layers. A region that is like an earlier one gets a copy of its loops, with other addresses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from weakref import WeakKeyDictionary
+
+from msops.compiler.assembly import Assembly
+from msops.compiler.terms import Term
+from msops.compiler.views import WORKSPACE, View
+from msops.dtype import uint8
+from msops.kernels import program
+from msops.kernels.loader import Kernel
+
+Memory = Mapping[Term, View]
+
+
+class _Template(Assembly):
+    """The loops of one region. Its slots count that region's places in memory, from 1."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._operands: list[int] = []  # the first word of each
+
+    def add_loop(self, words: list[int], kernels: list[Kernel], threads: int) -> None:
+        rank = words[program.RANK]
+        stage, size = program.SIZES + 3 * rank, program.STRIDES + 2 * rank
+        while stage < len(words):
+            first = len(self.words) + stage + program.ROLES + rank
+            self._operands += range(first, first + words[stage + program.OPERANDS] * size, size)
+            stage += words[stage + program.LENGTH]
+        super().add_loop(words, kernels, threads)
+
+    def add_to(self, assembly: Assembly, places: Sequence[tuple[int, int]]) -> None:
+        """`places` has a slot and an offset for each of ours."""
+        scratch = [assembly.allocate(uint8, self._peak - 1, ())] if self._peak else []
+        moved = {program.NO_SLOT: (program.NO_SLOT, 0), program.TABLES: assembly.table(self._tables)[:2]}
+        moved.update(enumerate([scratch[0][:2] if scratch else (WORKSPACE, 0), *places]))
+        words = self.words.copy()
+        for at in self._operands:
+            words[at + program.SLOT], offset = moved[words[at + program.SLOT]]
+            words[at + program.OFFSET] += offset
+        for start, kernels, threads in self.loops:
+            assembly.add_loop(words[start : start + words[start + program.LENGTH]], kernels, threads)
+        assembly.nanoseconds += self.nanoseconds
+        assembly.free(*scratch)
+
+
+_templates: WeakKeyDictionary[Assembly, dict[Hashable, _Template]] = WeakKeyDictionary()
+
+
+def once_for_each_kind(
+    schedule: Callable[[Assembly, Sequence[Term], Memory], None],
+    assembly: Assembly,
+    terms: Sequence[Term],
+    memory: Memory,
+) -> None:
+    """Has the effect of `schedule(assembly, terms, memory)`."""
+    numbers: dict[Term, int] = {}
+    key: list[Hashable] = []
+    for term in terms:
+        if (structure := term.structure()) is None:
+            return schedule(assembly, terms, memory)
+        named = [numbers.setdefault(x, len(numbers)) for x in (*term.operands, *term.results)]
+        key.append((type(term), structure, *named))
+    places: dict[tuple[int, int], int] = {}
+    own: dict[Term, View] = {}
+    for x in numbers:
+        if (view := memory.get(x)) is not None:
+            view = own[x] = View(places.setdefault(view[:2], len(places) + 1), 0, view.dtype, view.strides)
+        key.append((x.type, x.space, x.reduced, view))
+    known = _templates.setdefault(assembly, {})
+    if (template := known.get(whole := tuple(key))) is None:
+        schedule(template := _Template(), terms, own)
+        known[whole] = template
+    template.add_to(assembly, [*places])
