@@ -47,6 +47,18 @@ def test_large_inputs_with_the_classes_last_in_memory(shape, rng):
     np.testing.assert_allclose(gradient.asnumpy() * labels.size, expected, rtol=1e-5, atol=1e-6)
 
 
+@pytest.mark.level1
+@pytest.mark.parametrize("classes", [5, 70])
+def test_the_fused_gradient_with_weights_and_smoothing_is_that_of_ordinary_operators(classes, rng):
+    x, weight = Tensor(rng.standard_normal((4, classes), np.float32)), Tensor(rng.random(classes, np.float32))
+
+    def loss(x, weight):
+        return ops.cross_entropy(x, Tensor([4, 0, -100, 2]), weight, label_smoothing=0.3)
+
+    fused, ordinary = ms.grad(loss)(x, weight), ms.grad(loss, (0, 1))(x, weight)[0]
+    np.testing.assert_allclose(fused.asnumpy(), ordinary.asnumpy(), atol=1e-6)
+
+
 def test_labels_may_keep_the_axis_of_the_classes_and_be_narrow(rng):
     x, labels = rng.standard_normal((5, 300), np.float32), np.array([0, 255, 7, 156, 3], np.uint8)
     losses = ops.nll_loss(Tensor(x), Tensor(labels[:, None]), reduction="none")

@@ -16,7 +16,15 @@ from msops.graph.types import (
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
 from msops.ops.loss_ops.base import checked_reduction, reduced
-from msops.ops.loss_ops.labels import Choice, LabelLoss, LabelLossGrad, check_weight, choice_of, shifted_logarithm
+from msops.ops.loss_ops.labels import (
+    Choice,
+    LabelLoss,
+    LabelLossGrad,
+    check_weight,
+    choice_of,
+    probabilities,
+    shifted_logarithm,
+)
 from msops.ops.math_ops import where
 from msops.ops.primitive import Primitive
 from msops.ops.product_ops.matrices import shape_of
@@ -30,6 +38,18 @@ from msops.ops.tape import Call, is_tracked, untaped
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
 
+_SHORT_ROW = 64
+
+
+def _keeps_offsets(logits: Tensor, classes: int) -> bool:
+    """Whether to keep what the gradient needs of the softmax. Short rows are quicker to compute again, side by side."""
+    return classes > _SHORT_ROW and is_tracked(logits)
+
+
+def _loss(choice: Choice, x: Tensor, labels: Tensor, weight: Any = 1.0, smoothing: float = 0.0) -> Tensor:
+    results = apply_many(LabelLoss, choice, x, labels, weight, smoothing)
+    return results[0] if choice.gives_more else results
+
 
 def _along_classes(op: str, weight: Tensor, x: Tensor, axis: int) -> Tensor:
     shape_of(op, "weight", weight)
@@ -38,9 +58,9 @@ def _along_classes(op: str, weight: Tensor, x: Tensor, axis: int) -> Tensor:
 
 
 def _by_parts(choice: Choice, x: Tensor, labels: Tensor, weight: Tensor, smoothing: float) -> Tensor:
-    """The loss where the weights need a gradient, or meet smoothing."""
+    """The loss in ordinary operators, which give the weights a gradient."""
     reduction, classes = checked_reduction(choice.name, choice.reduction), x.shape[choice.axis]
-    losses: Tensor = apply_many(LabelLoss, choice._replace(reduction="none", smooths=False), x, labels, 1.0, 0.0)
+    losses = _loss(choice._replace(reduction="none", smooths=False), x, labels)
     labels, spread = labels.reshape(losses.shape).astype(int64), _along_classes(choice.name, weight, x, choice.axis)
     counted = labels != choice.ignored
     shares = where(counted, spread.reshape(-1)[labels % classes], 0)  # `losses` checks the labels
@@ -55,13 +75,15 @@ def _by_parts(choice: Choice, x: Tensor, labels: Tensor, weight: Tensor, smoothi
 def _with_labels(
     op: str, from_logits: bool, x: Tensor, labels: Tensor, weight: Any, ignored: Any, reduction: str, smoothing: Any
 ) -> Tensor:
-    axis = 1 if len(shape_of(op, "input", x, 1)) > 1 else 0
+    axis = 1 if len(shape := shape_of(op, "input", x, 1)) > 1 else 0
     ignored = ignored if type(ignored) is int else checks.integer(op, "ignore_index", ignored)
     smoothing = 0.0 if type(smoothing) is float and not smoothing else probability(op, "label_smoothing", smoothing)
-    choice = choice_of(op, axis, from_logits, reduction, ignored, True, smoothing > 0)
-    if weight is not None and shape_of(op, "weight", weight, 1, 1) and (smoothing or is_tracked(weight)):
+    choice = choice_of(
+        op, axis, from_logits, reduction, ignored, True, smoothing > 0, from_logits and _keeps_offsets(x, shape[axis])
+    )
+    if weight is not None and shape_of(op, "weight", weight, 1, 1) and is_tracked(weight):
         return _by_parts(choice, x, labels, weight, smoothing)
-    return apply_many(LabelLoss, choice, x, labels, 1.0 if weight is None else weight, smoothing)
+    return _loss(choice, x, labels, 1.0 if weight is None else weight, smoothing)
 
 
 def nll_loss(
@@ -137,10 +159,13 @@ class SparseSoftmaxCrossEntropyWithLogits(Primitive):
         self.is_grad = checks.flag(self.name, "is_grad", is_grad)
 
     def __call__(self, logits: Tensor, labels: Tensor) -> Tensor:
-        choice = choice_of(self.name, max(len(shape_of(self.name, "logits", logits)) - 1, 0), True, "mean", None, False)
+        shape = shape_of(self.name, "logits", logits, 1)
+        choice = choice_of(
+            self.name, len(shape) - 1, True, "mean", None, False, False, _keeps_offsets(logits, shape[-1])
+        )
         shape_of(self.name, "labels", labels)
         if not self.is_grad:
-            return apply_many(LabelLoss, choice, logits, labels, 1.0, 0.0)
+            return _loss(choice, logits, labels)
         LabelLoss.infer(choice, logits._source.type, labels._source.type, FLOAT_SCALAR, FLOAT_SCALAR)
         return apply_many(LabelLossGrad, (choice, logits._source.type), softmax(logits), 1.0, labels, 1.0, 0.0)
 
@@ -184,8 +209,9 @@ class SoftmaxCrossEntropyWithLogits(Primitive):
         losses = reduced(at.type, total(terms, (1,), dtype), "none")
         if not at.attrs:
             return losses
-        formula = "maths.exp_of_nonpositive({0} - {1} - {2}) - {3}"
-        return losses, compute(at.node.results[1].type, formula, operands, dtype, cost=0.02 * dtype.itemsize)
+        return losses, compute(
+            at.node.results[1].type, "{0} - {1}", [probabilities(whole, *operands[:3]), labels], dtype
+        )
 
     @staticmethod
     def backward(call: Call, grad: Tensor) -> tuple[Tensor, None]:

@@ -1,6 +1,6 @@
 """The loss of scores against labels, as one operator that makes one pass over the scores, and its gradient.
 
-The backward pass computes the softmax again while a row is in the cache, which costs less than storing it.
+The backward pass computes the softmax again from two numbers for each sample, which costs less than storing it.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from msops.dtype import Type, bool_, int64
 from msops.errors import IndexOutOfRangeError, complaint
 from msops.graph.types import (
     TensorType,
+    reduced_type,
     result_type,
     strided_type,
     tensor_type,
@@ -30,7 +31,7 @@ from msops.ops.reduce_ops import float_for, total
 from msops.ops.reduce_ops.norms import check_floating
 from msops.ops.shape_ops.base import index_dtype, positions_along
 from msops.ops.softmax_ops import softmax
-from msops.ops.tape import Call
+from msops.ops.tape import Call, is_tracked
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
@@ -46,7 +47,8 @@ class Choice(NamedTuple):
     ignored: int | None  # the label of samples that do not count
     wraps: bool  # whether a negative label counts from the end
     smooths: bool = False
-    gives_total: bool = False  # whether the weight of all samples is a second result
+    #: Whether there are further results: for logits the two of `shifted_logarithm`, and else the weight of all samples
+    gives_more: bool = False
 
 
 choice_of = functools.lru_cache(maxsize=64)(Choice)  # looking one up takes less time than making it
@@ -65,6 +67,12 @@ def shifted_logarithm(x: Term, axis: int, dtype: Type) -> tuple[Term, Term]:
     return greatest, compute(
         result_type(dtype, sums.type.shape, [sums.type]), "maths.log({0})", [sums], dtype, cost=0.2
     )
+
+
+def probabilities(type: TensorType, x: Term, greatest: Term, rest: Term) -> Term:
+    """The softmax, from the results of `shifted_logarithm`."""
+    formula = "maths.exp_of_nonpositive({0} - {1} - {2})"
+    return compute(type, formula, [x, greatest, rest], type.dtype, cost=0.02 * type.dtype.itemsize)
 
 
 def _per_sample(x: Term, scores: TensorType, axis: int) -> Term:
@@ -98,9 +106,13 @@ class _Labels:
         index = source.cast(f"where({counts}, where({label} < 0, {label} + {{3}}, {label}), 0)", int64, dtype)
         self.index = Map(tensor_type(dtype, shape), index, labels, *scalars, itemsize=8)
         self.counted = Map(tensor_type(bool_, shape), counts, labels, scalars[0], itemsize=8)
+        #: The weights along the axis of the classes, and their sum
+        self.of_classes = weight
+        self.of_all_classes: Term = Constant(float(size))
         if not weight.type.scalar_kind:
             strides = [weight.type.strides[0] * (axis == choice.axis) for axis in range(len(shape))]
-            weight = self.pick(Alias(strided_type(weight.type.dtype, scores.shape, strides), weight))
+            self.of_classes = Alias(strided_type(weight.type.dtype, scores.shape, strides), weight)
+            self.of_all_classes, weight = sum_of_all(weight), self.pick(self.of_classes)
         self.weights = self.map(float_for(scores.dtype), "{0}", weight)
         is_plain = choice.ignored is None and weight.type.scalar_kind
         self.total = Constant(float(labels.type.size)) if is_plain else sum_of_all(self.weights)
@@ -117,7 +129,7 @@ class _Labels:
 class LabelLoss(Primitive):
     """From `(scores, labels, weight, smoothing)`, the loss that its `Choice` describes.
 
-    The weight is 1.0, or else a vector that gets no gradient, with which there is no smoothing.
+    The weight is 1.0, or else a vector that gets no gradient.
     """
 
     can_fail = True
@@ -138,34 +150,46 @@ class LabelLoss(Primitive):
         if not weight.scalar_kind:
             check_weight(name, weight, x.shape[axis])
         loss = tensor_type(x.dtype, shape if checked_reduction(name, choice.reduction) == "none" else ())
-        return (loss, tensor_type(x.dtype, ())) if choice.gives_total else loss
+        offset = reduced_type(float_for(x.dtype), x, (axis,), True)
+        more = (offset, offset) if choice.from_logits else (tensor_type(x.dtype, ()),)
+        return (loss, *more) if choice.gives_more else loss
 
     @staticmethod
     def lower(at: Lowering, x: Term, given: Term, weight: Term, smoothing: Term) -> Any:
         choice, dtype = at.attrs, float_for(x.type.dtype)
-        losses: Term = copy(tensor_type(dtype, given.type.shape), given)
-        weights: Term = Constant(0.0)
-        if x.type.size:
-            labels = _Labels(at, choice, x.type, given, weight)
-            score, weights = labels.pick(x), labels.total
-            if choice.smooths:
-                operands = [score, total(x, (choice.axis,), dtype), Constant(x.type.shape[choice.axis]), smoothing]
-                score = labels.map(dtype, "{0} * (1 - {3}) + {1} / {2} * {3}", *operands)
-            offsets = shifted_logarithm(x, choice.axis, dtype) if choice.from_logits else ()
-            formula = "({2} - {0} + {3}) * {1}" if offsets else "-{0} * {1}"
-            losses = labels.map(dtype, formula, score, labels.weights, *offsets)
-        loss = reduced(at.type, losses, choice.reduction, weights)
-        return (loss, reduced(at.node.results[1].type, weights, "none")) if choice.gives_total else loss
+        types = [result.type for result in at.node.results]
+        if not x.type.size:
+            nothing = copy(tensor_type(dtype, given.type.shape), given)
+            return reduced(at.type, nothing, choice.reduction), *[copy(type, Constant(0.0)) for type in types[1:]]
+        labels = _Labels(at, choice, x.type, given, weight)
+        offsets = shifted_logarithm(x, choice.axis, dtype) if choice.from_logits else ()
+        formula = "({2} - {0} + {3}) * {1}" if offsets else "-{0} * {1}"
+        losses = labels.map(dtype, formula, labels.pick(x), labels.weights, *offsets)
+        if choice.smooths:
+            whole = result_type(dtype, x.type.shape, [x.type])
+            sums = total(compute(whole, formula, [x, labels.of_classes, *offsets], dtype), (choice.axis,), dtype)
+            operands = [losses, sums, Constant(x.type.shape[choice.axis]), smoothing]
+            losses = labels.map(dtype, "{0} * (1 - {3}) + {1} / {2} * {3}", *operands)
+        more = [reduced(type, x, "none") for type, x in zip(types[1:], offsets or [labels.total], strict=False)]
+        return reduced(at.type, losses, choice.reduction, labels.total), *more
 
     @staticmethod
-    def backward(call: Call, grad: Tensor, *of_total: Tensor) -> Sequence[Tensor | None]:
+    def backward(call: Call, grad: Tensor, *of_others: Tensor) -> Sequence[Tensor | None]:
         choice, (x, *others) = call.attrs, call.operands
-        chances = softmax(x, choice.axis) if choice.from_logits else 0.0
+        if not choice.from_logits:
+            chances: Any = 0.0
+        elif not choice.gives_more or is_tracked(x, grad):  # for a higher order, they must be seen to depend on `x`
+            chances = softmax(x, choice.axis)
+        else:
+            chances, others = x, [*others, *call.results[1:]]
         return apply_many(LabelLossGrad, (choice, x._source.type), chances, grad, *others), None, None, None
 
 
 class LabelLossGrad(Primitive):
-    """`chances` less the targets, times each sample's share of `grad`. Its attributes add the scores' type."""
+    """`chances` less the targets, times each sample's share of `grad`. Its attributes add the scores' type.
+
+    If the two results of `shifted_logarithm` follow the other operands, logits stand in for the chances.
+    """
 
     can_fail = True
 
@@ -174,21 +198,27 @@ class LabelLossGrad(Primitive):
         return result_type(attrs[1].dtype, attrs[1].shape, [attrs[1]])
 
     @staticmethod
-    def lower(at: Lowering, chances: Term, grad: Term, given: Term, weight: Term, smoothing: Term) -> Term:
+    def lower(
+        at: Lowering, chances: Term, grad: Term, given: Term, weight: Term, smoothing: Term, *offsets: Term
+    ) -> Term:
         choice, shape, dtype = at.attrs[0], at.type.shape, float_for(at.type.dtype)
         if not at.type.size:
             return copy(at.type, chances)
-        labels = _Labels(at, choice, at.type, given, weight)
+        labels, whole = _Labels(at, choice, at.type, given, weight), result_type(dtype, shape, [at.type])
+        if offsets:
+            chances = probabilities(whole, chances, *offsets)
         grad = _per_sample(grad, at.type, choice.axis) if choice.reduction == "none" else grad
         divisor = labels.total if choice.reduction == "mean" else Constant(1.0)
         shares = labels.map(dtype, "{0} * {1} / {2}", labels.weights, grad, divisor)
         classes = positions_along(labels.index.type.dtype, shape[choice.axis], len(shape) - choice.axis - 1)
         formula = f"{{0}}.equals({{1}}).to(dtype.{dtype.name})"
-        targets = Map(result_type(dtype, shape, [at.type]), formula, classes, labels.index)
-        if choice.smooths:
-            operands = [targets, smoothing, Constant(shape[choice.axis])]
-            targets = compute(targets.type, "{0} * (1 - {1}) + {1} / {2}", operands, dtype)
-        return compute(at.type, "({0} - {1}) * {2}", [chances, targets, shares], dtype)
+        targets = Map(whole, formula, classes, labels.index)
+        if not choice.smooths:
+            return compute(at.type, "({0} - {1}) * {2}", [chances, targets, shares], dtype)
+        shares = labels.map(dtype, "{0} * (1 - {1})", shares, smoothing)
+        evenly = labels.map(dtype, "{0} / {1} * {2} / {3}", grad, divisor, smoothing, Constant(shape[choice.axis]))
+        operands = [chances, targets, shares, labels.of_all_classes, labels.of_classes, evenly]
+        return compute(at.type, "({0} - {1}) * {2} + ({0} * {3} - {4}) * {5}", operands, dtype, cost=0.03)
 
     @staticmethod
     def backward(call: Call, grad: Tensor) -> Sequence[Tensor | None]:
