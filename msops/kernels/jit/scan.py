@@ -48,7 +48,8 @@ class _Sum:
         return [earlier[0] + later[0]]
 
     def write(self, row: Lanes, column: Lanes, count: Lanes | None, state: State) -> None:
-        store(self.out.row(row) + column, cast(state[0], self.out.data.dtype), count)
+        dtype = self.out.data.dtype  # through float32, since the direct way to float16 would take most of the time
+        store(self.out.row(row) + column, cast(state[0].to(float32) if dtype is float16 else state[0], dtype), count)
 
 
 class _Product(_Sum):

@@ -8,7 +8,7 @@ from msops.kernels.jit.lanes import Lanes, iota, lesser, repeat_while, vector_of
 from msops.kernels.jit.memory import Tile, load, store
 from msops.kernels.jit.staging import staged
 
-_WIDTH = 16  # searches at once, so that their loads overlap
+_WIDTH = 32  # searches at once, so that their loads overlap
 
 
 @staged

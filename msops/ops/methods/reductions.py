@@ -15,14 +15,20 @@ if TYPE_CHECKING:
 
 def _axis_and_keep(op: str, axis: Any, keep: Any, others: dict[str, Any]) -> tuple[Any, Any]:
     """The two arguments of a reduction, under any of their names."""
-    if others:
-        axis = either(op, None, axis=axis, dim=others.pop("dim", None))
-        keep = either(
-            op, False, keep_dims=keep, keepdim=others.pop("keepdim", False), keepdims=others.pop("keepdims", False)
-        )
-        if others:
-            raise TypeError(f"For '{op}', there is no argument {next(iter(others))!r}.")
+    for name, value in others.items():
+        if name == "dim":
+            axis = value if axis is None else either(op, None, axis=axis, dim=value)
+        elif name in ("keepdim", "keepdims", "keep_dims"):
+            keep = value if keep is False else either(op, False, keep_dims=keep, keepdim=value)
+        else:
+            raise TypeError(f"For '{op}', there is no argument {name!r}.")
     return axis, keep
+
+
+def _ddof(op: str, ddof: Any, others: dict[str, Any], default: int) -> Any:
+    if "correction" in others:
+        return either(op, None, ddof=ddof, correction=others.pop("correction"))
+    return default if ddof is None else ddof
 
 
 class ReductionMethods(Operand):
@@ -55,50 +61,66 @@ class ReductionMethods(Operand):
         **others: Any,
     ) -> Tensor:
         """`sum(dim, keepdim, dtype=...)` or `sum(axis, dtype, keepdims, initial)`."""
-        if not isinstance(keep_dims, bool):
+        if type(keep_dims) is not bool:
             dtype, keep_dims = dtype or keep_dims, False
-        result = reduce_ops.sum(self, *_axis_and_keep("sum", axis, keep_dims or keepdims, others), dtype=dtype)
+        keep = keep_dims or keepdims
+        if others:
+            axis, keep = _axis_and_keep("sum", axis, keep, others)
+        result = reduce_ops.sum(self, axis, keep, dtype=dtype)
         return result if initial is None else result + initial
 
     def mean(self: Any, axis: Any = None, keep_dims: bool = False, *, dtype: Any = None, **others: Any) -> Tensor:
-        return reduce_ops.mean(self, *_axis_and_keep("mean", axis, keep_dims, others), dtype=dtype)
+        if others:
+            axis, keep_dims = _axis_and_keep("mean", axis, keep_dims, others)
+        return reduce_ops.mean(self, axis, keep_dims, dtype=dtype)
 
     def prod(self: Any, axis: Any = None, keep_dims: bool = False, dtype: Any = None, **others: Any) -> Tensor:
-        return reduce_ops.prod(self, *_axis_and_keep("prod", axis, keep_dims, others), dtype)
+        if others:
+            axis, keep_dims = _axis_and_keep("prod", axis, keep_dims, others)
+        return reduce_ops.prod(self, axis, keep_dims, dtype)
 
     def var(self: Any, axis: Any = None, ddof: Any = None, keepdims: bool = False, **others: Any) -> Tensor:
         """`var(axis, ddof=0, keepdims)` or `var(dim, correction=1, keepdim)`."""
-        ddof = either("var", None, ddof=ddof, correction=others.pop("correction", None))
-        ddof = int("dim" in others or "keepdim" in others) if ddof is None else ddof
-        axis, keep = _axis_and_keep("var", axis, keepdims, others)
-        return reduce_ops.var(self, axis, ddof, keep)
+        if others:
+            ddof = _ddof("var", ddof, others, int("dim" in others or "keepdim" in others))
+            axis, keepdims = _axis_and_keep("var", axis, keepdims, others)
+        return reduce_ops.var(self, axis, 0 if ddof is None else ddof, keepdims)
 
     def std(self: Any, axis: Any = None, ddof: Any = None, keepdims: bool = False, **others: Any) -> Tensor:
         """`std(axis, ddof=0, keepdims)` or, as on MindSpore's CPU, `std(dim, correction=0, keepdim)`."""
-        ddof = either("std", None, ddof=ddof, correction=others.pop("correction", None))
-        axis, keep = _axis_and_keep("std", axis, keepdims, others)
-        return reduce_ops.std(self, axis, 0 if ddof is None else ddof, keep)
+        if others:
+            ddof = _ddof("std", ddof, others, 0)
+            axis, keepdims = _axis_and_keep("std", axis, keepdims, others)
+        return reduce_ops.std(self, axis, 0 if ddof is None else ddof, keepdims)
 
     def any(self: Any, axis: Any = None, keep_dims: bool = False, **others: Any) -> Tensor:
-        return reduce_ops.any(self, *_axis_and_keep("any", axis, keep_dims, others))
+        if others:
+            axis, keep_dims = _axis_and_keep("any", axis, keep_dims, others)
+        return reduce_ops.any(self, axis, keep_dims)
 
     def all(self: Any, axis: Any = None, keep_dims: bool = False, **others: Any) -> Tensor:
-        return reduce_ops.all(self, *_axis_and_keep("all", axis, keep_dims, others))
+        if others:
+            axis, keep_dims = _axis_and_keep("all", axis, keep_dims, others)
+        return reduce_ops.all(self, axis, keep_dims)
 
     def argmax(self: Any, axis: Any = None, keepdims: bool = False, **others: Any) -> Tensor:
-        return reduce_ops.argmax(self, *_axis_and_keep("argmax", axis, keepdims, others))
+        if others:
+            axis, keepdims = _axis_and_keep("argmax", axis, keepdims, others)
+        return reduce_ops.argmax(self, axis, keepdims)
 
     def argmin(self: Any, axis: Any = None, keepdims: bool = False, **others: Any) -> Tensor:
-        return reduce_ops.argmin(self, *_axis_and_keep("argmin", axis, keepdims, others))
+        if others:
+            axis, keepdims = _axis_and_keep("argmin", axis, keepdims, others)
+        return reduce_ops.argmin(self, axis, keepdims)
 
-    def max(self: Any, *arguments: Any, **named: Any) -> Any:
+    def max(self: Any, dim: Any = None, keepdim: bool = False, **others: Any) -> Any:
         """`max(dim, keepdim)` gives values and indices. `max()` and `max(axis=..., keepdims=..., initial=...,
         where=...)` give values, unless asked to `return_indices`."""
-        return _extreme("max", reduce_ops.max, reduce_ops.amax, self, *arguments, **named)
+        return _extreme("max", reduce_ops.max, reduce_ops.amax, self, dim, keepdim, others)
 
-    def min(self: Any, *arguments: Any, **named: Any) -> Any:
+    def min(self: Any, dim: Any = None, keepdim: bool = False, **others: Any) -> Any:
         """See `max`."""
-        return _extreme("min", reduce_ops.min, reduce_ops.amin, self, *arguments, **named)
+        return _extreme("min", reduce_ops.min, reduce_ops.amin, self, dim, keepdim, others)
 
     def argmax_with_value(self: Any, axis: int = 0, keep_dims: bool = False) -> tuple[Tensor, Tensor]:
         """The values and the indices of `ops.max`."""
@@ -109,7 +131,9 @@ class ReductionMethods(Operand):
         return reduce_ops.min(self, axis, keep_dims)
 
     def nansum(self: Any, axis: Any = None, keepdims: bool = False, *, dtype: Any = None, **others: Any) -> Tensor:
-        return reduce_ops.nansum(self, *_axis_and_keep("nansum", axis, keepdims, others), dtype=dtype)
+        if others:
+            axis, keepdims = _axis_and_keep("nansum", axis, keepdims, others)
+        return reduce_ops.nansum(self, axis, keepdims, dtype=dtype)
 
     def count_nonzero(self: Any, axis: Any = None, keep_dims: bool = False, dtype: Any = None, **others: Any) -> Tensor:
         axis, keep = _axis_and_keep("count_nonzero", axis, keep_dims, others)
@@ -163,16 +187,14 @@ class ReductionMethods(Operand):
         return sort_ops.searchsorted(self, v, out_int32=True, side=side, sorter=sorter)
 
 
-def _extreme(
-    op: str, with_index: Any, alone: Any, x: Tensor, dim: Any = None, keepdim: bool = False, **others: Any
-) -> Any:
+def _extreme(op: str, with_index: Any, alone: Any, x: Tensor, dim: Any, keepdim: bool, others: dict[str, Any]) -> Any:
     if not others:
         if dim is None:
             return alone(x)
         return (alone if isinstance(dim, tuple | list) else with_index)(x, dim, keepdim)
     options = {name: others.pop(name) for name in ("initial", "where") if name in others}
     axis, return_indices = others.pop("axis", None), others.pop("return_indices", False)
-    axis, keep = _axis_and_keep(op, axis, False, {**others, "dim": dim, "keepdim": keepdim})
+    axis, keep = _axis_and_keep(op, axis, keepdim, {**others, "dim": dim})
     if isinstance(axis, tuple | list):
         return alone(x, axis, keep, **options)
     results = with_index(x, axis, keep, **options)

@@ -15,6 +15,7 @@ from msops.graph.types import Shape, TensorType, reduced_type, result_type, tens
 from msops.ops import arguments, checks
 from msops.ops.applying import apply
 from msops.ops.primitive import Primitive
+from msops.ops.recording import Operand
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
@@ -131,4 +132,4 @@ def as_float(x: Tensor) -> Tensor:
 
 def float_result(x: Tensor) -> Type | None:
     """The `dtype` for a reduction that gives floats: that of the input, or float32 for integers and bool."""
-    return None if getattr(x, "dtype", float32).kind == "f" else float32
+    return float32 if isinstance(x, Operand) and x._source.type.dtype.kind != "f" else None

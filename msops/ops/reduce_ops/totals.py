@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from msops.compiler.tasks.reductions import Reducer, reduce
 from msops.compiler.terms import Constant, Term, compute, copy
-from msops.dtype import bool_, float32, float64, int32, int64, uint8
+from msops.dtype import bool_, float64, int32, int64, uint8
 from msops.graph.types import Shape, TensorType
 from msops.kernels import source
 from msops.ops import arguments, checks
-from msops.ops.reduce_ops.base import Attrs, Reduction, apply_reduction, as_float, total
+from msops.ops.recording import Operand
+from msops.ops.reduce_ops.base import Attrs, Reduction, apply_reduction, as_float, float_for, total
 from msops.ops.scan_ops import CumProd
 from msops.ops.tape import Call
 
@@ -25,7 +26,7 @@ def _truth(name: str, x: Term, axes: Shape) -> Term:
 
 def _widened(x: Tensor, dtype: Any) -> Any:
     """By default, sums and products of integers are int64."""
-    return int64 if dtype is None and getattr(x, "dtype", float32).kind in "biu" else dtype
+    return int64 if dtype is None and isinstance(x, Operand) and x._source.type.dtype.kind != "f" else dtype
 
 
 class ReduceSum(Reduction):
@@ -69,15 +70,30 @@ def reduce_sum(x: Tensor, axis: Ints | None = ()) -> Tensor:
     return apply_reduction(ReduceSum, x, axis, False)
 
 
+class NanSum(ReduceSum):
+    """See `nansum`."""
+
+    @staticmethod
+    def reduced(x: Term, axes: Shape, type: TensorType) -> Term:
+        return copy(
+            type, reduce(Reducer("add", float_for(type.dtype), float64, "where({0}.equals({0}), {0}, 0)"), x, axes)
+        )
+
+    @classmethod
+    def backward(cls, call: Call, grad: Tensor) -> tuple[Tensor]:
+        return (cls.with_axes(call, grad).where(~call.operands[0].isnan(), 0),)
+
+
 def nansum(input: Tensor, axis: Ints | None = None, keepdims: bool = False, *, dtype: Any = None) -> Tensor:
     """The sum of the elements that are not NaN. It has the input's dtype, but for bool.
 
     >>> ops.nansum(Tensor([1.0, np.nan, 2.0])).item()
     3.0
     """
-    if getattr(input, "dtype", bool_) is bool_:
-        return sum(input, axis, keepdims, dtype=dtype)
-    result = apply_reduction(ReduceSum, input.where(~input.isnan(), 0), axis, keepdims)
+    own = getattr(input, "dtype", bool_)
+    result = apply_reduction(
+        NanSum if own.kind == "f" else ReduceSum, input, axis, keepdims, int64 if own is bool_ else None
+    )
     return result if dtype is None else result.astype(dtype)
 
 

@@ -94,6 +94,16 @@ def axes_of(x, axis):
     return tuple(range(x.ndim)) if axis == () else tuple(int(n) % x.ndim for n in np.ravel(axis))
 
 
+def as_matrix(rows):
+    """Some of NumPy's functions refuse its highest ranks."""
+    return rows.reshape(math.prod(rows.shape[:-1]), rows.shape[-1])
+
+
+def along(x, indices, axis):
+    rows, picks = np.moveaxis(x, axis, -1), np.moveaxis(indices, axis, -1)
+    return np.moveaxis(np.take_along_axis(as_matrix(rows), as_matrix(picks), 1).reshape(picks.shape), -1, axis)
+
+
 def _loop(combine, dtype=None):
     """The reference that gives `combine` each group of elements as a list of Python numbers."""
 
@@ -204,7 +214,7 @@ def _with_value(primitive, pick):
 
     def reference(x, axis, keepdims):
         indices = getattr(np, f"arg{name}")(np.atleast_1d(x), axis, keepdims=True)
-        results = indices, np.take_along_axis(np.atleast_1d(x), indices, axis)
+        results = indices, along(np.atleast_1d(x), indices, axis)
         return tuple(y if keepdims and x.ndim else y.squeeze(axis) for y in results)
 
     return Record(

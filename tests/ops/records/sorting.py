@@ -9,14 +9,14 @@ from msops.ops import operations as P
 from ..arrays import ALL_DTYPES, FLOATS, INTEGERS, random_array
 from ..samples import _dims
 from .base import Bad, Record, configured, function_only, matrix, method
-from .reductions import BAD_AXES
+from .reductions import BAD_AXES, along, as_matrix
 
 _MATRIX = matrix("float32") * 7 % 5
 
 
 def _at(x, indices, axis):
     """The values at the indices, and the indices. A 0-d input gives 0-d results."""
-    results = np.take_along_axis(np.atleast_1d(x), indices, axis), indices
+    results = along(np.atleast_1d(x), indices, axis), indices
     return results if x.ndim else tuple(y.reshape(()) for y in results)
 
 
@@ -24,10 +24,10 @@ def first_in_order(x, axis, descending, k=None):
     """A descending sort is stable too: it is the reverse of the ascending sort of the reversed row."""
     rows = np.moveaxis(np.atleast_1d(x), axis, -1)
     if descending:
-        order = rows.shape[-1] - 1 - np.argsort(rows[..., ::-1], kind="stable")[..., ::-1]
+        order = rows.shape[-1] - 1 - np.argsort(as_matrix(rows)[:, ::-1], kind="stable")[:, ::-1]
     else:
-        order = np.argsort(rows, kind="stable")
-    return _at(x, np.moveaxis(order[..., :k], -1, axis).astype(np.int32), axis)
+        order = np.argsort(as_matrix(rows), kind="stable")
+    return _at(x, np.moveaxis(order.reshape(rows.shape)[..., :k], -1, axis).astype(np.int32), axis)
 
 
 def _sorted_by_python(x, axis, descending):
