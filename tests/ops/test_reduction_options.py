@@ -5,6 +5,7 @@ import pytest
 
 import msops as ms
 from msops import Tensor, ops
+from msops.kernels.loader import loaded_count
 from msops.ops import operations as P
 
 pytestmark = pytest.mark.level0
@@ -95,3 +96,32 @@ def test_layer_norm_shares_one_loop_with_a_residual_add(rng):
     x, y = (Tensor(rng.standard_normal((64, 256), np.float32)) for _ in range(2))
     (run,) = ms.explain(lambda x, y: ops.layer_norm(x + y, 256), x, y).runs
     assert sum(len(part.loops) for part in run.parts) == 1
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: ops.argmax(x * 2, 0),
+        lambda x: ops.sort(x, 0),
+        lambda x: ops.topk(x.reshape(-1), 3),
+        lambda x: ops.cumsum(x, 1),
+        ms.grad(lambda x: ops.layer_norm(x, 48) * x),
+    ],
+    ids=["argmax", "sort", "topk", "cumsum", "layer_norm"],
+)
+def test_a_new_batch_size_compiles_nothing(function):
+    function(Tensor(np.ones((4, 48), np.float32)))
+    before = loaded_count()
+    for rows in 2, 9, 300, 20_000:
+        function(Tensor(np.ones((rows, 48), np.float32)))
+    assert loaded_count() == before
+
+
+def test_extremes_fuse_with_what_comes_before_and_after(rng):
+    def function(x, w):
+        values, indices = (x @ w + 1).max(1, True)
+        return values * 2, indices + 1, (x - x.min(0)[0]).median(1)[0], x.argmin(1) * x.sum(1)
+
+    for rows, n in (5, 7), (300, 10), (70, 300), (1000, 40):
+        x, w = (Tensor(rng.integers(-9, 9, shape).astype(np.float32)) for shape in [(rows, n), (n, n)])
+        assert [y.tolist() for y in ms.jit(function)(x, w)] == [y.tolist() for y in function(x, w)]

@@ -7,8 +7,9 @@ from collections.abc import Mapping
 
 from msops.compiler.assembly import Assembly
 from msops.compiler.loop import Loop, threads_for
-from msops.compiler.staging import Plane, flatten, readable, writable, write_back
-from msops.compiler.terms import Cut, Routine, Sibling, Task, Term
+from msops.compiler.staging import Plane, readable
+from msops.compiler.tasks.along import Along, inner_size, kept_axes, neighbours, side_by_side, writing
+from msops.compiler.terms import Cut, Sibling, Task, Term
 from msops.compiler.views import Space, View
 from msops.dtype import int64
 from msops.graph.types import TensorType, dense_strides, tensor_type
@@ -18,7 +19,6 @@ from msops.kernels.catalog import KEY_PADDING, TALLY_WORDS, columns_at_once, key
 _LONG = 1 << 17  # the keys of a longer row would not stay in the cache
 _SHARED_FROM = 1 << 15  # a longer row is worth sharing among threads that would have none
 _CHUNK = 1 << 12
-_TRANSPOSED_BYTES = 2 << 20
 _COST = 0.25
 
 
@@ -45,51 +45,39 @@ class _Kth(Task):
         self.cost = _COST + (0 if self.across else 60 / self.n)
 
     def wishes(self, space: Space, memory: Mapping[Term, View]) -> dict[int, int]:
-        """If the axis is not the fastest, take enough rows to use the cache lines that they lie in."""
-        kept, itemsize = space.kept(), self.type.dtype.itemsize
-        if not kept or kept[-1] != len(space.sizes) - 1:
-            return {}
-        if self.across:
-            return {kept[-1]: 4 * columns_at_once(self.type.dtype)}
-        return {kept[-1]: max(1, min(max(16, 64 // itemsize), _TRANSPOSED_BYTES // (self.n * itemsize)))}
+        if self.across and inner_size(space) > 1:
+            return {len(space.sizes) - 1: 4 * columns_at_once(self.type.dtype)}
+        return neighbours(space, self.n, self.type.dtype.itemsize)
 
     def emit(self, loop: Loop, space: Space, tiles: Mapping[Term, View], memory: Mapping[Term, View]) -> None:
         kernels, key = catalog.selections(self.type.dtype), key_type(self.type.dtype)
         x, k = tiles[self.operands[0]], space.project(memory[self.operands[1]])
         results, along = [tiles[result] for result in self.results], space.reduced
         if self.across:
-            kept = [axis for axis in loop.axes if axis not in along]
-            columns = flatten(loop, kept)
-            if len(loop.run(results, columns)) < len(columns):
-                columns = loop.run(results, kept)
+            kept = kept_axes(loop, space)
+            columns = side_by_side(loop, kept, results)
             x = readable(loop, x, Plane(loop.axes, columns))
             keys = loop.scratch(key, count=self.n * columns_at_once(self.type.dtype))
-            plain = [writable(loop, view, Plane(kept, columns)) for view in results]
-            loop.call(kernels.columns, [*plain, x, k, keys], loop.axes, columns, along)
-            for view, written in zip(results, plain, strict=True):
-                write_back(loop, view, written, Plane(kept, columns))
+            with writing(loop, results, Plane(kept, columns)) as plain:
+                loop.call(kernels.columns, [*plain, x, k, keys], loop.axes, columns, along)
         else:
             x = readable(loop, x, Plane(loop.axes, along))
             buffers = [loop.scratch(key, count=self.n + KEY_PADDING) for _ in range(3)]
             loop.call(kernels.rows, [*results, x, k, *buffers], loop.axes, along)
 
 
-class _LongKth(Routine):
+class _LongKth(Along):
     """See `kernels/jit/kth_long.py`."""
 
     def __init__(self, type: TensorType, x: Term, axis: int, k: Term) -> None:
-        super().__init__(type, x, k)
-        self.axis = axis
+        super().__init__(type, axis, x, k)
 
     def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
         if not self.type.size:
             return
         kernels, key = catalog.selections(self.type.dtype), key_type(self.type.dtype)
-        shape, rows = self.operands[0].type.shape, self.type.size
-        views = [memory[term] for term in (*self.results, *self.operands)]
-        space = Space(shape, [view.broadcast(len(shape)) for view in views], [self.axis])
-        values, indices, x, k = map(space.project, views)
-        (along,), n = space.reduced, shape[self.axis]
+        space, (values, indices, x, k) = self.project(memory)
+        (along,), n, rows = space.reduced, self.n, self.type.size
 
         samples = int(n ** (2 / 3) / 4)
         margin = 2 * math.isqrt(samples) + 1  # four standard deviations of the rank of the k-th key in the sample
@@ -103,8 +91,8 @@ class _LongKth(Routine):
         with Loop(assembly, space.sizes, 8 * rows * samples, 1, whole_rows) as loop:
             buffers = [loop.scratch(key, count=samples + KEY_PADDING) for _ in range(3)]
             loop.call(kernels.bracket, [state, x, k, *buffers], [along], [along], constants=[samples, margin])
-        neighbours = {axis: 16 for axis in range(along + 1, len(space.sizes))[-1:]}
-        with Loop(assembly, space.sizes, 0.1 * space.size, 1, {along: _CHUNK, **neighbours}, [along]) as loop:
+        beside = {axis: 16 for axis in range(along + 1, len(space.sizes))[-1:]}
+        with Loop(assembly, space.sizes, 0.1 * space.size, 1, {along: _CHUNK, **beside}, [along]) as loop:
             loop.split = along
             views = [
                 state,
