@@ -197,7 +197,7 @@ def test_loops_and_changing_masks_need_few_plans(mode):
 @pytest.mark.level0
 @pytest.mark.parametrize(
     ("key", "error"),
-    [([0, 3], BAD_INDEX), (([0, 1], [0, -5]), BAD_INDEX), (Tensor(3), BAD_INDEX), ((..., Tensor([4])), BAD_INDEX),
+    [([0, 3], BAD_INDEX), (([0] * 20, [0, -5] * 10), BAD_INDEX), (Tensor(3), BAD_INDEX), ((..., Tensor([4])), BAD_INDEX),
      (([0], [0], [0]), IndexError), (([0, 1], [0, 1, 2]), IndexError), ([True, False], IndexError),
      (Tensor(np.ones((3, 3), bool)), IndexError), ([0.5], IndexError), (Tensor(1.0), IndexError),
      ([[0], [0, 1]], IndexError), (["a"], IndexError), ((..., [0], ...), IndexError), ([2**70], IndexError)],
@@ -266,3 +266,20 @@ def test_a_loop_of_writes_under_grad_keeps_no_copies(mode):
     finally:
         tracemalloc.stop()
     assert held[1] < 10 * x.nbytes
+
+
+@pytest.mark.parametrize("size", [5, 300])
+def test_indices_that_are_computed_in_the_same_loop(size, rng):
+    def function(x, i, argmax):
+        j, best = i - 1, argmax(x, 1, keepdims=True)
+        diagonal = x[j, j]
+        return (
+            diagonal * x[diagonal, i] - x[i * -1, diagonal - 1],
+            x[best, i],
+            x[best[:, 0], i],
+            x[i[:, None], best].sum(1),
+        )
+
+    x, i = rng.integers(0, size, (size, size)), rng.integers(0, size, size)
+    ours = Net(lambda x, i: function(x, i, lambda x, axis, keepdims: ops.argmax(x, axis, keepdims)))
+    assert_same([result.asnumpy() for result in ours(Tensor(x), Tensor(i))], function(x, i, np.argmax))

@@ -6,10 +6,9 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from msops.compiler.assembly import Assembly
 from msops.compiler.loop import Loop
 from msops.compiler.tasks.gather import Gather
-from msops.compiler.terms import Alias, Lowering, Routine, Term, seen_as
+from msops.compiler.terms import Alias, Lowering, Task, Term, seen_as
 from msops.compiler.views import Space, View
 from msops.dtype import int64
 from msops.errors import IndexOutOfRangeError, complaint
@@ -89,28 +88,27 @@ def locate(at: Lowering, access: Access, x: TensorType, operands: Sequence[Term]
     return Located(offsets, size, unit, start, 0, 0, parts[0].fault._replace(dtype=int64))
 
 
-class _Offsets(Routine):
+class _Offsets(Task):
     """`first` plus each checked index times its stride, in steps of `unit`."""
 
     def __init__(self, type: TensorType, parts: Sequence[Located], unit: int, first: int) -> None:
-        super().__init__(type, *[part.positions for part in parts])
+        super().__init__(type, *{part.positions: None for part in parts})  # a tile is released once for each operand
         self.parts, self.unit, self.first = parts, unit, first
-
-    def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
-        kernels = [Kernel("gather", "add_offsets", (int64, int64, index.type.dtype)) for index in self.operands]
-        for kernel in kernels:
+        self.numbers = [self.operands.index(part.positions) for part in parts]
+        self.tiled, self.cost = len(self.operands), 0.3 * len(parts)
+        self.kernels = [Kernel("gather", "add_offsets", (int64, int64, part.positions.type.dtype)) for part in parts]
+        for kernel in self.kernels:
             address_of(kernel)
-        if not self.type.size:
-            return
-        views = [memory[term] for term in (self, *self.operands)]
-        space = Space(self.type.shape, [view.broadcast(len(self.type.shape)) for view in views])
-        out, *indices = map(space.project, views)
-        before = space.project(assembly.table([self.first]))
-        with Loop(assembly, space.sizes, 0.6 * space.size * len(indices), 1 << 11, {}) as loop:
-            for kernel, index, part in zip(kernels, indices, self.parts, strict=True):
-                tiles, constants = [out, before, index], [part.least, part.size, part.stride // self.unit]
-                loop.call(kernel, tiles, loop.axes, loop.longest_run(tiles, loop.axes), None, constants, part.fault)
-                before = out
+
+    def emit(self, loop: Loop, space: Space, tiles: Mapping[Term, View], memory: Mapping[Term, View]) -> None:
+        out, before = tiles[self], space.project(loop.assembly.table([self.first]))
+        for kernel, number, part in zip(self.kernels, self.numbers, self.parts, strict=True):
+            views = [out, before, tiles[self.operands[number]]]
+            constants = [part.least, part.size, part.stride // self.unit]
+            columns = loop.run(views, loop.axes)
+            columns = columns if loop.extent(columns) >= 8 else loop.longest_run(views, loop.axes)
+            loop.call(kernel, views, loop.axes, columns, None, constants, part.fault)
+            before = out
 
 
 def take(at: Lowering, access: Access, x: Term, operands: Sequence[Term]) -> Term:

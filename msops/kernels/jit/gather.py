@@ -6,9 +6,11 @@ from msops.dtype import int64
 from msops.kernels.catalog import GATHER_WIDTH
 from msops.kernels.jit import emit
 from msops.kernels.jit.basics import address_of, advance, from_start, lesser, outside, prefetch, row_of, tile_width
-from msops.kernels.jit.lanes import Lanes, any_true, register_width, vector_of
+from msops.kernels.jit.lanes import Lanes, any_true, choose, register_width, vector_of
 from msops.kernels.jit.memory import CACHE_LINE, Pointer, Tile, load, store, store_or_stream
 from msops.kernels.jit.staging import staged
+
+_OFFSETS_WIDTH = 8
 
 
 @staged
@@ -25,13 +27,38 @@ def check_indices(rows: int, columns: int, index: Tile, least: int, size: int) -
     return 0
 
 
+@staged
+def _spaced(source: Pointer, step: Lanes) -> Lanes:
+    def one_by_one() -> Lanes:
+        return vector_of([source[step * lane] for lane in range(_OFFSETS_WIDTH)])
+
+    return choose(step.equals(1), lambda: load(source, _OFFSETS_WIDTH), one_by_one)
+
+
+@staged
+def _any_refused(picks: Lanes, least: Lanes, size: Lanes) -> Lanes:
+    return any_true(is_refused(picks, least, size))
+
+
+@staged
+def _store_offsets(to: Pointer, earlier: Lanes, picks: Lanes, size: Lanes, step: Lanes) -> None:
+    store(to, earlier + from_start(picks, size) * step)
+
+
 def add_offsets(rows: int, columns: int, out: Tile, before: Tile, index: Tile, least: int, size: int, step: int) -> int:
     for row in range(rows):
-        to, earlier, picks = row_of(out, row), row_of(before, row), row_of(index, row)
-        for i in range(columns):
+        to, earlier, picks, i = row_of(out, row), row_of(before, row), row_of(index, row), 0
+        while out.step == 1 and i + _OFFSETS_WIDTH <= columns:
+            some = _spaced(advance(picks, i * index.step), index.step)
+            if _any_refused(some, least, size):
+                break
+            _store_offsets(advance(to, i), _spaced(advance(earlier, i * before.step), before.step), some, size, step)
+            i += _OFFSETS_WIDTH
+        while i < columns:  # the last few, or those up to the bad index
             if is_refused(picks[i * index.step], least, size):
                 return address_of(picks, i * index.step)
             to[i * out.step] = earlier[i * before.step] + from_start(picks[i * index.step], size) * step
+            i += 1
     return 0
 
 
