@@ -56,10 +56,6 @@ def gathers(dtype: Type, index: Type) -> tuple[Kernel, Kernel]:
     return kernels
 
 
-def copy_bytes() -> Kernel:
-    return Kernel("copy", "copy_bytes", (int8, int8))
-
-
 def check_indices(index: Type) -> Kernel:
     return Kernel("gather", "check_indices", (index,))
 

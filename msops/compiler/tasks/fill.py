@@ -10,7 +10,8 @@ from msops.compiler.generated import Generated
 from msops.compiler.loop import Loop
 from msops.compiler.schedule import schedule_copy
 from msops.compiler.tasks.gather import check_indices
-from msops.compiler.terms import Lowering, Map, Routine, Term, copy
+from msops.compiler.tasks.pieces import row_copy
+from msops.compiler.terms import Lowering, Map, Routine, Term
 from msops.compiler.views import Space, View, without
 from msops.dtype import Type, bool_
 from msops.graph.types import TensorType, tensor_type
@@ -79,13 +80,7 @@ class _Scatter(Routine):
 
     def kernels(self) -> list[Kernel]:
         index = self.operands[1].type.dtype
-        copying = copy(self.type, self.operands[0])
-        return [
-            catalog.scatter_value(self.type.dtype, index),
-            catalog.check_indices(index),
-            catalog.copy_bytes(),
-            Generated([copying], [copying]).kernel,
-        ]
+        return [catalog.scatter_value(self.type.dtype, index), catalog.check_indices(index), row_copy(self.type.dtype)]
 
     def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
         x, index, value = self.operands

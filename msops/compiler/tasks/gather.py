@@ -125,7 +125,7 @@ class Gather(Task):
         farther = [step for step in x.strides if abs(step) > abs(stride) and self.strip is None]
         x_ahead = min(farther, key=abs, default=0)
         x_ahead *= 1 if abs(x_ahead) >= 256 or not x_ahead else 1024 // abs(x_ahead)
-        is_plain = stride == 1 and not any(places)
+        is_plain = period == GATHER_WIDTH and (places == [*range(2 * period)] or (stride == 1 and not any(places)))
         hints = [loop.streams(plain, columns), loop.ahead(index, rows, columns), x_ahead, is_plain]
         views, constants = [plain, index, x, loop.assembly.table(places)], [self.size, stride, period, period_step]
         loop.call(of_elements, views, loop.axes, columns, rows, constants + hints, self.fault)

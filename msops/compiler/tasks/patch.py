@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msops.compiler.assembly import Assembly
-from msops.compiler.generated import Generated
 from msops.compiler.loop import NANOSECONDS_PER_BYTE, Loop
 from msops.compiler.schedule import schedule, schedule_copy
+from msops.compiler.tasks.pieces import row_copy
 from msops.compiler.terms import Input, Joined, Routine, Term, compute, copy
 from msops.compiler.views import View
 from msops.dtype import Type, float16, float32, int8
 from msops.graph.types import TensorType, result_type, tensor_type
-from msops.kernels import catalog
 from msops.kernels.loader import Kernel, address_of
 from msops.runtime.device import cache_bytes
 
@@ -26,14 +24,10 @@ def as_dtype(x: Term, dtype: Type) -> Term:
     return x if x.type.dtype is dtype and not x.type.scalar_kind else copy(result_type(dtype, x.type.shape), x)
 
 
-@functools.cache
 def load_copies(dtype: Type) -> None:
     """Other sizes are copied in other ways, and a new shape must compile nothing."""
-    type = tensor_type(dtype, (2,))
-    copying = copy(type, Input(type, 0))
-    catalog.copies(dtype)
-    for kernel in _CLEAR, catalog.copy_bytes(), Generated([copying], [copying]).kernel:
-        address_of(kernel)
+    row_copy(dtype)
+    address_of(_CLEAR)
 
 
 class FromBase(Routine):

@@ -85,8 +85,9 @@ def all_inside(picks: Pointer, size: Lanes) -> Lanes:
 
 
 @staged
-def _move_plainly(to: Pointer, source: Pointer, picks: Pointer, stream: Lanes) -> None:
-    store_or_stream(to, vector_of([source[picks[lane]] for lane in range(GATHER_WIDTH)]), stream)
+def _move_plainly(to: Pointer, source: Pointer, picks: Pointer, step: int, stride: Lanes, stream: Lanes) -> None:
+    elements = [source[picks[lane].to(int64) * stride + lane * step] for lane in range(GATHER_WIDTH)]
+    store_or_stream(to, vector_of(elements), stream)
 
 
 @staged
@@ -114,7 +115,7 @@ def gather(
     """A row of `out` and of `index` is contiguous, but may be several short rows of `x` end to end.
 
     Column i of `x` is at `places[i % period] + i // period * period_step`. `places` goes on for a vector past `period`.
-    It `is_plain` if all that is 0 and `stride` is 1.
+    It `is_plain` if column i is at i; or if all are at 0, and `stride` is 1.
     """
     for row in range(rows):
         to, picks, source = row_of(out, row), row_of(index, row), row_of(x, row)
@@ -124,7 +125,11 @@ def gather(
         while is_plain != 0 and i + GATHER_WIDTH <= columns and all_inside(advance(picks, i), size):
             look_ahead(picks, i + ahead)
             look_ahead(upcoming, i)
-            _move_plainly(advance(to, i), source, advance(picks, i), streaming)
+            if period_step == 0:
+                _move_plainly(advance(to, i), source, advance(picks, i), 0, 1, streaming)
+            else:
+                _move_plainly(advance(to, i), source, advance(picks, i), 1, stride, streaming)
+                source = advance(source, GATHER_WIDTH)
             i += GATHER_WIDTH
         while i + GATHER_WIDTH <= columns:
             look_ahead(picks, i + ahead)
