@@ -60,7 +60,11 @@ def gather_elements(input: Tensor, dim: Dim, index: Tensor, *, out: Tensor | Non
 
 
 def gather_d(x: Tensor, dim: Dim, index: Tensor) -> Tensor:
-    """See `gather_elements`."""
+    """See `gather_elements`.
+
+    >>> ops.gather_d(Tensor([5, 6, 7]), 0, Tensor([2, 0])).tolist()
+    [7, 5]
+    """
     return gather_elements(x, dim, index)
 
 
