@@ -197,7 +197,7 @@ def test_loops_and_changing_masks_need_few_plans(mode):
 @pytest.mark.level0
 @pytest.mark.parametrize(
     ("key", "error"),
-    [([0, 3], BAD_INDEX), (([0] * 20, [0, -5] * 10), BAD_INDEX), (Tensor(3), BAD_INDEX), ((..., Tensor([4])), BAD_INDEX),
+    [([0, 3], BAD_INDEX), (([0] * 8, [0, -5] * 4), BAD_INDEX), (Tensor(3), BAD_INDEX), ((..., Tensor([4])), BAD_INDEX),
      (([0], [0], [0]), IndexError), (([0, 1], [0, 1, 2]), IndexError), ([True, False], IndexError),
      (Tensor(np.ones((3, 3), bool)), IndexError), ([0.5], IndexError), (Tensor(1.0), IndexError),
      ([[0], [0, 1]], IndexError), (["a"], IndexError), ((..., [0], ...), IndexError), ([2**70], IndexError)],
