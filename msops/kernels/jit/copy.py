@@ -17,10 +17,6 @@ from msops.kernels.target import target
 _REGISTERS_FOR_MEMCPY = 512  # it need not read the lines that it overwrites, but is slow to start
 
 
-def copy_bytes(rows: int, columns: int, to: Tile, source: Tile) -> None:
-    copy_elements(to.data, source.data, columns)
-
-
 @staged
 def _spread_count(to: Tile, source: Tile, columns: Lanes) -> Any:
     """How many elements one masked store can put in their places, or 0 if that is not worth it."""
