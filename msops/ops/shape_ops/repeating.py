@@ -15,7 +15,7 @@ from msops.graph.types import Shape, TensorType, tensor_type
 from msops.ops import checks
 from msops.ops.applying import apply
 from msops.ops.primitive import Primitive
-from msops.ops.recording import Operand
+from msops.ops.recording import Operand, array_of
 from msops.ops.shape_ops import base
 from msops.ops.shape_ops.base import as_tensor, at_least, replaced, whole_numbers
 from msops.ops.shape_ops.filling import full
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 #: The sizes that an axis of the result is the product of, the slowest first, each with the axis of the operand that it
 #: walks; or with None if it repeats.
 Factors = Sequence[tuple[int, int | None]]
+
+_FEW_COUNTS = 256  # that Python checks faster than two reductions would
 
 
 class Repetition(Primitive):
@@ -134,8 +136,7 @@ def repeat_interleave(input: Tensor, repeats: Ints, axis: Dim | None = None) -> 
     x = as_tensor(op, "input", x)
     counts: Any = repeats
     if isinstance(counts, Operand) and counts._source.type.size > 1:
-        checks.kind(op, "repeats", counts._source.type, "iu")
-        least, total = map(int, (repeats.min(), repeats.sum()))  # type: ignore[union-attr]
+        least, total = _least_and_total(counts)
     else:
         numbers = whole_numbers(op, "repeats", repeats)
         if len(numbers) == 1:
@@ -146,6 +147,14 @@ def repeat_interleave(input: Tensor, repeats: Ints, axis: Dim | None = None) -> 
         raise ValueError(complaint(op, "repeats", f"one count, or {x.shape[dim]}", f"shape {counts.shape}"))
     at_least(op, "repeats", least, 0)
     return x.index_select(dim, apply(RepeatIndices, total, counts))
+
+
+def _least_and_total(counts: Any) -> tuple[int, int]:
+    checks.kind("repeat_interleave", "repeats", counts._source.type, "iu")
+    if counts.size > _FEW_COUNTS:
+        return int(counts.min()), int(counts.sum())
+    numbers = array_of(counts).ravel().tolist()
+    return min(numbers), sum(numbers)
 
 
 class Meshgrid(Primitive):
