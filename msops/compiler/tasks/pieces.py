@@ -161,7 +161,8 @@ def _run(assembly: Assembly, shared: Shape, moves: Sequence[_Move], whole_bytes:
     with Loop(assembly, space.sizes, nanoseconds, elements, wishes) as loop:
         loop.stream = whole_bytes > cache_bytes() and not moves[-1].adds
         added: dict[tuple[int, int], int] = {}  # by the place among a piece's own axes, and the size
-        for move in moves:
+        # The largest piece goes first. It walks memory in order, and brings in the lines that thin ones would miss.
+        for move in sorted(moves, key=lambda move: 0 if move.adds else -math.prod(move.shape)):
             rest = tuple(map(floordiv, move.shape, shared))
             own = Space(rest, [move.to.strides, move.source.strides], order=move.to.strides)
             for key in enumerate(own.sizes):
