@@ -6,12 +6,15 @@ import ctypes
 import functools
 import hashlib
 import importlib.util
+import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from msops.dtype import Type
 from msops.kernels import cache
 from msops.kernels.exclusive import compiling, undisturbed
+from msops.kernels.program import BOUNDS_CHECK, BOUNDS_TABLE
 from msops.kernels.target import target
 from msops.kernels.user import UserFunction
 
@@ -20,6 +23,8 @@ PYTHON_SYMBOLS = (
     "PyBytes_FromStringAndSize", "PyEval_RestoreThread", "PyEval_SaveThread", "PyLong_AsUnsignedLongLongMask",
     "PyThread_acquire_lock_timed", "PyThread_release_lock",
 )  # fmt: skip
+#: Whether kernels check each access to memory. See `runtime/bounds.py`.
+CHECKS_BOUNDS = os.environ.get("MSOPS_CHECK_BOUNDS", "") not in ("", "0")
 
 
 class Kernel(NamedTuple):
@@ -54,6 +59,8 @@ def load(*kernels: Kernel) -> None:
     with undisturbed():
         if kernels[0] in _addresses:
             return
+        if has_checks(kernels):
+            bounds_table()
         name = hashlib.sha256(_environment() + repr(kernels).encode()).hexdigest()[:40]
         symbols = [f"msops_{name}_{number}" for number in range(len(kernels))]
         ours = not kernels[0].user_functions
@@ -66,6 +73,22 @@ def load(*kernels: Kernel) -> None:
             if ours:
                 cache.write(name, code)
         _addresses.update(zip(kernels, _link(code, symbols), strict=True))
+
+
+def has_checks(kernels: Iterable[Kernel]) -> bool:
+    """The runtime's own functions have no bounds checks, nor have users', which may have memory of their own."""
+    return CHECKS_BOUNDS and all(kernel.tiles is not None and not kernel.user_functions for kernel in kernels)
+
+
+@functools.cache
+def bounds_table() -> Any:
+    """The words that the bounds check reads, as `kernels/program.py` lays them out. Linking needs them."""
+    import llvmlite.binding as llvm
+
+    table = immortal((ctypes.c_int64 * (1 << 18))())
+    llvm.add_symbol(BOUNDS_TABLE, ctypes.addressof(table))
+    llvm.add_symbol(BOUNDS_CHECK, address_of(Kernel("bounds", "check", None)))
+    return table
 
 
 def loaded_count() -> int:
@@ -105,7 +128,7 @@ def _environment() -> bytes:
     numba = importlib.util.find_spec("numba")  # importing it for its version would take most of a warm start
     if numba is None or numba.origin is None:
         raise ImportError("msops needs the package 'numba'.")
-    digest = hashlib.sha256(repr((target(), llvmlite.__version__)).encode())
+    digest = hashlib.sha256(repr((target(), CHECKS_BOUNDS, llvmlite.__version__)).encode())
     for path in [Path(numba.origin).with_name("_version.py"), *sorted(Path(__file__).parent.rglob("*.py"))]:
         digest.update(path.read_bytes())
     return digest.digest()

@@ -53,3 +53,8 @@ MAX_THREADS = 1024
 # Where CPython and NumPy keep an object's type, and a float's value or an array's data pointer, in words
 PAYLOAD = object.__basicsize__ // 8
 OBJECT_TYPE = PAYLOAD - 1
+
+# With bounds checks: the symbols of the check and of its table. That holds the first access that failed, and the start
+# and the size of each range of memory that the launch may touch, in rising order.
+BOUNDS_CHECK, BOUNDS_TABLE = "msops_bounds_check", "msops_bounds_table"
+BAD_BYTES, BAD_ADDRESS, RANGES, FIRST_RANGE = 0, 1, 2, 3

@@ -11,7 +11,9 @@ import numpy as np
 from msops.dtype import Type, uint8
 from msops.graph.nodes import Node
 from msops.graph.types import Array, TensorType, tensor_type
+from msops.kernels.loader import CHECKS_BOUNDS
 from msops.kernels.program import LARGE_WORKSPACE, SMALL_WORKSPACE_BYTES
+from msops.runtime import bounds
 from msops.runtime.buffers import allocator
 from msops.runtime.launcher import launcher
 
@@ -73,6 +75,10 @@ class Plan:
         self.is_bare = outputs is None and not large
         self.faults = faults
         self.launch = launcher().launch
+        if CHECKS_BOUNDS:
+            self.launch = bounds.checking(self.launch, workspace_bytes)
+            self.allocators = [*map(bounds.poisoned, self.allocators)]
+            self.workspace = self.workspace and bounds.poisoned(self.workspace)
         if threads > 1:
             launcher().ensure_threads(threads)
 

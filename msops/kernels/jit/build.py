@@ -20,14 +20,20 @@ from msops.kernels.jit.lanes import Lanes
 from msops.kernels.jit.memory import Tile, pointer_at
 from msops.kernels.jit.pipeline import lower
 from msops.kernels.jit.staging import to_numba
-from msops.kernels.loader import PYTHON_SYMBOLS, Kernel
+from msops.kernels.loader import PYTHON_SYMBOLS, Kernel, has_checks
 from msops.kernels.target import target
 
 
 def object_code(kernels: dict[str, Kernel]) -> bytes:
     """Object code that defines each kernel under its symbol."""
     with global_compiler_lock:
-        code: bytes = target().machine.emit_object(optimised_module(kernels))
+        module = optimised_module(kernels)
+        if has_checks(kernels.values()):
+            from msops.kernels.jit.bounds import with_checks
+
+            module = llvm.parse_assembly(with_checks(str(module)))
+            module.verify()
+        code: bytes = target().machine.emit_object(module)
     return code
 
 
