@@ -13,7 +13,7 @@ from msops.nn.tree import CellTree
 from msops.ops.gradients import GradOperation, with_bprop
 from msops.ops.nests import map_tensors
 from msops.ops.recording import record, this_thread
-from msops.ops.rehearsal import as_step, at_most_once
+from msops.ops.rehearsal import as_step, at_most_once, before_changing
 from msops.ops.tensor import Tensor
 
 
@@ -116,6 +116,7 @@ class Cell(CellTree):
 
     def add_flags(self, **flags: Any) -> Self:
         """Set attributes, and keep them for `get_flags`. Only `training`, `fp16` and `fp32` change a result."""
+        before_changing(self)
         self.get_flags().update(flags)
         for name, value in flags.items():
             object.__setattr__(self, name, value)

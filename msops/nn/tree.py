@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from msops.errors import complaint
 from msops.ops import checks
 from msops.ops.parameter import Parameter, ParameterTuple, require_different_names
+from msops.ops.rehearsal import before_changing
 from msops.ops.tensor import Tensor
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ class CellTree:
     # Attributes
 
     def __setattr__(self, name: str, value: Any) -> None:
+        before_changing(self)
         if isinstance(value, Parameter):
             self._cells.pop(name, None)
             self._add_parameter(name, value)

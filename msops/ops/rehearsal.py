@@ -16,6 +16,7 @@ from msops.ops.tape import Tape
 
 
 class _Pass(NamedTuple):
+    network: Any
     arguments: Sequence[Any]
     weights: set[int]
     entries: slice
@@ -59,7 +60,9 @@ class _Rehearsal(Tape):
             if before is None:
                 thread.recording = None
         if not self.is_spoiled:
-            self.passes[id(network)] = _Pass(args, set(map(id, weights)), slice(start, len(self.entries)), outputs)
+            self.passes[id(network)] = _Pass(
+                network, args, set(map(id, weights)), slice(start, len(self.entries)), outputs
+            )
         return outputs
 
     def replay(self, tape: Tape, network: Any, args: Sequence[Any]) -> _Pass | None:
@@ -73,6 +76,14 @@ class _Rehearsal(Tape):
         if not self.passes:
             self.forget()
         return earlier if fits else None
+
+
+def before_changing(cell: Any) -> None:
+    """A pass must run again if an attribute of one of its Cells is set."""
+    if isinstance(tape := this_thread.tape, _Rehearsal) and not tape.is_busy:
+        cells = [each for earlier in tape.passes.values() for _, each in earlier.network.cells_and_names()]
+        if any([each is cell for each in cells]):
+            tape.forget()
 
 
 def as_step(construct: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

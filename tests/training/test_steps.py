@@ -72,3 +72,25 @@ def test_without_set_grad_it_runs_twice(mode):
     step = Step(Network())
     step.network.set_grad(False)
     assert (step(Tensor([1.0, 10.0]))[1][0].tolist(), step.network.calls.item()) == ([4, 60], 2)
+
+
+def test_an_attribute_that_changes_between_the_two_calls_is_seen(mode):
+    class Scale(nn.Cell):
+        def __init__(self):
+            super().__init__()
+            self.weight, self.factor = ms.Parameter(Tensor(1.0)), 2.0
+
+        def construct(self, x):
+            return x * self.weight * self.factor
+
+    class Step(nn.Cell):
+        def __init__(self):
+            super().__init__()
+            self.net, self.grad = nn.SequentialCell([Scale()]).set_grad(), ops.GradOperation(get_by_list=True)
+
+        def construct(self, x):
+            loss = self.net(x)
+            self.net[0].factor = 5.0
+            return loss, *self.grad(self.net)(x)
+
+    assert [result.item() for result in Step()(Tensor(3.0))] == [6, 15]
