@@ -78,7 +78,7 @@ def test_an_attribute_that_changes_between_the_two_calls_is_seen(mode):
     class Scale(nn.Cell):
         def __init__(self):
             super().__init__()
-            self.weight, self.factor = ms.Parameter(Tensor(1.0)), 2.0
+            self.weight, self.factor = Parameter(Tensor(1.0)), 2.0
 
         def construct(self, x):
             return x * self.weight * self.factor
