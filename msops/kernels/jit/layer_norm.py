@@ -8,11 +8,12 @@ from msops.dtype import float64
 from msops.kernels.jit import maths, reducers
 from msops.kernels.jit.basics import lesser, on_stack
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, register_width, splat
+from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, register_width, splat, where
 from msops.kernels.jit.memory import CACHE_LINE, Part, Pointer, Tile, leading_lanes, load, prefetch, store
 from msops.kernels.jit.staging import staged
 
-_GROUP = 4  # rows that go through each phase together, so that the latencies of their sums overlap
+_GROUP = 8  # rows that go through each phase together, so that the latencies of their sums overlap
+_RUN = 1024  # elements that are added up before their sum joins one of float64
 _MEAN, _SCALE, _SHIFT, _SLOPE = range(4)
 
 
@@ -20,20 +21,28 @@ def _width(like: Pointer) -> int:
     return 2 * register_width(like.dtype)
 
 
-def _along(n: Lanes, width: int, step: Callable[..., Sequence[Lanes] | None], *state: Lanes) -> Sequence[Lanes]:
-    """`step(i, part, *state)` for each vector of a row. The last may have no elements."""
-    whole = n & -width
-    state = tuple(count_up(0, whole, width, lambda i, *now: step(i, None, *now), *state))
-    return step(whole, Part(n - whole, leading_lanes(n - whole, width)), *state) or ()
+def _along(
+    start: Lanes | int, stop: Lanes, width: int, step: Callable[..., Sequence[Lanes] | None], *state: Lanes
+) -> Sequence[Lanes]:
+    """`step(i, part, *state)` for each vector of a run. It starts at a multiple of the width."""
+    whole = stop & -width
+    part = Part(stop - whole, leading_lanes(stop - whole, width))
+    state = tuple(count_up(start, whole, width, lambda i, *now: step(i, None, *now), *state))
+    return count_up(whole, stop, width, lambda i, *now: step(i, part, *now), *state)
 
 
 def _means(n: Lanes, like: Pointer, count: int, terms: Callable[[Lanes, Part | None], list[Lanes]]) -> list[Lanes]:
-    def step(i: Lanes, part: Part | None, *totals: Lanes) -> list[Lanes]:
-        pairs = zip(totals, terms(i, part), strict=True)
-        return [reducers.add.add_along(total, x, part.mask if part else None) for total, x in pairs]
+    def step(i: Lanes, part: Part | None, *sums: Lanes) -> list[Lanes]:
+        pairs = zip(sums, terms(i, part), strict=True)
+        return [total + x if part is None else where(part.mask, total + x, total) for total, x in pairs]
 
-    start = reducers.add.start_along(like.dtype, float64, _width(like))
-    return [reducers.add.fold(x, 1)[0] / n for x in _along(n, _width(like), step, *[start] * count)]
+    def run(start: Lanes, *totals: Lanes) -> list[Lanes]:
+        sums = _along(
+            start, lesser(start + _RUN, n), _width(like), step, *[constant(0, like.dtype, _width(like))] * count
+        )
+        return [total + reducers.add.fold(x, 1)[0].to(float64) for total, x in zip(totals, sums, strict=True)]
+
+    return [total * (1 / n.to(float64)) for total in count_up(0, n, _RUN, run, *[constant(0, float64)] * count)]
 
 
 def _read(source: Pointer, i: Lanes, part: Part | None, like: Pointer) -> Lanes:
@@ -79,12 +88,12 @@ def _write(kept: Pointer, number: Lanes, row: Lanes, n: Lanes, tiles: tuple[Tile
         store(by_gamma.data + i, fma(given, standard, _read(by_gamma.data, i, part, kept)), part)
         store(by_beta.data + i, given + _read(by_beta.data, i, part, kept), part)
 
-    _along(n, _width(kept), step)
+    _along(0, n, _width(kept), step)
 
 
 @staged
 def _clear(sums: Pointer, n: Lanes) -> None:
-    _along(n, _width(sums), lambda i, part: store(sums + i, constant(0, sums.dtype, _width(sums)), part))
+    _along(0, n, _width(sums), lambda i, part: store(sums + i, constant(0, sums.dtype, _width(sums)), part))
 
 
 @staged
