@@ -96,9 +96,10 @@ def apply_into_part(
 def _apply_into(
     targets: Sequence[Any], role: str, op: type[Primitive], attrs: Hashable, operands: Sequence[Any], name: str
 ) -> None:
-    flush("a tensor was written in place")  # pending operators must read the old contents
+    if this_thread.recording is not None:
+        flush("a tensor was written in place")  # pending operators must read the old contents
     step, inputs = eager_step(op, attrs, operands)
-    if len(targets) == 1 and _ran_again(step, inputs, targets[0]):
+    if len(targets) == 1 and ran_again(step, inputs, targets[0]):
         return
     results = step.result_types
     arrays = [_checked_array(name, role, target, result) for target, result in zip(targets, results, strict=True)]
@@ -127,7 +128,7 @@ def _apply_into(
             target._source, target._array, target._names = result, array, None
 
 
-def _ran_again(step: Step, inputs: list[Any], target: Any) -> bool:
+def ran_again(step: Step, inputs: list[Any], target: Any) -> bool:
     """The short way, if a plan shows that a target of this type has passed the checks, and nothing else overlaps it."""
     recording = this_thread.recording
     if not isinstance(target, Operand) or target._recording is not None or (recording and recording.is_watched):
@@ -138,7 +139,8 @@ def _ran_again(step: Step, inputs: list[Any], target: Any) -> bool:
     if plan is None or not array.flags.writeable:
         return False
     for x in inputs[in_place:]:
-        if isinstance(x, np.ndarray) and np.may_share_memory(array, x):
+        is_apart = type(x) is not np.ndarray or (x.base is None and array.base is None and x is not array)
+        if not is_apart and np.may_share_memory(array, x):
             return False
     try:
         plan.run_into((array,), inputs)

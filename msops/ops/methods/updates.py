@@ -8,8 +8,8 @@ from msops.errors import complaint
 from msops.ops import checks, math_ops
 from msops.ops.applying import apply_many, eager_step
 from msops.ops.primitive import Primitive
-from msops.ops.recording import Operand, flush
-from msops.ops.writes import apply_into, write
+from msops.ops.recording import Operand, flush, this_thread
+from msops.ops.writes import apply_into, ran_again, write
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
@@ -18,7 +18,10 @@ if TYPE_CHECKING:
 def _update(name: str, op: type[Primitive], x: Any, *others: Any) -> Tensor:
     """A wider result of the same kind is rounded or wrapped into `x`. One of a higher kind is refused."""
     flush("a tensor was written in place")
-    own, (result,) = x._source.type, eager_step(op, None, (x, *others))[0].result_types
+    step, inputs = eager_step(op, None, (x, *others))
+    if this_thread.tape is None and ran_again(step, inputs, x):
+        return x
+    own, (result,) = x._source.type, step.result_types
     if result.shape != own.shape:
         raise ValueError(complaint(name, "self", f"of the result's shape, {result.shape}", own.shape))
     if result.dtype is own.dtype:
