@@ -53,6 +53,7 @@ def test_names_and_order_in_a_checkpoint(make, parameters):
         (nn.ConstantPad1d(1, 5), lambda x: np.pad(x, [(0, 0)] * 3 + [(1, 1)], constant_values=5)),
         (nn.ReflectionPad2d(1), lambda x: np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)], "reflect")),
         (nn.Pad(((0, 0), (1, 0), (0, 0), (0, 2))), lambda x: np.pad(x, [(0, 0), (1, 0), (0, 0), (0, 2)])),
+        (nn.SyncBatchNorm(4, 1.0), lambda x: x * 0.5**0.5),
         (nn.GroupNorm(2, 4), lambda x: ops.group_norm(x, 2)),
         (nn.InstanceNorm2d(4), lambda x: ops.group_norm(x, 4)),
         (nn.LayerNorm([4, 2, 3], 1, 1, epsilon=1e-5), lambda x: ops.group_norm(x, 1)),
@@ -117,6 +118,12 @@ def test_which_statistics_batch_norm_uses(training, use_batch_statistics):
     found = *y.asnumpy()[:, 0], layer.moving_mean.item(), layer.moving_variance.item()
     assert found == pytest.approx((-1, 1, 1, 2.75) if by_batch else (2, 6, 0, 1), rel=1e-4)
     assert layer.trainable_params() == []
+
+
+def test_batch_norm_of_volumes():
+    layer = nn.BatchNorm3d(4).set_train()
+    np.testing.assert_allclose(layer(X[:, :, None]).asnumpy()[:, :, 0], layer.bn2d(X).asnumpy(), atol=1e-6)
+    assert [parameter.name for parameter in layer.trainable_params()] == ["bn2d.gamma", "bn2d.beta"]
 
 
 def test_instance_norm_averages_over_the_samples():

@@ -18,13 +18,17 @@ from msops.ops.product_ops.matrices import shape_of
 from msops.ops.random_ops.dropout import probability
 from msops.ops.tensor import Tensor
 
-__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "GroupNorm", "InstanceNorm1d", "InstanceNorm2d", "LayerNorm"]
+__all__ = [
+    "BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "GroupNorm", "InstanceNorm1d", "InstanceNorm2d", "LayerNorm",
+    "SyncBatchNorm",
+]  # fmt: skip
 
 
 class _WithAverages(Cell):
     """A scale, a shift and two moving averages for each channel. `momentum` is the share of a new batch in those."""
 
-    _ranks: ClassVar[tuple[int, ...]]
+    #: The least and the greatest rank of an input
+    _ranks: ClassVar[tuple[int, int]]
 
     def __init__(
         self, num_features: int, eps: float, momentum: float, affine: bool, inits: Sequence[Init], dtype: Any
@@ -70,7 +74,7 @@ class _BatchNorm(_WithAverages):
         self.shape, self.reshape, self.cast = ops.Shape(), ops.Reshape(), ops.Cast()  # for subclasses in public models
 
     def construct(self, x: Tensor) -> Tensor:
-        shape_of(type(self).__name__, "x", x, self._ranks[0], self._ranks[-1])
+        shape_of(type(self).__name__, "x", x, *self._ranks)
         by_batch = self.training if self.use_batch_statistics is None else self.use_batch_statistics
         op = self.bn_train if by_batch else self.bn_infer
         return op.results(x, self.gamma, self.beta, self.moving_mean, self.moving_variance)[0]
@@ -97,7 +101,32 @@ class BatchNorm2d(_BatchNorm):
     ([1.0], [1.5])
     """
 
-    _ranks = (4,)
+    _ranks = (4, 4)
+
+
+class SyncBatchNorm(_BatchNorm):
+    """Batch norm over all devices. There is one, so it is `BatchNorm1d` or `BatchNorm2d`, whichever fits the input."""
+
+    _ranks = (2, 4)
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float = 0.9,
+        affine: bool = True,
+        gamma_init: Init = "ones",
+        beta_init: Init = "zeros",
+        moving_mean_init: Init = "zeros",
+        moving_var_init: Init = "ones",
+        use_batch_statistics: bool | None = None,
+        process_groups: list[list[int]] | None = None,
+        dtype: Any = float32,
+    ) -> None:
+        if process_groups not in (None, [[0]]):
+            raise ValueError(complaint("SyncBatchNorm", "process_groups", "None, for one device", process_groups))
+        inits = gamma_init, beta_init, moving_mean_init, moving_var_init
+        super().__init__(num_features, eps, momentum, affine, *inits, use_batch_statistics, dtype=dtype)
 
 
 class BatchNorm3d(Cell):
@@ -141,7 +170,7 @@ class _InstanceNorm(_WithAverages):
         super().__init__(num_features, eps, momentum, affine, (gamma_init, beta_init, "zeros", "ones"), dtype)
 
     def construct(self, x: Tensor) -> Tensor:
-        shape_of(type(self).__name__, "x", x, self._ranks[0], self._ranks[-1])
+        shape_of(type(self).__name__, "x", x, *self._ranks)
         y, mean, variance = norm_ops.by_instance(type(self).__name__, x, self.gamma, self.beta, self.eps)
         if self.training and x.size:
             count = math.prod(x.shape[2:])
@@ -157,7 +186,7 @@ class _InstanceNorm(_WithAverages):
 class InstanceNorm1d(_InstanceNorm):
     """`InstanceNorm2d` for an input of the shape (N, C, L)."""
 
-    _ranks = (3,)
+    _ranks = (3, 3)
 
 
 class InstanceNorm2d(_InstanceNorm):
@@ -166,7 +195,7 @@ class InstanceNorm2d(_InstanceNorm):
     Training also updates the moving averages, in which `momentum` is the share of the batch. No result uses them.
     """
 
-    _ranks = (4,)
+    _ranks = (4, 4)
 
 
 class GroupNorm(Cell):
