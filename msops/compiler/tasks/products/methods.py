@@ -90,7 +90,7 @@ def _ways(a: Factor, b: Factor, depth: int, dtype: Type, out_step: int, swapped:
         chunk = 2 * _STREAMED_CHUNK
     else:
         chunk = _STREAMED_CHUNK if rows > 1 else VECTOR_TERMS
-    cycles = depth * max(rows * (vectors + 0.2) / 2, 4 * -(-vectors // tile_vectors())) + 2 * rows * vectors
+    cycles = depth * max(rows * max(vectors + 0.2, 1.5) / 2, 4 * -(-vectors // tile_vectors())) + 2 * rows * vectors
     cycles += packs_a * packing_a * -(-columns // ROWS_PER_PACK)
     cycles += packs_b * _packing(depth, b.step, columns, b.stride, lanes) * -(-rows // ROWS_PER_PACK)
     yield Method(cycles + is_scattered * (20 + 0.4 * rows * columns), False, swapped, packs_a, packs_b, chunk)

@@ -77,13 +77,15 @@ def row_product(type: TensorType, a: Term, b: Term, places: tuple[Places, Places
     columns = [axis for axis, own in enumerate(of_a) if type.shape[axis] > (1 if own is None else shape[own])]
     if len(columns) != 1 or not 1 < shape[summed] <= _LONGEST_ROW:
         return None
+    is_batched = any([own is not None and other is not None for own, other in zip(of_a, of_b, strict=True)])
+    if not is_batched and type.shape[columns[0]] >= shape[summed]:  # the result is the larger thing to keep cached
+        return None
     for axis, own in enumerate(of_a):
         if axis in columns:
             shape[summed], strides[summed] = type.shape[axis], type.strides[axis]
             b_places[summed], b_places[-1] = b_summed, of_b[axis]
         elif own is not None:
             strides[own], b_places[own] = type.strides[axis], of_b[axis]
-    is_batched = any([own is not None and other is not None for own, other in zip(of_a, of_b, strict=True)])
     if (cut := _rows_after_product(a, summed, is_batched)) is None:
         return None
     return seen_as(type, RowProduct(strided_type(type.dtype, shape, strides), a, b, tuple(b_places), cut))
