@@ -2,8 +2,7 @@
 
 import numpy as np
 
-import msops as ms
-from msops import Tensor, ops
+from msops import Tensor, bool_, float32, int32, ops
 from msops.ops import operations as P
 
 from ..arrays import ALL_DTYPES, FLOATS, INTEGERS
@@ -46,7 +45,7 @@ def _doubled(x, dropped):
 
 def _with_mask(op, x, keep):
     dropped, mask = op(keep)(x)
-    return ops.select(mask.astype(ms.bool_), dropped, dropped + x * 2)
+    return ops.select(mask.astype(bool_), dropped, dropped + x * 2)
 
 
 def _dropping(primitive, name, dtypes, shape):
@@ -70,30 +69,30 @@ def _weights(rng, x):
 
 
 def _possible(x, picks):
-    assert picks.dtype == ms.int32
-    return ops.gather_elements(x.astype(ms.float32), -1, picks) > 0
+    assert picks.dtype == int32
+    return ops.gather_elements(x.astype(float32), -1, picks) > 0
 
 
 RECORDS = (
     _drawing(
-        P.UniformReal, 0, 1, ms.float32, lambda op, x, seed: op(seed)(x.shape),
+        P.UniformReal, 0, 1, float32, lambda op, x, seed: op(seed)(x.shape),
         rand=lambda x, seed: ops.rand(x.shape, seed=seed),
-        rand_like=lambda x, seed: ops.rand_like(x, seed, dtype=ms.float32),
-        bernoulli=lambda x, seed: ops.bernoulli(x, 0.0, seed).astype(ms.float32),
-        uniform=lambda x, seed: ops.uniform(x.shape, *_bounds(0.25, 0.5, ms.float32), seed),
+        rand_like=lambda x, seed: ops.rand_like(x, seed, dtype=float32),
+        bernoulli=lambda x, seed: ops.bernoulli(x, 0.0, seed).astype(float32),
+        uniform=lambda x, seed: ops.uniform(x.shape, *_bounds(0.25, 0.5, float32), seed),
     ),
     _drawing(
-        P.StandardNormal, -7, 7, ms.float32, lambda op, x, seed: op(seed)(x.shape),
+        P.StandardNormal, -7, 7, float32, lambda op, x, seed: op(seed)(x.shape),
         randn=lambda x, seed: ops.randn(x.shape, seed=seed),
         randn_like=ops.randn_like,
         standard_normal=lambda x, seed: ops.standard_normal(x.shape, seed),
         normal=lambda x, seed: ops.normal(x.shape, 100.0, 0.5, seed) - 100,
     ),
     _drawing(
-        P.UniformInt, -2, 3, ms.int32, lambda op, x, seed: op(seed)(x.shape, *_bounds(-2, 3, ms.int32)),
-        randint=lambda x, seed: ops.randint(-2, 3, x.shape, seed, dtype=ms.int32),
-        randperm=lambda x, seed: (ops.randperm(x.size, seed, dtype=ms.int32) % 3).reshape(x.shape),
-        randint_like=lambda x, seed: ops.randint_like(x, -2, 3, seed, dtype=ms.int32),
+        P.UniformInt, -2, 3, int32, lambda op, x, seed: op(seed)(x.shape, *_bounds(-2, 3, int32)),
+        randint=lambda x, seed: ops.randint(-2, 3, x.shape, seed, dtype=int32),
+        randperm=lambda x, seed: (ops.randperm(x.size, seed, dtype=int32) % 3).reshape(x.shape),
+        randint_like=lambda x, seed: ops.randint_like(x, -2, 3, seed, dtype=int32),
     ),
     Record(
         primitive=configured(P.Multinomial, lambda op, x, count: _possible(x, op()(x, count))),
