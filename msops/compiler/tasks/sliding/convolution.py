@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+import math
+from collections.abc import Hashable, Sequence
 
 from msops.compiler.loop import Loop, threads_for
 from msops.compiler.tasks.sliding import costs
@@ -54,6 +55,9 @@ class Convolution(Sliding):
         )
         super().__init__(image_type(dtype, shape), x, weight if weight.type is dense else copy(dense, weight))
         self.cost = cycles * costs.NANOSECONDS_PER_CYCLE / self.type.size
+
+    def structure(self) -> Hashable:
+        return self.problem, self.transposed
 
     def choose(self) -> Block:
         return costs.choose_block(self.problem, self.method, threads_for(self.cost * self.type.size))[1]
@@ -121,11 +125,10 @@ class _Stages:
     def over_channels(self, kernel: Kernel, views: Sequence[View], constants: Sequence[int]) -> None:
         self.loop.call(kernel, views, [self.group, self.columns], [self.columns], [], constants)
 
-    def listed(self, first: Sequence[int], period: Sequence[int], a: Sequence[int], c: Sequence[int]) -> View:
-        """The table of the pixels on a grid, from the steps between its images, rows and columns."""
-        count = self.block.images * pieces(self.block.rows, period[0]) * pieces(self.block.columns, period[1])
-        table = self.loop.scratch(int64, count=1 + 2 * count)
-        self.over_pixels(self.kernels.list_pixels, [table], [self.block.rows, *first, *period, *a, *c], groups=False)
+    def listed(self, most: int, grid: Sequence[int], a: Sequence[int], c: Sequence[int]) -> View:
+        """The table of `list_pixels`, with room for `most` pixels of each image."""
+        table = self.loop.scratch(int64, count=1 + 2 * self.block.images * most)
+        self.over_pixels(self.kernels.list_pixels, [table], [self.block.rows, *grid, *a, *c], groups=False)
         return table
 
     def pack(self, kernel: Kernel, panels: View, first: int, others: Sequence[View], constants: Sequence[int]) -> None:
@@ -193,6 +196,7 @@ class _Direct(_Stages):
             a, box_table = self.scratch(size), self.table(words)
         panel_step = depth * self.taps * self.width
         panels = self.scratch(self.panels * panel_step)
+        most = math.prod(map(pieces, (block.rows, block.columns), problem.periods))
         unused = depth * problem.taps * self.width  # the place for taps that reach no result
         places, phases, start = [unused] * (depth * self.taps), [], 0
         for (top, rows), (left, columns) in itertools.product(enumerate(down.phases), enumerate(across.phases)):
@@ -216,7 +220,7 @@ class _Direct(_Stages):
                 (
                     c,
                     _later(panels, start),
-                    self.listed((top, left), problem.periods, a_steps, c_steps),
+                    self.listed(most, (top, left, *problem.periods, 1, 1), a_steps, c_steps),
                     offsets,
                     len(taps),
                 )
@@ -248,7 +252,7 @@ class _Winograd(_Stages):
     def add(self) -> None:
         problem, block, axes, depth = self.problem, self.block, self.axes, self.term.method.depth
         down, across, vector = problem.down, problem.across, lanes(problem.dtype)
-        high, wide = pieces(block.rows, SIDE), pieces(block.columns, SIDE)
+        high, wide = problem.squares(block)
 
         def per_point(count: int) -> tuple[View, int]:
             step = (pieces(count, vector) | 1) * vector  # odd, so that the points fall into different cache sets
@@ -260,14 +264,16 @@ class _Winograd(_Stages):
 
         (inputs, input_steps), (sums, sum_steps) = per_square(depth), per_square(self.panels * self.width)
         panels, point_step = per_point(self.panels * depth * self.width)
-        squares = self.listed((0, 0), (SIDE, SIDE), input_steps[:3], sum_steps[:3])
+        squares = self.listed(high * wide, (0, 0, SIDE, SIDE, *problem.gaps), input_steps[:3], sum_steps[:3])
         offsets = self.table([*range(depth)])
-        order = [3 * (i - down.low) + j - across.low for _, i in down.phases[0] for _, j in across.phases[0]]
+        order = range(8, -1, -1) if self.term.transposed else range(9)
         places = self.table([(9 * channel + place) * vector for channel in range(PACKED_CHANNELS) for place in order])
         for first, count in self.term.method.channel_blocks(problem):
             views = [inputs, strided(self.x, self.x_walk, first), position(axes.rows), position(axes.columns)]
             source = down.low, across.low, down.size, across.size, *self.x_steps[:3]
-            self.over_pixels(self.kernels.transform_inputs, views, [count, block.rows, *source, *input_steps])
+            self.over_pixels(
+                self.kernels.transform_inputs, views, [count, block.rows, *problem.gaps, *source, *input_steps]
+            )
             layout, products = (self.width, depth * self.width), (POINTS, sum_steps[3], input_steps[3], point_step)
             transforms, fetches = (
                 count * self.panels * self.width // vector,
@@ -283,5 +289,7 @@ class _Winograd(_Stages):
         views = [strided(self.out, self.out_walk), sums, position(self.columns)]
         channels = self.loop.blocks[self.columns], problem.outputs
         self.over_pixels(
-            self.kernels.transform_results, views, [*channels, block.rows, *self.out_steps[:3], *sum_steps]
+            self.kernels.transform_results,
+            views,
+            [*channels, block.rows, *problem.gaps, *self.out_steps[:3], *sum_steps],
         )

@@ -50,6 +50,16 @@ class Problem(NamedTuple):
     def periods(self) -> tuple[int, int]:
         return len(self.down.phases), len(self.across.phases)
 
+    @property
+    def gaps(self) -> tuple[int, int]:
+        """The dilation of a 3x3 window."""
+        return (self.down.high - self.down.low) // 2, (self.across.high - self.across.low) // 2
+
+    def squares(self, block: Block) -> list[int]:
+        """How many of Winograd's squares a tile has, down and across."""
+        sizes = zip((block.rows, block.columns), self.gaps, strict=True)
+        return [size // (SIDE * gap) * gap + min(size % (SIDE * gap), gap) for size, gap in sizes]
+
 
 class Method(NamedTuple):
     """All that decides how a result is rounded, so it follows from the shapes alone."""
@@ -59,7 +69,7 @@ class Method(NamedTuple):
 
     def units(self, problem: Problem) -> tuple[int, int]:
         """Tiles start at multiples of so many rows and columns."""
-        return (SIDE, SIDE) if self.is_winograd else problem.periods
+        return (SIDE * problem.gaps[0], SIDE * problem.gaps[1]) if self.is_winograd else problem.periods
 
     def channel_blocks(self, problem: Problem) -> list[tuple[int, int]]:
         """The first channel of each, and how many it has."""
@@ -95,7 +105,7 @@ def choose_method(problem: Problem) -> tuple[Method, float]:
 
 
 def _is_three_wide(reach: Reach) -> bool:
-    return (reach.taps, reach.step, reach.high - reach.low, *map(len, reach.phases)) == (3, 1, 2, 3)
+    return (reach.taps, reach.step, *map(len, reach.phases)) == (3, 1, 3)
 
 
 @functools.lru_cache(maxsize=512)
@@ -132,7 +142,7 @@ def _cycles(problem: Problem, method: Method, block: Block, threads: int) -> flo
     groups, columns = max(block.channels // problem.outputs, 1), min(block.channels, problem.outputs)
     vectors, passes, read = pieces(columns, lanes(dtype)), pieces(inputs, depth), pieces(inputs, lanes(dtype))
     if method.is_winograd:
-        squares = block.images * pieces(block.rows, SIDE) * pieces(block.columns, SIDE)
+        squares = block.images * math.prod(problem.squares(block))
         work = passes * POINTS * (_product(squares, depth, columns, dtype) + 40)
         work += squares * (read * _INPUT_SQUARE + vectors * _RESULT_SQUARE)
         packing, stages = inputs * vectors * _WEIGHT_SQUARE, 2 + 3 * passes

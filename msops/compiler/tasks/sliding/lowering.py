@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from msops.compiler.tasks.products.contractions import Pattern, contract
 from msops.compiler.tasks.sliding import costs, geometry, windows
 from msops.compiler.tasks.sliding.base import Block, image_type, permuted, pieces
 from msops.compiler.tasks.sliding.convolution import Convolution
@@ -26,6 +27,9 @@ def convolve(dtype: Type, shape: Shape, x: Term, weight: Term, slides: Slides, g
     """If `transposed`, `x` has a pixel for each window and the result is what they slide over. No tensor is empty."""
     if groups == x.type.shape[1] == shape[1] > 1:
         return windows.weighted_sums(dtype, x, permuted(weight, (1, 0, 2, 3)), _grid(slides, transposed))
+    if _is_dense(slides, groups):
+        pattern = Pattern((0, 4, 2, 3), (4, 1, 2, 3) if transposed else (1, 4, 2, 3), (0, 1, 2, 3))
+        return contract(image_type(dtype, shape), x, weight, pattern)
     whole = Convolution(dtype, shape, x, weight, slides, groups, transposed)
     if groups > 1 or 2 * shape[1] > lanes(dtype) or weight.type.shape[2:] == (1, 1):
         return whole
@@ -36,9 +40,14 @@ def convolve(dtype: Type, shape: Shape, x: Term, weight: Term, slides: Slides, g
         products.cost * products.type.size + (adding + moving) * costs.NANOSECONDS_PER_CYCLE
         < 0.8 * whole.cost * whole.type.size
     )
-    if not is_faster or products.type.size > max(x.type.size, _SMALL_BYTES // dtype.itemsize):
+    if not is_faster or products.type.size > max(2 * x.type.size, _SMALL_BYTES // dtype.itemsize):
         return whole
     return windows.sums_of_taps(products, _grid(slides, transposed), weight.type.shape[2:])
+
+
+def _is_dense(slides: Slides, groups: int) -> bool:
+    """Whether it has one pixel and one tap. For a few rows, matrix products have better ways than packing weights."""
+    return groups == 1 and all([slide[:3] == (1, 1, 1) and not slide.before for slide in slides])
 
 
 def _grid(slides: Slides, transposed: bool) -> windows.Grid:
@@ -54,10 +63,14 @@ def _products_with_taps(dtype: Type, x: Term, weight: Term) -> Term:
 
 
 def partial_weights(dtype: Type, x: Term, grad: Term, slides: Slides, groups: int) -> Term:
-    """Terms of the weights' gradient along one or two first axes."""
+    """Terms of the weights' gradient along its first axes, of which there are up to two more."""
     inputs, outputs, width = x.type.shape[1], grad.type.shape[1], lanes(dtype)
     if groups == inputs == outputs > 1:
         return _partial_depthwise(dtype, x, grad, slides)
+    if _is_dense(slides, groups):
+        return contract(
+            tensor_type(dtype, (outputs, inputs, 1, 1)), grad, x, Pattern((4, 0, 2, 3), (4, 1, 2, 3), (0, 1, 2, 3))
+        )
     swapped_work = outputs * pieces(inputs, width) * slides[0].size * slides[1].size
     usual_work = inputs * pieces(outputs, width) * slides[0].windows * slides[1].windows
     if groups > 1 or max(slides[0].stride, slides[1].stride) > 1 or 1.5 * swapped_work > usual_work:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
@@ -120,6 +120,10 @@ class _Windows(Sliding):
         self.tap_steps = (taps[1] * channels, channels) if taps else (0, 0)
         cycles = cycles_per_vector(int(grid[0].count.max()) * int(grid[1].count.max()))
         self.cost = cycles * NANOSECONDS_PER_CYCLE * pieces(channels, lanes(source.dtype)) / channels
+
+    def structure(self) -> Hashable:
+        arrays = [np.asarray(part).tobytes() for part in (*self.grid[0], *self.grid[1], *self.own)]
+        return self.kernel, self.tap_steps, *arrays
 
     def choose(self) -> Block:
         threads = threads_for(self.cost * self.type.size)

@@ -168,6 +168,12 @@ def multiply(
             column, panel = column + panel_width, advance(panel, panel_step)
 
 
+@staged
+def on_grid(size: Lanes, period: Lanes, gap: Lanes) -> Lanes:
+    """How many of so many pixels are among the first `gap` of every `period * gap`."""
+    return size / (period * gap) * gap + lanes.lesser(size % (period * gap), gap)
+
+
 def list_pixels(
     rows: int,
     columns: int,
@@ -177,6 +183,8 @@ def list_pixels(
     left: int,
     down: int,
     across: int,
+    gap_down: int,
+    gap_across: int,
     a_image: int,
     a_row: int,
     a_pixel: int,
@@ -188,16 +196,14 @@ def list_pixels(
 
     `rows` counts those of all the tile's images, which are whole if there are several.
     """
-    at, image = 1, 0
-    while image * height < rows:
-        y, i = top, 0
-        while y < lesser(height, rows):
-            x, a, c = left, image * a_image + i * a_row, image * c_image + i * c_row
-            while x < columns:
-                table.data[at], table.data[at + 1] = a, c
-                at, x, a, c = at + 2, x + across, a + a_pixel, c + c_pixel
-            y, i = y + down, i + 1
-        image += 1
+    high = on_grid(greater(lesser(height, rows) - top, 0), down, gap_down)
+    wide, at = on_grid(greater(columns - left, 0), across, gap_across), 1
+    for image in range(quotient(rows + height - 1, height)):
+        for i in range(high):
+            for j in range(wide):
+                table.data[at] = image * a_image + i * a_row + j * a_pixel
+                table.data[at + 1] = image * c_image + i * c_row + j * c_pixel
+                at += 2
     table.data[0] = at >> 1
 
 

@@ -86,9 +86,10 @@ def _windows(results: Sequence[Tile], arguments: Walk, rule: _Rule, row: Lanes, 
             for result, value in zip(results, rule.finish(state[i * parts :][:parts], owns[window]), strict=True):
                 store(result.row(row) + columns[window] * result.step + first, value, count)
 
-    done = channels & (-_AT_ONCE * width) if len(columns) == 1 else 0
-    if len(columns) == 1:
-        count_up(0, done, _AT_ONCE * width, functools.partial(some_channels, vectors=_AT_ONCE))
+    most = _AT_ONCE if len(columns) == 1 else 2 // parts  # eight sums hide the latency of a multiply-add
+    done = channels & (-most * width) if most > 1 else 0
+    if most > 1:
+        count_up(0, done, most * width, functools.partial(some_channels, vectors=most))
     count_up(done, channels, width, functools.partial(some_channels, vectors=1))
 
 

@@ -2,17 +2,19 @@
 
 Inputs and weights are evaluated as polynomials at 0, ±A, ±B and infinity along both axes, `direct.multiply` sums over
 the channels at each of the 36 points, and the results are interpolated. These points lose fewer bits than ±1 and ±2.
+With a dilation, the pixels of a square lie that far apart, and the squares interleave.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from msops.dtype import uint64
 from msops.kernels.jit import emit, lanes, memory
 from msops.kernels.jit.basics import address_of, advance, lesser, tile_width
 from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, register_width, where
 from msops.kernels.jit.memory import Pointer, Tile, load, store
-from msops.kernels.jit.sliding.direct import pack_vector, quotient
+from msops.kernels.jit.sliding.direct import on_grid, pack_vector, quotient
 from msops.kernels.jit.sliding.fetching import fetch
 from msops.kernels.jit.staging import staged
 from msops.kernels.sliding import PACKED_CHANNELS, SIDE
@@ -59,6 +61,11 @@ def _both_ways(
 
 
 @staged
+def _corner(square: Lanes, gap: Lanes) -> Lanes:
+    return square + square / gap * gap * (SIDE - 1)
+
+
+@staged
 def _zeros(like: Tile) -> Pointer:
     width = tile_width(like)
     zeros = memory.on_stack(like.data.dtype, width)
@@ -68,23 +75,17 @@ def _zeros(like: Tile) -> Pointer:
 
 @staged
 def _input_square(
-    to: Pointer,
-    point_step: Lanes,
-    source: Pointer,
-    zeros: Pointer,
-    channels: Lanes,
-    top: Lanes,
-    left: Lanes,
-    height: Lanes,
-    width: Lanes,
-    row_step: Lanes,
-    step: Lanes,
+    to: Pointer, point_step: Lanes, source: Pointer, zeros: Pointer, channels: Lanes, down: Row, across: Row
 ) -> None:
-    """The last vector of channels overlaps the one before, so there must be at least one."""
-    count, corner = register_width(to.dtype), source + top * row_step + left * step
+    """Each axis has its first pixel, the gap, its size and its step.
+
+    The last vector of channels overlaps the one before, so there must be at least one.
+    """
+    count, corner = register_width(to.dtype), source + down[0] * down[3] + across[0] * across[3]
+    row_step, step = down[1] * down[3], across[1] * across[3]
     rows, columns = (
-        [(start + i >= 0) & (start + i < size) for i in range(_POINTS)]
-        for start, size in ((top, height), (left, width))
+        [(first + i * gap).to(uint64) < size.to(uint64) for i in range(_POINTS)]
+        for first, gap, size, _ in (down, across)
     )
 
     def vector(start: Lanes) -> None:
@@ -108,6 +109,8 @@ def transform_inputs(
     x: Tile,
     channels: int,
     block_height: int,
+    gap_down: int,
+    gap_across: int,
     top: int,
     left: int,
     height: int,
@@ -123,20 +126,13 @@ def transform_inputs(
     """`rows` and `columns` are as for `list_pixels`, and the addresses of `y` and `x` say where the tile starts."""
     zeros, top, left = _zeros(to), top + address_of(y.data), left + address_of(x.data)
     for image in range(quotient(rows + block_height - 1, block_height)):
-        for i in range(quotient(lesser(rows, block_height) + SIDE - 1, SIDE)):
-            for j in range(quotient(columns + SIDE - 1, SIDE)):
+        for i in range(on_grid(lesser(rows, block_height), SIDE, gap_down)):
+            down = top + _corner(i, gap_down), gap_down, height, row_step
+            for j in range(on_grid(columns, SIDE, gap_across)):
+                across = left + _corner(j, gap_across), gap_across, width, step
+                square = advance(to.data, image * to_image + i * to_row + j * to_square)
                 _input_square(
-                    advance(to.data, image * to_image + i * to_row + j * to_square),
-                    point_step,
-                    advance(source.data, image * image_step),
-                    zeros,
-                    channels,
-                    top + i * SIDE,
-                    left + j * SIDE,
-                    height,
-                    width,
-                    row_step,
-                    step,
+                    square, point_step, advance(source.data, image * image_step), zeros, channels, down, across
                 )
 
 
@@ -184,22 +180,16 @@ def transform_weights(
 
 
 @staged
-def _result_square(
-    to: Pointer,
-    row_step: Lanes,
-    step: Lanes,
-    rows: Lanes,
-    columns: Lanes,
-    sums: Pointer,
-    point_step: Lanes,
-    channels: Lanes,
-) -> None:
-    width = register_width(to.dtype)
+def _result_square(to: Pointer, sums: Pointer, point_step: Lanes, channels: Lanes, down: Row, across: Row) -> None:
+    """The axes are as for `_input_square`, but within the tile."""
+    width, corner = register_width(to.dtype), to + down[0] * down[3] + across[0] * across[3]
+    row_step, step = down[1] * down[3], across[1] * across[3]
+    rows, columns = ([first + i * gap < size for i in range(SIDE)] for first, gap, size, _ in (down, across))
 
     def vector(channel: Lanes) -> None:
         def write(y: int, x: int, value: Lanes) -> None:
-            with emit.builder().if_then(((rows > y) & (columns > x)).value, likely=True):
-                store(to + channel + y * row_step + x * step, value, channels - channel)
+            with emit.builder().if_then((rows[y] & columns[x]).value, likely=True):
+                store(corner + channel + y * row_step + x * step, value, channels - channel)
 
         _both_ways(
             _interpolated, _POINTS, lambda y, x: load(sums + channel + (y * _POINTS + x) * point_step, width), write
@@ -217,6 +207,8 @@ def transform_results(
     block_channels: int,
     all_channels: int,
     block_height: int,
+    gap_down: int,
+    gap_across: int,
     image_step: int,
     row_step: int,
     step: int,
@@ -227,15 +219,9 @@ def transform_results(
 ) -> None:
     channels, height = lesser(block_channels, all_channels - address_of(first_channel.data)), lesser(rows, block_height)
     for image in range(quotient(rows + block_height - 1, block_height)):
-        for i in range(quotient(height + SIDE - 1, SIDE)):
-            for j in range(quotient(columns + SIDE - 1, SIDE)):
-                _result_square(
-                    advance(to.data, image * image_step + SIDE * (i * row_step + j * step)),
-                    row_step,
-                    step,
-                    height - i * SIDE,
-                    columns - j * SIDE,
-                    advance(sums.data, image * sums_image + i * sums_row + j * sums_square),
-                    point_step,
-                    channels,
-                )
+        for i in range(on_grid(height, SIDE, gap_down)):
+            down = _corner(i, gap_down), gap_down, height, row_step
+            for j in range(on_grid(columns, SIDE, gap_across)):
+                across = _corner(j, gap_across), gap_across, columns, step
+                square = advance(sums.data, image * sums_image + i * sums_row + j * sums_square)
+                _result_square(advance(to.data, image * image_step), square, point_step, channels, down, across)
