@@ -12,7 +12,7 @@ from msops.kernels.target import target
 
 # A box of an image and the band that it is copied to: sizes, and then steps in elements
 HEIGHT, WIDTH, SOURCE_HEIGHT, SOURCE_WIDTH, IS_PLANAR = range(5)
-SOURCE_IMAGE, SOURCE_CHANNEL, SOURCE_ROW, SOURCE_PIXEL, BAND_IMAGE, BAND_PLANE, BAND_ROW, BAND_PIXEL = range(5, 13)
+SOURCE_IMAGE, SOURCE_ROW, SOURCE_PIXEL, SOURCE_CHANNEL, BAND_IMAGE, BAND_ROW, BAND_PIXEL, BAND_PLANE = range(5, 13)
 
 # A window, along one axis
 SOURCE, SECOND, COUNT, OWN, WINDOW_WORDS = range(5)

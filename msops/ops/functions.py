@@ -2,8 +2,9 @@
 
 # fmt: off
 # isort: off
+from msops.ops.conv_ops.avg_pooling import adaptive_avg_pool2d, avg_pool1d, avg_pool2d
 from msops.ops.conv_ops.convolution import conv1d, conv2d, conv_transpose2d
-from msops.ops.conv_ops.pooling import adaptive_avg_pool2d, adaptive_max_pool2d, avg_pool1d, avg_pool2d, max_pool2d
+from msops.ops.conv_ops.max_pooling import adaptive_max_pool2d, max_pool2d
 from msops.ops.index_ops.fills import index_fill
 from msops.ops.index_ops.gathers import gather, gather_d, gather_elements, gather_nd, index_select, take
 from msops.ops.index_ops.masks import argwhere, masked_select, nonzero

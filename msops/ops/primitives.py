@@ -2,8 +2,9 @@
 
 # fmt: off
 # isort: off
+from msops.ops.conv_ops.avg_pooling import AdaptiveAvgPool2D, AvgPool
 from msops.ops.conv_ops.convolution import Conv2D, Conv2DBackpropInput, Conv2DTranspose
-from msops.ops.conv_ops.pooling import AdaptiveAvgPool2D, AdaptiveMaxPool2D, AvgPool, MaxPool, MaxPoolWithArgmaxV2
+from msops.ops.conv_ops.max_pooling import AdaptiveMaxPool2D, MaxPool, MaxPoolWithArgmaxV2
 from msops.ops.index_ops.fills import IndexFill
 from msops.ops.index_ops.gathers import Gather, GatherD, GatherNd
 from msops.ops.index_ops.masks import MaskedSelect, NonZero

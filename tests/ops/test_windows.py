@@ -39,9 +39,9 @@ def _channels_last(x):
     return np.ascontiguousarray(x.transpose(0, 2, 3, 1)).transpose(0, 3, 1, 2)
 
 
-def _layer(name, rng):
+def _layer(layer, rng):
     """A function that gives the result and both gradients, its arguments, and what it should give."""
-    shape, outputs, taps, *settings = LAYERS[name]
+    shape, outputs, taps, *settings = layer
     stride, pads, dilation, groups = settings
     x, weight = (rng.standard_normal(each, np.float32) for each in (shape, (outputs, shape[1] // groups, *taps)))
     result = ref.conv(x, weight, *settings)
@@ -58,7 +58,7 @@ def _layer(name, rng):
 @pytest.mark.level1
 @pytest.mark.parametrize("name", LAYERS)
 def test_convolution_has_the_same_bits_in_any_layout_on_any_threads(name, rng):
-    function, (x, weight, grad), expected = _layer(name, rng)
+    function, (x, weight, grad), expected = _layer(LAYERS[name], rng)
     first = run(function, x, weight, grad)
     assert_same(first, expected, Scaled(60))
     for threads in (1, 3, 16):
@@ -70,7 +70,7 @@ def test_convolution_has_the_same_bits_in_any_layout_on_any_threads(name, rng):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's mprotect")
 @pytest.mark.parametrize("name", LAYERS)
 def test_convolution_stays_inside_its_operands(name, rng):
-    function, arrays, expected = _layer(name, rng)
+    function, arrays, expected = _layer(LAYERS[name], rng)
     for edge in ("start", "end"):
         for x, weight, grad in (arrays, (_channels_last(arrays[0]), arrays[1], _channels_last(arrays[2]))):
             assert_same(run(function, *[guarded(array, edge) for array in (x, weight, grad)]), expected, Scaled(60))
@@ -101,6 +101,37 @@ def test_fusing_changes_no_bit(channels, rng):
 
     arrays = [rng.standard_normal((2, count, 30, 22), np.float32) for count in (channels, 80)]
     assert_same(run(ms.jit(block), *arrays), run(block, *arrays))
+
+
+@pytest.mark.level1
+@pytest.mark.parametrize(
+    "view",
+    [lambda y: y[:, 3:40, ::2, 1:], lambda y: y[:1, :, :1].broadcast_to((1, 48, 9, 22)), lambda y: y.swapaxes(2, 3)],
+    ids=["sliced", "broadcast", "transposed"],
+)
+def test_views_of_pending_operands(view, rng):
+    def function(x, weight):
+        y = view(x + 1)
+        weight = (weight * 2)[:, : y.shape[1]]
+        return ops.conv2d(y, weight), ops.conv2d(y, weight[..., :1, :1]), ops.max_pool2d(y, 2)
+
+    x, weight = (rng.standard_normal(shape, np.float32) for shape in [(2, 48, 30, 22), (32, 48, 3, 3)])
+    assert_same(run(ms.jit(function), _channels_last(x), weight), run(function, x, weight))
+
+
+@pytest.mark.level1
+@pytest.mark.parametrize("seed", range(3))
+def test_random_layers(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(25):
+        groups, inputs, outputs = (
+            int(rng.choice(options)) for options in ([1, 1, 2, 7], [1, 3, 17, 40], [1, 2, 24, 70])
+        )
+        taps, stride, dilation = (tuple(rng.integers(1, most + 1, 2).tolist()) for most in (4, 3, 2))
+        shape = int(rng.integers(1, 4)), groups * inputs, *rng.integers(7, 20, 2).tolist()
+        layer = shape, groups * outputs, taps, stride, tuple(rng.integers(0, 4, 4).tolist()), dilation, groups
+        function, arrays, expected = _layer(layer, rng)
+        assert_same(run(function, *arrays), expected, Scaled(60), str(layer))
 
 
 @pytest.mark.level1

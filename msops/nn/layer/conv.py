@@ -11,7 +11,7 @@ from msops.errors import complaint
 from msops.nn.cell import Cell
 from msops.nn.initializers import HeUniform, Init, Uniform, initializer
 from msops.nn.layer import settings
-from msops.ops.conv_ops.window import Sizes, numbers, one_of, shape_of
+from msops.ops.conv_ops.window import Sizes, numbers, of_rank, on_both_sides, one_of, shape_of
 from msops.ops.parameter import Parameter
 from msops.ops.tensor import Tensor
 
@@ -65,18 +65,12 @@ class _Conv(Cell):
         return f"{channels}, {text}, format={self.data_format}"
 
 
-def _window(layer: Cell, rank: int, kernel_size: Sizes, stride: Sizes, dilation: Sizes) -> list[tuple[int, ...]]:
-    """Each as a pair. A window of rank 1 has one row."""
-    given = {"kernel_size": kernel_size, "stride": stride, "dilation": dilation}
-    return [(1, *numbers(type(layer).__name__, name, value, rank))[-2:] for name, value in given.items()]
-
-
 def _row_settings(layer: Cell, padding: int, weight_init: Init | None) -> tuple[tuple[int, ...], Init | None]:
     """The padding and the first weights of a layer of rank 1, for a window of one row."""
     if isinstance(weight_init, Tensor):
         shape_of(type(layer).__name__, "weight_init", weight_init, 3)
         weight_init = ops.expand_dims(weight_init, 2)
-    return (0, 0, *numbers(type(layer).__name__, "padding", padding, 1, least=0) * 2), weight_init
+    return on_both_sides(type(layer).__name__, 1, padding), weight_init
 
 
 def _primitive_settings(layer: _Conv) -> dict[str, Any]:
@@ -109,7 +103,7 @@ class Conv2d(_Conv):
         data_format: str = "NCHW",
         dtype: Any = float32,
     ) -> None:
-        taps, steps, gaps = _window(self, 2, kernel_size, stride, dilation)
+        taps, steps, gaps = of_rank(self.cls_name, 2, kernel_size=kernel_size, stride=stride, dilation=dilation)
         rest = group, has_bias, weight_init, bias_init, data_format
         super().__init__(in_channels, out_channels, taps, steps, pad_mode, padding, gaps, *rest, dtype=dtype)
         self.conv2d = ops.Conv2D(self.out_channels, **_primitive_settings(self))
@@ -142,7 +136,7 @@ class Conv1d(_Conv):
         bias_init: Init | None = None,
         dtype: Any = float32,
     ) -> None:
-        taps, steps, gaps = _window(self, 1, kernel_size, stride, dilation)
+        taps, steps, gaps = of_rank(self.cls_name, 1, kernel_size=kernel_size, stride=stride, dilation=dilation)
         pads, weight_init = _row_settings(self, padding, weight_init)
         rest = group, has_bias, weight_init, bias_init
         super().__init__(in_channels, out_channels, taps, steps, pad_mode, pads, gaps, *rest, dtype=dtype)
@@ -197,7 +191,7 @@ class Conv2dTranspose(_ConvTranspose):
         bias_init: Init | None = None,
         dtype: Any = float32,
     ) -> None:
-        taps, steps, gaps = _window(self, 2, kernel_size, stride, dilation)
+        taps, steps, gaps = of_rank(self.cls_name, 2, kernel_size=kernel_size, stride=stride, dilation=dilation)
         rest = group, has_bias, weight_init, bias_init
         super().__init__(
             in_channels, out_channels, taps, steps, pad_mode, padding, gaps, *rest, transposed=True, dtype=dtype
@@ -240,7 +234,7 @@ class Conv1dTranspose(_ConvTranspose):
         bias_init: Init | None = None,
         dtype: Any = float32,
     ) -> None:
-        taps, steps, gaps = _window(self, 1, kernel_size, stride, dilation)
+        taps, steps, gaps = of_rank(self.cls_name, 1, kernel_size=kernel_size, stride=stride, dilation=dilation)
         pads, weight_init = _row_settings(self, padding, weight_init)
         rest = group, has_bias, weight_init, bias_init
         super().__init__(

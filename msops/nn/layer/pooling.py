@@ -11,9 +11,19 @@ from msops.errors import complaint
 from msops.nn.cell import Cell
 from msops.nn.layer import settings
 from msops.ops.applying import apply, apply_many
-from msops.ops.conv_ops import pooling
-from msops.ops.conv_ops.pooling import OutputSize, with_batch
-from msops.ops.conv_ops.window import Sizes, Window, numbers, on_both_sides, one_of, pads_of, shape_of, through_nchw
+from msops.ops.conv_ops.avg_pooling import INSIDE, PADDED, divisor_of
+from msops.ops.conv_ops.max_pooling import maxima
+from msops.ops.conv_ops.pooling import OutputSize, padded_window, with_batch
+from msops.ops.conv_ops.window import (
+    Sizes,
+    Window,
+    of_rank,
+    on_both_sides,
+    one_of,
+    pads_of,
+    shape_of,
+    through_nchw,
+)
 from msops.ops.tensor import Tensor
 
 __all__ = [
@@ -32,10 +42,11 @@ class _PoolNd(Cell):
         self.format = one_of(self.cls_name, "data_format", data_format, "NCHW", "NHWC")
 
     def _window_of(self, padding: Sizes, dilation: Sizes, ceil_mode: bool) -> Window:
-        op, given = self.cls_name, {"kernel_size": self.kernel_size, "stride": self.stride, "dilation": dilation}
-        taps, stride, gaps = [(1, *numbers(op, name, value, self._rank))[-2:] for name, value in given.items()]
-        pads = on_both_sides((0, *numbers(op, "padding", padding, self._rank, least=0))[-2:])
-        window = pooling.padded_window(op, taps, stride, pads, gaps, ceil_mode)
+        op, pads = self.cls_name, on_both_sides(self.cls_name, self._rank, padding)
+        taps, stride, gaps = of_rank(
+            op, self._rank, kernel_size=self.kernel_size, stride=self.stride, dilation=dilation
+        )
+        window = padded_window(op, taps, stride, pads, gaps, ceil_mode)
         if pads_of(op, self.pad_mode, pads) is None:
             return window._replace(pads=None, ceil_mode=False)
         return window
@@ -81,7 +92,7 @@ class MaxPool2d(_PoolNd):
     def _pooled(self, x: Tensor) -> Any:
         if self.return_indices:
             return tuple(apply_many(ops.MaxPool, (self._window, int64), x))
-        return pooling.maxima(ops.MaxPool, self._window, x)
+        return maxima(ops.MaxPool, self._window, x)
 
 
 class MaxPool1d(MaxPool2d):
@@ -126,9 +137,9 @@ class AvgPool2d(_PoolNd):
     ) -> None:
         super().__init__(kernel_size, stride, pad_mode, data_format)
         override = 0 if divisor_override is None else settings.positive(self, "divisor_override", divisor_override)
-        divisor = pooling.divisor_of(self.cls_name, count_include_pad, override)
-        if self.pad_mode == "SAME" and divisor == pooling.PADDED and not ceil_mode:
-            divisor = pooling.INSIDE
+        divisor = divisor_of(self.cls_name, count_include_pad, override)
+        if self.pad_mode == "SAME" and divisor == PADDED and not ceil_mode:
+            divisor = INSIDE
         self._attrs = self._window_of(padding, 1, ceil_mode), divisor
 
     def _pooled(self, x: Tensor) -> Any:

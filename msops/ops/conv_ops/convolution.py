@@ -16,6 +16,7 @@ from msops.ops.conv_ops.window import (
     Window,
     check_image,
     numbers,
+    of_rank,
     on_both_sides,
     one_of,
     pads_of,
@@ -71,15 +72,11 @@ class _Convolution(Primitive):
         group: int,
         data_format: str,
     ) -> None:
-        (self.out_channel,), (self.group,) = (
-            numbers(self.name, "out_channel", out_channel, 1),
-            numbers(self.name, "group", group, 1),
-        )
+        (self.out_channel,) = numbers(self.name, "out_channel", out_channel, 1)
+        (self.group,) = numbers(self.name, "group", group, 1)
         self.kernel_size = numbers(self.name, "kernel_size", kernel_size)
-        self.stride, self.dilation = (
-            (1, 1, *pair(self.name, "stride", stride)),
-            (1, 1, *pair(self.name, "dilation", dilation)),
-        )
+        self.stride = (1, 1, *pair(self.name, "stride", stride))
+        self.dilation = (1, 1, *pair(self.name, "dilation", dilation))
         self.pad = self.padding = numbers(self.name, "pad", pad, 4, least=0)
         window = Window(self.kernel_size, self.stride[2:], self.dilation[2:], pads_of(self.name, pad_mode, self.pad))
         if checks.integer(self.name, "mode", mode) != 1:
@@ -135,13 +132,9 @@ class Conv2D(_Convolution):
 
 @remembered
 def _attrs(op: str, weight: Shape, stride: Any, pad_mode: Any, padding: Any, dilation: Any, groups: Any) -> Attrs:
-    """A weight of rank 3 has a window of one row."""
-    count = len(weight) - 2
-    taps, strides, dilations = [
-        (1, *numbers(op, name, value, count))[-2:]
-        for name, value in (("kernel_size", weight[2:]), ("stride", stride), ("dilation", dilation))
-    ]
-    pads = pads_of(op, pad_mode, on_both_sides((0, *numbers(op, "padding", padding, count, least=0))[-2:]))
+    rank = len(weight) - 2
+    taps, strides, dilations = of_rank(op, rank, kernel_size=weight[2:], stride=stride, dilation=dilation)
+    pads = pads_of(op, pad_mode, on_both_sides(op, rank, padding))
     return Window(taps, strides, dilations, pads), numbers(op, "groups", groups, 1)[0], weight[0]
 
 

@@ -79,8 +79,15 @@ def pair(op: str, name: str, value: Any, least: int = 1) -> Shape:
     return numbers(op, name, value[2:] if is_whole else value, least=least)
 
 
-def on_both_sides(pads: Shape) -> Shape:
-    return pads[0], pads[0], pads[1], pads[1]
+def of_rank(op: str, rank: int, **settings: Any) -> list[Shape]:
+    """Each setting of a window of rank 1 or 2, as a pair. One of rank 1 has a single row."""
+    return [(1, *numbers(op, name, value, rank))[-2:] for name, value in settings.items()]
+
+
+def on_both_sides(op: str, rank: int, padding: Any) -> Shape:
+    """Top, bottom, left and right."""
+    down, across = (0, *numbers(op, "padding", padding, rank, least=0))[-2:]
+    return down, down, across, across
 
 
 def one_of(op: str, name: str, value: Any, *options: str) -> str:

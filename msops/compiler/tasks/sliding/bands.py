@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msops.compiler.tasks.sliding.base import Block, channels_last, has_channels_last
 from msops.compiler.terms import Term
 from msops.dtype import Type
-from msops.graph.types import Shape
+from msops.graph.types import TensorType
 from msops.kernels.sliding import lanes
 
 
@@ -22,17 +22,19 @@ class Band(NamedTuple):
     box: list[int]  # see `kernels/sliding.py`
 
 
-def band(box: Block, source: Term, strides: Shape, pixel: int = 0) -> Band:
-    """It has the order of the source, so filling it transposes nothing. `pixel` is the room for a pixel's channels."""
-    dtype, is_planar = source.type.dtype, not has_channels_last(source.type)
+def band(box: Block, source: TensorType, given: Block, pixel: int = 0) -> Band:
+    """It has the order of the source, so filling it transposes nothing.
+
+    `given` has the source's steps, and `pixel` is the room for a pixel's channels.
+    """
+    dtype, is_planar = source.dtype, not has_channels_last(source)
     if is_planar:
         plane = _off_the_sets(box.rows * box.columns, dtype)
         steps = Block(plane * box.channels, box.columns, 1, plane)
     else:
         pixel = pixel or _off_the_sets(box.channels, dtype)
         steps = Block(box.rows * box.columns * pixel, box.columns * pixel, pixel, 1)
-    own = steps.images, steps.channels, steps.rows, steps.columns
-    words = [box.rows, box.columns, *source.type.shape[2:], is_planar, *strides, *own]
+    words = [box.rows, box.columns, *source.shape[2:], is_planar, *given, *steps]
     return Band(steps, box.images * steps.images + lanes(dtype), words)
 
 

@@ -24,7 +24,9 @@ def has_channels_last(x: TensorType) -> bool:
 
 
 def channels_last(x: Term, dtype: Type) -> Term:
-    return x if x.type.dtype is dtype and has_channels_last(x.type) else copy(image_type(dtype, x.type.shape), x)
+    repeats = x.type.strides.count(0) > x.type.shape.count(1)  # `push_down` may give such a view any layout
+    is_ready = x.type.dtype is dtype and has_channels_last(x.type) and not repeats
+    return x if is_ready else copy(image_type(dtype, x.type.shape), x)
 
 
 def permuted(x: Term, axes: Shape) -> Term:
@@ -65,20 +67,17 @@ class Block(NamedTuple):
         if pixels >= self.rows * self.columns:
             return self._replace(images=evened(self.images, pixels // (self.rows * self.columns)))
         rows = evened(self.rows, pixels // self.columns, units[0])
-        return Block(
-            1,
-            rows,
-            evened(self.columns, max(pixels // rows, 1), units[1])
-            if pixels < units[0] * self.columns
-            else self.columns,
-            self.channels,
-        )
+        is_cut = pixels < units[0] * self.columns
+        return Block(1, rows, evened(self.columns, pixels // rows, units[1]) if is_cut else self.columns, self.channels)
 
 
-def strided(view: View, strides: Mapping[int, int], elements: int = 0) -> View:
-    """A view with these strides along a loop's axes, that starts so many elements later."""
-    walk = tuple([strides.get(axis, 0) for axis in range(max(strides, default=-1) + 1)])
-    return view._replace(strides=walk, offset=view.offset + elements * view.dtype.itemsize)
+def strided(view: View, strides: Mapping[int, int]) -> View:
+    """The view with these strides along a loop's axes."""
+    return view.with_strides([strides.get(axis, 0) for axis in range(max(strides) + 1)])
+
+
+def later(view: View, elements: int) -> View:
+    return view._replace(offset=view.offset + elements * view.dtype.itemsize)
 
 
 def position(axis: int, scale: int = 1) -> View:

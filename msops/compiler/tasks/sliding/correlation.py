@@ -28,11 +28,8 @@ class Correlation(Routine):
 
     def __init__(self, dtype: Type, x: Term, grad: Term, slides: Slides, groups: int) -> None:
         self.slides, self.groups, self.whole = slides, groups, Block.of(grad.type.shape)
-        inputs, outputs, taps = (
-            x.type.shape[1] // groups,
-            self.whole.channels // groups,
-            slides[0].taps * slides[1].taps,
-        )
+        inputs, outputs = x.type.shape[1] // groups, self.whole.channels // groups
+        taps = slides[0].taps * slides[1].taps
         depth, width = costs.direct_depth(inputs, taps, dtype), costs.panel_width(outputs, dtype)
         self.block = self.whole.part(_PANEL_BYTES // (width * dtype.itemsize))._replace(channels=width)
         vectors = groups * pieces(outputs, lanes(dtype))
@@ -51,22 +48,12 @@ class Correlation(Routine):
         shares, groups, channels, columns = axes = range(4)
         (_, _, inputs, outputs), depth, taps = self.sizes, self.blocks[channels], down.taps * across.taps
         box = Block(block.images, reach(down, False).span(block.rows), reach(across, False).span(block.columns), depth)
-        x_band, panel = (
-            band(box, self.operands[0], x.strides),
-            band(block, self.operands[1], grad.strides, block.channels),
-        )
-        steps = x_band.steps
-        rows = _grid(
-            (depth, steps.channels),
-            (down.taps, down.dilation * steps.rows),
-            (across.taps, across.dilation * steps.columns),
-        )
-        places = [word for row, offset in enumerate(rows) for word in (offset, row * self.whole.channels)]
-        offsets = _grid(
-            (block.images, steps.images),
-            (block.rows, down.stride * steps.rows),
-            (block.columns, across.stride * steps.columns),
-        )
+        x_band = band(box, self.operands[0].type, Block.of(x.strides))
+        panel = band(block, self.operands[1].type, Block.of(grad.strides), block.channels)
+        image, row, pixel, channel = x_band.steps
+        rows = _grid((depth, channel), (down.taps, down.dilation * row), (across.taps, across.dilation * pixel))
+        places = [word for number, offset in enumerate(rows) for word in (offset, number * self.whole.channels)]
+        offsets = _grid((block.images, image), (block.rows, down.stride * row), (block.columns, across.stride * pixel))
         sums = {shares: self.type.strides[0], groups: outputs, channels: taps * self.whole.channels, columns: 1}
         with Loop(assembly, self.sizes, self.nanoseconds, 1, dict(enumerate(self.blocks)), axes) as loop:
             views = [

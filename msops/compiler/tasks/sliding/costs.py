@@ -37,6 +37,7 @@ class Problem(NamedTuple):
     inputs: int  # channels in a group
     down: Reach
     across: Reach
+    transposed: bool
 
     @property
     def outputs(self) -> int:

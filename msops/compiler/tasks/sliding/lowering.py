@@ -35,12 +35,9 @@ def convolve(dtype: Type, shape: Shape, x: Term, weight: Term, slides: Slides, g
         return whole
     products = _products_with_taps(dtype, x, permuted(weight, (2, 3, 1, 0) if transposed else (2, 3, 0, 1)))
     adding = Block.of(shape).pixels * windows.cycles_per_vector(whole.problem.taps / math.prod(whole.problem.periods))
-    moving = 4 * products.type.size / lanes(dtype)
-    is_faster = (
-        products.cost * products.type.size + (adding + moving) * costs.NANOSECONDS_PER_CYCLE
-        < 0.8 * whole.cost * whole.type.size
-    )
-    if not is_faster or products.type.size > max(2 * x.type.size, _SMALL_BYTES // dtype.itemsize):
+    moving, room = 4 * products.type.size / lanes(dtype), max(2 * x.type.size, _SMALL_BYTES // dtype.itemsize)
+    nanoseconds = products.cost * products.type.size + (adding + moving) * costs.NANOSECONDS_PER_CYCLE
+    if nanoseconds > 0.8 * whole.cost * whole.type.size or products.type.size > room:
         return whole
     return windows.sums_of_taps(products, _grid(slides, transposed), weight.type.shape[2:])
 

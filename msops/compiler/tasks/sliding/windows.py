@@ -45,10 +45,8 @@ def maxima_and_places(dtype: Type, index: Type, x: Term, grid: Grid) -> tuple[Te
 def sums_at_places(dtype: Type, x: Term, places: Term, grid: Grid) -> Term:
     """For each pixel, the sum of those in its window whose place is its own."""
     height, width = (len(axis.source) for axis in grid)
-    operands, own = (
-        [_in_lanes(x, dtype), _in_lanes(places, places.type.dtype)],
-        (np.arange(height) * width, np.arange(width)),
-    )
+    operands = [_in_lanes(x, dtype), _in_lanes(places, places.type.dtype)]
+    own = np.arange(height) * width, np.arange(width)
     return _by_image(_Windows("sums_at_places", [axis.in_place() for axis in grid], operands, own), x)
 
 
