@@ -58,8 +58,9 @@ from msops.ops.math_ops.trigonometry import (
     rad2deg, tan,
 )
 from msops.ops.norm_ops import batch_norm, group_norm
-from msops.ops.product_ops.matrices import addbmm, addmm, addmv, addr, baddbmm, bmm, dense, ger, matmul, mm, mv, outer
+from msops.ops.product_ops.matrices import bmm, dense, ger, matmul, mm, mv, outer
 from msops.ops.product_ops.tensors import dot, einsum, inner, tensor_dot, vecdot
+from msops.ops.product_ops.weighted import addbmm, addmm, addmv, addr, baddbmm
 from msops.ops.random_ops.choosing import bernoulli, multinomial, randperm
 from msops.ops.random_ops.drawing import (
     normal, rand, rand_like, randint, randint_like, randn, randn_like, standard_normal, uniform,

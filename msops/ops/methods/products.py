@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from msops.ops.arguments import either
-from msops.ops.product_ops import matrices, tensors
+from msops.ops.product_ops import matrices, tensors, weighted
 from msops.ops.recording import Operand
 
 if TYPE_CHECKING:
@@ -16,10 +16,10 @@ class ProductMethods(Operand):
     __slots__ = ()
 
     __matmul__ = matrices.matmul
-    addbmm = matrices.addbmm
-    addmm = matrices.addmm
-    addmv = matrices.addmv
-    baddbmm = matrices.baddbmm
+    addbmm = weighted.addbmm
+    addmm = weighted.addmm
+    addmv = weighted.addmv
+    baddbmm = weighted.baddbmm
     bmm = matrices.bmm
     dot = tensors.dot
     ger = matrices.ger
@@ -31,7 +31,7 @@ class ProductMethods(Operand):
         return matrices.matmul(other, self)
 
     def addr(self: Any, vec1: Tensor, vec2: Tensor, beta: float = 1, alpha: float = 1) -> Tensor:
-        return matrices.addr(self, vec1, vec2, beta=beta, alpha=alpha)
+        return weighted.addr(self, vec1, vec2, beta=beta, alpha=alpha)
 
     def matmul(self: Any, tensor2: Any = None, *, other: Any = None) -> Tensor:
         return matrices.matmul(self, tensor2 if other is None else either("matmul", None, tensor2=tensor2, other=other))

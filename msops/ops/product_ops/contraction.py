@@ -51,14 +51,19 @@ class Contraction(Primitive):
 
     @classmethod
     def lower(cls, at: Lowering, a: Term, b: Term) -> Term:
-        pattern = cls.pattern(at.attrs, a.type.shape, b.type.shape)
+        product = cls.summed(at.type, at.attrs, a, b)
+        return product if product.type is at.type else copy(at.type, product)
+
+    @classmethod
+    def summed(cls, type: TensorType, attrs: Any, a: Term, b: Term) -> Term:
+        """The result, perhaps in another layout than that of `type`, and still in the working dtype."""
+        pattern = cls.pattern(attrs, a.type.shape, b.type.shape)
         summed = tuple([label for label in pattern.a if label not in pattern.out])
         if not summed:
-            return _elementwise(at.type, pattern.out, (a, pattern.a), (b, pattern.b))
+            return _elementwise(type, pattern.out, (a, pattern.a), (b, pattern.b))
         if pattern.out and set(pattern.a) == set(pattern.b) >= set(pattern.out) and a.type.size and b.type.size:
-            return _batch_of_sums(at.type, pattern, a, b)
-        product = contract(at.type, a, b, pattern)
-        return product if product.type is at.type else copy(at.type, product)
+            return _batch_of_sums(type, pattern, a, b)
+        return contract(type, a, b, pattern)
 
     @classmethod
     def backward(cls, call: Call, grad: Tensor) -> list[Tensor | None]:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from msops.compiler.tasks.products.contractions import Pattern, contract
+from msops.compiler.tasks.products.contractions import Pattern
 from msops.compiler.terms import Lowering, Term, compute
-from msops.dtype import uint64
+from msops.dtype import bool_
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType
+from msops.kernels.products import working_dtype
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
 from msops.ops.product_ops.contraction import Contraction
@@ -19,10 +20,10 @@ if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
 
 _ROW, _TERM, _COLUMN = -1, -2, -3  # labels; those of batch axes count from 0
-_AS_GIVEN = False, False
+AS_GIVEN = False, False
 
 
-def _matrix_pattern(a: Shape, b: Shape, transposes: tuple[bool, bool] = _AS_GIVEN) -> Pattern:
+def _matrix_pattern(a: Shape, b: Shape, transposes: tuple[bool, bool] = AS_GIVEN) -> Pattern:
     """NumPy's rules: a vector is a row on the left and a column on the right, and batch axes broadcast."""
     batch = tuple(range(max(len(a), len(b), 2) - 2))
 
@@ -68,7 +69,7 @@ def mm(input: Tensor, mat2: Tensor) -> Tensor:
     >>> ops.mm(Tensor([[1, 2]]), Tensor([[3], [4]])).tolist()
     [[11]]
     """
-    return apply(MatMul, _AS_GIVEN, input, mat2)
+    return apply(MatMul, AS_GIVEN, input, mat2)
 
 
 class BatchMatMul(MatMul):
@@ -87,7 +88,7 @@ def bmm(input_x: Tensor, mat2: Tensor) -> Tensor:
     >>> ops.bmm(ops.ones((5, 2, 3)), ops.ones((5, 3, 4))).shape
     (5, 2, 4)
     """
-    return apply(BatchMatMul, _AS_GIVEN, input_x, mat2)
+    return apply(BatchMatMul, AS_GIVEN, input_x, mat2)
 
 
 class MatMulExt(MatMul):
@@ -108,7 +109,7 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     >>> ops.matmul(Tensor([[1, 2], [3, 4]]), Tensor([1, 10])).tolist()
     [21, 43]
     """
-    return apply(MatMulExt, _AS_GIVEN, input, other)
+    return apply(MatMulExt, AS_GIVEN, input, other)
 
 
 def shape_of(op: str, name: str, x: Any, least: int = 0, most: int | None = None) -> Shape:
@@ -116,7 +117,8 @@ def shape_of(op: str, name: str, x: Any, least: int = 0, most: int | None = None
     if not isinstance(x, Operand):
         raise TypeError(complaint(op, name, "a Tensor", checks.describe(x)))
     shape: Shape = x._source.type.shape
-    check_rank(op, name, shape, least, most)
+    if least and len(shape) != least:
+        check_rank(op, name, shape, least, most)
     return shape
 
 
@@ -126,8 +128,12 @@ def mv(mat: Tensor, vec: Tensor) -> Tensor:
     >>> ops.mv(Tensor([[1, 2], [3, 4]]), Tensor([1, 10])).tolist()
     [21, 43]
     """
-    shape_of("mv", "mat", mat, 2, 2)
-    return apply(MatMulExt, _AS_GIVEN, mat, vec if len(shape_of("mv", "vec", vec)) == 1 else vec.reshape(-1))
+    return apply(MatMulExt, AS_GIVEN, mat, as_vector("mv", mat, vec))
+
+
+def as_vector(op: str, mat: Tensor, vec: Tensor) -> Tensor:
+    shape_of(op, "mat", mat, 2, 2)
+    return vec if len(shape_of(op, "vec", vec)) == 1 else vec.reshape(-1)
 
 
 class Dense(Contraction):
@@ -155,8 +161,7 @@ class Dense(Contraction):
     def lower(cls, at: Lowering, a: Term, b: Term, bias: Term | None = None) -> Term:
         if bias is None:
             return super().lower(at, a, b)
-        product = contract(at.type, a, b, cls.pattern(None, a.type.shape, b.type.shape))
-        return compute(at.type, "{0} + {1}", [product, bias], product.type.dtype)
+        return compute(at.type, "{0} + {1}", [cls.summed(at.type, None, a, b), bias], working_dtype(at.type.dtype))
 
     @classmethod
     def backward(cls, call: Call, grad: Tensor) -> list[Tensor | None]:
@@ -179,8 +184,10 @@ def outer(input: Tensor, vec2: Tensor) -> Tensor:
     >>> ops.outer(Tensor([1, 2]), Tensor([1, 10])).tolist()
     [[1, 10], [2, 20]]
     """
-    shape_of("outer", "vec2", vec2)
-    return (input[:, None] if len(shape_of("outer", "input", input)) == 1 else input.reshape(-1, 1)) * vec2
+    ranks = len(shape_of("outer", "input", input)), len(shape_of("outer", "vec2", vec2))
+    if ranks == (1, 1) and input.dtype is vec2.dtype is not bool_:
+        return apply(Ger, None, input, vec2)
+    return input.reshape(input.size, 1) * vec2
 
 
 class Ger(Contraction):
@@ -205,82 +212,3 @@ def ger(input: Tensor, vec2: Tensor) -> Tensor:
     [[1, 10], [2, 20]]
     """
     return apply(Ger, None, input, vec2)
-
-
-def _weighted(op: str, input: Tensor, product: Tensor, beta: float, alpha: float, truncates: bool = False) -> Tensor:
-    """`beta * input + alpha * product`. If it `truncates`, integer tensors take the weights as integers."""
-    shape_of(op, "input", input)
-    terms = []
-    for name, weight, x in (("beta", beta, input), ("alpha", alpha, product)):
-        if not isinstance(weight, int | float):
-            raise TypeError(complaint(op, name, "an int or a float", checks.describe(weight)))
-        weight = int(weight) if truncates and input.dtype.kind != "f" else weight
-        terms.append(x if weight == 1 and isinstance(weight, int) else x * weight)
-    return terms[0] + terms[1]
-
-
-def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
-    """`beta * input + alpha * mm(mat1, mat2)`.
-
-    >>> ops.addmm(Tensor([[1]]), Tensor([[1, 2]]), Tensor([[3], [4]]), beta=100).tolist()
-    [[111]]
-    """
-    return _weighted("addmm", input, mm(mat1, mat2), beta, alpha)
-
-
-def addmv(input: Tensor, mat: Tensor, vec: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
-    """`beta * input + alpha * mv(mat, vec)`. For integer tensors the weights are truncated.
-
-    >>> ops.addmv(Tensor([1]), Tensor([[1, 2]]), Tensor([3, 4]), alpha=2).tolist()
-    [23]
-    """
-    return _weighted("addmv", input, mv(mat, vec), beta, alpha, truncates=True)
-
-
-def addr(x: Tensor, vec1: Tensor, vec2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
-    """`beta * x + alpha * ger(vec1, vec2)`. For integer tensors the weights are truncated.
-
-    >>> ops.addr(Tensor([[1, 1]]), Tensor([2]), Tensor([3, 4])).tolist()
-    [[7, 9]]
-    """
-    return _weighted("addr", x, ger(vec1, vec2), beta, alpha, truncates=True)
-
-
-def baddbmm(input: Tensor, batch1: Tensor, batch2: Tensor, beta: float = 1, alpha: float = 1) -> Tensor:
-    """`beta * input + alpha * bmm(batch1, batch2)`. The tensors have one dtype, and integer ones need integer weights.
-
-    >>> ops.baddbmm(Tensor([[[1]]]), Tensor([[[1, 2]]]), Tensor([[[3], [4]]])).tolist()
-    [[[12]]]
-    """
-    product = bmm(batch1, batch2)
-    shape_of("baddbmm", "input", input)
-    if input.dtype is not product.dtype:
-        raise TypeError(complaint("baddbmm", "input", f"of the dtype of 'batch1', {product.dtype}", input.dtype))
-    if product.dtype.kind != "f":
-        beta, alpha = checks.integer("baddbmm", "beta", beta), checks.integer("baddbmm", "alpha", alpha)
-    return _weighted("baddbmm", input, product, beta, alpha)
-
-
-class _SummedBatch(Contraction):
-    parameters = "batch1", "batch2"
-
-    @classmethod
-    def pattern(cls, attrs: None, a: Shape, b: Shape) -> Pattern:
-        return _matrix_pattern(a, b)._replace(out=(_ROW, _COLUMN))
-
-
-_SummedBatch.name = "addbmm"
-
-
-def addbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
-    """`beta * input + alpha * bmm(batch1, batch2).sum(0)`. As in any sum, integers give int64.
-
-    >>> ops.addbmm(Tensor([[1]]), Tensor([[[1]], [[2]]]), Tensor([[[3]], [[4]]])).tolist()
-    [[12]]
-    """
-    a, b = shape_of("addbmm", "batch1", batch1), shape_of("addbmm", "batch2", batch2)
-    is_one_product = len(a) == len(b) == 3 and a[0] == b[0] and batch1.dtype.kind == "f"
-    product = apply(_SummedBatch, None, batch1, batch2) if is_one_product else bmm(batch1, batch2).sum(0)
-    if batch1.dtype is uint64:  # which could not be added to int64
-        product = product.astype(uint64)
-    return _weighted("addbmm", input, product, beta, alpha)

@@ -148,6 +148,7 @@ def _weighted(function, reference, shapes, example, wrapping=widely):
         x, y, result = shapes(shape)
         yield x, y, result, 1, 1
         yield x, y, result[-1:], 2, 3
+        yield x, y, (2, 1, *result), 0, 2
 
     example = {"x": example[0], "y": example[1], "input": np.ones(1, "float32"), "beta": 2, "alpha": 3}
     return Record(

@@ -14,6 +14,9 @@ from msops.graph.types import Shape, TensorType, dense_strides, strided_type, te
 from msops.graph.views import merged_axes
 from msops.kernels.products import working_dtype
 
+_SHORT_PIECE = 48  # rows or columns
+_WORTH_COPIES = 24  # multiply-adds for each element
+
 
 class Pattern(NamedTuple):
     """A label for each axis of the factors and of the result. Those that the result lacks are summed over.
@@ -28,33 +31,70 @@ class Pattern(NamedTuple):
 
 
 def contract(type: TensorType, a: Term, b: Term, pattern: Pattern) -> Term:
-    """The result in the factors' working dtype, with the layout of `type`."""
+    """The result in the factors' working dtype. It has the layout of `type`, unless that breaks up its matrices."""
     type = tensor_type(working_dtype(type.dtype), type.shape, type.strides)
-    sizes = dict(zip(pattern.a, a.type.shape, strict=True))
-    summed = [label for label in pattern.a if label not in pattern.out and sizes[label] != 1]
-    a_labels, b_labels = pattern.a, pattern.b
+    factors = [_Labelled(a, pattern.a), _Labelled(b, pattern.b)]
+    summed = [label for label in pattern.a if label not in pattern.out and factors[0].size(label) != 1]
+    depth = math.prod(map(factors[0].size, summed))
     if len(summed) > 1:
-        larger, labels = (a, a_labels) if a.type.size >= b.type.size else (b, b_labels)
-        summed.sort(key=lambda label: -abs(larger.type.strides[labels.index(label)]))
-        (a, a_labels), (b, b_labels) = _merged(a, a_labels, summed), _merged(b, b_labels, summed)
-    wanted = (*pattern.out, summed[0] if summed else None)
-    places = _places(a_labels, wanted), _places(b_labels, wanted)
-    return row_product(type, a, b, places) or Product(type, a, b, places, math.prod(map(sizes.__getitem__, summed)))
+        summed = max(factors, key=lambda factor: factor.term.type.size).slowest_first(summed)
+    free: list[list[int]] = [[], []]
+    if len(pattern.out) > 2 and type.size and depth >= _WORTH_COPIES:
+        type, free = _gathered(type, pattern.out, factors)
+    factors = [factor.merged(summed, own) for factor, own in zip(factors, free, strict=True)]
+    (a, _), (b, _), wanted = *factors, (*pattern.out, summed[0] if summed else None)
+    places = factors[0].places(wanted), factors[1].places(wanted)
+    return row_product(type, a, b, places) or Product(type, a, b, places, depth)
 
 
-def _places(labels: Shape, wanted: Sequence[int | None]) -> Places:
-    return tuple([labels.index(label) if label in labels else None for label in wanted])
+class _Labelled(NamedTuple):
+    term: Term
+    labels: Shape
+
+    def size(self, label: int) -> int:
+        return self.term.type.shape[self.labels.index(label)] if label in self.labels else 1
+
+    def stride(self, label: int) -> int:
+        return self.term.type.strides[self.labels.index(label)]
+
+    def slowest_first(self, labels: Sequence[int]) -> list[int]:
+        return sorted(labels, key=lambda label: -abs(self.stride(label)))
+
+    def places(self, wanted: Sequence[int | None]) -> Places:
+        return tuple([self.labels.index(label) if label in self.labels else None for label in wanted])
+
+    def merged(self, summed: list[int], free: list[int]) -> _Labelled:
+        """A view or a copy with the `summed` axes as one, under their first label, and the `free` ones in one run."""
+        if len(summed) < 2 and len(free) < 2:
+            return self
+        x, dtype, shape = self, self.term.type.dtype, self.term.type.shape
+        if any([len(merged_axes([*map(x.size, own)], [*map(x.stride, own)])) > 1 for own in (summed, free)]):
+            groups = [[label] for label in x.slowest_first(x.labels) if label not in summed + free] + [summed, free]
+            groups.sort(key=lambda group: 1 in map(self.stride, group))  # so that the copy moves whole rows
+            order = tuple([x.labels.index(label) for group in groups for label in group])
+            x = x._replace(term=copy(tensor_type(dtype, shape, dense_strides(shape, order)), x.term))
+        others = [label for label in x.labels if label not in summed]
+        sizes = [*map(x.size, others), math.prod(map(x.size, summed))]
+        view = Alias(strided_type(dtype, sizes, [*map(x.stride, (*others, summed[-1]))]), x.term)
+        return _Labelled(view, (*others, summed[0]))
 
 
-def _merged(x: Term, labels: Shape, summed: Sequence[int]) -> tuple[Term, Shape]:
-    """A factor with the summed axes as one, its last, under the first of their labels. That may take a copy."""
-    dtype, shape, axes = x.type.dtype, x.type.shape, [*map(labels.index, summed)]
-    others = [axis for axis in range(len(shape)) if axis not in axes]
-    if len(merged_axes([shape[axis] for axis in axes], [x.type.strides[axis] for axis in axes])) > 1:
-        others.sort(key=lambda axis: -abs(x.type.strides[axis]))
-        stays_last = [axis for axis in others if x.type.strides[axis] == 1]  # so the copy moves whole rows
-        order = [*[axis for axis in others if axis not in stays_last], *axes, *stays_last]
-        x = copy(tensor_type(dtype, shape, dense_strides(shape, tuple(order))), x)
-    merged_shape = [*[shape[axis] for axis in others], math.prod([shape[axis] for axis in axes])]
-    merged = strided_type(dtype, merged_shape, [x.type.strides[axis] for axis in (*others, axes[-1])])
-    return Alias(merged, x), (*[labels[axis] for axis in others], summed[0])
+def _gathered(type: TensorType, labels: Shape, factors: Sequence[_Labelled]) -> tuple[TensorType, list[list[int]]]:
+    """If the rows or the columns lie in short pieces: a layout of the result with each in one, and their labels."""
+    free = [
+        [label for label in labels if own.size(label) > 1 and other.size(label) == 1]
+        for own, other in (factors, factors[::-1])
+    ]
+    if max(map(len, free)) < 2:
+        return type, [[], []]
+    free = [factor.slowest_first(own) for factor, own in zip(factors, free, strict=True)]
+    totals, is_broken = [], False
+    for factor, own in zip(factors, free, strict=True):
+        strides = [type.strides[labels.index(label)] for label in own]
+        runs = [run[0] for run in merged_axes([*map(factor.size, own)], [*map(factor.stride, own)], strides)]
+        totals.append(math.prod(runs))
+        is_broken |= len(runs) > 1 and max(runs) < _SHORT_PIECE
+    if not is_broken or min(totals) < _WORTH_COPIES:
+        return type, [[], []]
+    order = [*[label for label in labels if label not in free[0] + free[1]], *free[0], *free[1]]
+    return tensor_type(type.dtype, type.shape, dense_strides(type.shape, tuple(map(labels.index, order)))), free
