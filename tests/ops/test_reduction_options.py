@@ -125,3 +125,22 @@ def test_extremes_fuse_with_what_comes_before_and_after(rng):
     for rows, n in (5, 7), (300, 10), (70, 300), (1000, 40):
         x, w = (Tensor(rng.integers(-9, 9, shape).astype(np.float32)) for shape in [(rows, n), (n, n)])
         assert [y.tolist() for y in ms.jit(function)(x, w)] == [y.tolist() for y in function(x, w)]
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float16", 2e-2), ("float32", 1e-4)])
+@pytest.mark.parametrize("shape", [(1, 1), (601, 64), (130, 1100), (2, 3, 2500)], ids=str)
+def test_layer_norm_gradients_over_blocks_of_rows(shape, dtype, tolerance, rng):
+    x, grad, gamma = (rng.standard_normal(size).astype(dtype) for size in (shape, shape, shape[-1]))
+    function = ms.grad(lambda x, gamma, beta: ops.layer_norm(x, shape[-1], gamma, beta), (0, 1, 2), sens_param=True)
+    results = []
+    for threads in 1, 3:
+        ms.set_context(runtime_num_threads=threads)
+        results.append([y.tolist() for y in function(*map(Tensor, (x, gamma, gamma, grad)))])
+    assert results[0] == results[1]
+    x, grad, leading = x.astype(np.float64), grad.astype(np.float64), tuple(range(x.ndim - 1))
+    scale = 1 / np.sqrt(x.var(-1, keepdims=True) + 1e-5)
+    standard, weighted = (x - x.mean(-1, keepdims=True)) * scale, grad * gamma
+    inner = weighted - weighted.mean(-1, keepdims=True) - standard * (weighted * standard).mean(-1, keepdims=True)
+    expected = inner * scale, (grad * standard).sum(leading), grad.sum(leading)
+    for found, wanted in zip(results[0], expected, strict=True):
+        np.testing.assert_allclose(found, wanted, tolerance, tolerance)

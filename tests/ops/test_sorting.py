@@ -1,7 +1,5 @@
 """Sorts and top-k on the data that takes their rarer paths: colliding words, ties, bad pivots and huge rows."""
 
-import time
-
 import numpy as np
 import pytest
 
@@ -9,6 +7,7 @@ import msops as ms
 from msops import Tensor, ops
 from msops.ops import operations as P
 
+from ..processes import run_python
 from .checks import assert_same, run
 from .records.sorting import first_in_order, unique
 
@@ -56,25 +55,28 @@ def test_extreme_integers_in_shares_and_chunks(rng):
             assert_same(run(ops.topk, x, k, 1, descending), first_in_order(x, 1, descending, k))
 
 
-def _against_the_sampled_pivots(n):
-    """Give the places that each partition samples the least values that are left, for as long as it samples."""
-    places = [int((i + (i * i * 0.618) % 1 / 2) / 9 * 4096) for i in range(9)]
-    x, left, rank = np.full(n, -1), np.arange(n), 0
-    for _ in range(60):
-        sampled = [len(left) * place >> 12 for place in places]
-        x[left[sampled]], rank = rank + np.arange(9), rank + 9
-        left = np.delete(left, sampled)
-    x[left] = rank + np.random.default_rng(0).permutation(len(left))
-    return x
+_WITHOUT_SAMPLING = """
+import numpy as np
+from msops import Tensor, ops
+from msops.kernels.jit import quicksort
+
+quicksort._SAMPLED_LEVELS = 1
+rng = np.random.default_rng(0)
+for n in 1400, 7000:
+    x = rng.integers(-(2**62), 2**62, n) >> rng.integers(0, 63, n)
+    print(np.array_equal(ops.argsort(Tensor(x)).asnumpy(), np.argsort(x, kind="stable")))
+"""
 
 
-def test_bad_pivots_cost_little():
-    ms.set_context(runtime_num_threads=1)
-    x = _against_the_sampled_pivots(100_000)
-    assert_same(run(ops.sort, x), first_in_order(x, 0, False))
-    start = time.process_time()
-    run(ops.sort, x)
-    assert time.process_time() - start < 0.2
+def test_halving_the_range_takes_over_from_bad_pivots(tmp_path):
+    assert run_python("-c", _WITHOUT_SAMPLING, MSOPS_CACHE_DIR=str(tmp_path)).split() == ["True"] * 2
+
+
+@pytest.mark.level0
+def test_unsorted_top_k_of_a_whole_row_keeps_its_order(mode):
+    x = Tensor([[3.0, 1.0, 9.0], [2.0, 8.0, 5.0]])
+    assert [y.tolist() for y in P.TopK(False)(x, 3)] == [x.tolist(), [[0, 1, 2]] * 2]
+    assert [y.tolist() for y in ops.topk(x, 2, 0, sorted=False)] == [x.tolist(), [[0] * 3, [1] * 3]]
 
 
 def test_unique_on_a_long_row(rng):

@@ -46,6 +46,11 @@ def results_of(at: Lowering, terms: Sequence[Term]) -> tuple[Term, ...]:
     return tuple([seen_as(value.type, term) for value, term in zip(at.node.results, terms, strict=True)])
 
 
+def places_along(x: Tensor, axis: int, index: Type) -> Tensor:
+    """The indices of an axis, in a shape that broadcasts to `x`."""
+    return arange(x.shape[axis], dtype=index).reshape(x.shape[axis], *[1] * (x.ndim - axis - 1))
+
+
 def added_at(x: Tensor, axis: int, indices: Tensor, grad: Tensor) -> Tensor:
     """The gradient of `x`, for values that were read from it at `indices` along an axis."""
     if not x.ndim:
@@ -59,5 +64,4 @@ def placed_at(x: Tensor, axis: int, indices: Tensor, grad: Tensor) -> Tensor:
         return grad
     axis %= x.ndim
     kept = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
-    places = arange(x.shape[axis], dtype=indices.dtype).reshape(-1, *[1] * (x.ndim - axis - 1))
-    return grad.reshape(kept).where(places == indices.reshape(kept), 0)
+    return grad.reshape(kept).where(places_along(x, axis, indices.dtype) == indices.reshape(kept), 0)

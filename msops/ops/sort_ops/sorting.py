@@ -13,7 +13,8 @@ from msops.graph.types import TensorType
 from msops.ops import arguments, checks
 from msops.ops.applying import apply_many
 from msops.ops.primitive import Primitive
-from msops.ops.sort_ops.base import ValuesAndIndices, added_at, check_index_fits, results_of, with_indices
+from msops.ops.recording import Operand
+from msops.ops.sort_ops.base import ValuesAndIndices, added_at, check_index_fits, places_along, results_of, with_indices
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
@@ -95,7 +96,7 @@ class TopK(Sort):
         self.sorted = checks.flag(self.name, "sorted", sorted)
 
     def __call__(self, input_x: Tensor, k: int | Tensor) -> ValuesAndIndices:  # type: ignore[override]
-        return topk(input_x, k)
+        return topk(input_x, k, -1, True, self.sorted)
 
 
 def _count(k: Any) -> int:
@@ -108,7 +109,9 @@ def _count(k: Any) -> int:
 def topk(
     input: Tensor, k: int | Tensor, dim: Dim | None = None, largest: bool = True, sorted: bool = True
 ) -> ValuesAndIndices:
-    """The first `k` results of `sort` along an axis, by default the last. They are in order whatever `sorted` says.
+    """The first `k` results of `sort` along an axis, by default the last.
+
+    They are in order even without `sorted`, unless they are the whole row. That then stays as it is.
 
     >>> [y.tolist() for y in ops.topk(Tensor([[3, 9, 1, 9, 7]]), 3)]
     [[[9, 9, 7]], [[1, 3, 4]]]
@@ -117,7 +120,12 @@ def topk(
         dim = -1 if dim is None else checks.dimension("TopK", dim, input)
     if type(largest) is not bool or type(sorted) is not bool:
         largest, sorted = checks.flag("TopK", "largest", largest), checks.flag("TopK", "sorted", sorted)
-    return tuple.__new__(ValuesAndIndices, apply_many(TopK, (dim, largest, k if type(k) is int else _count(k)), input))
+    k = k if type(k) is int else _count(k)
+    if not sorted and isinstance(input, Operand) and input.ndim:
+        axis = checks.axis("TopK", dim, input._source.type)
+        if k == input.shape[axis]:
+            return ValuesAndIndices(input.copy(), places_along(input, axis, int32).broadcast_to(input.shape).copy())
+    return tuple.__new__(ValuesAndIndices, apply_many(TopK, (dim, largest, k), input))
 
 
 def top_k(input_x: Tensor, k: int | Tensor, sorted: bool = True) -> ValuesAndIndices:
