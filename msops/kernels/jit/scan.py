@@ -12,7 +12,7 @@ from msops.dtype import Type, float16, float32, float64, int64, integer_range
 from msops.kernels.jit import emit
 from msops.kernels.jit.casts import cast
 from msops.kernels.jit.lanes import Lanes, any_true, constant, count_up, iota, lesser, splat, where
-from msops.kernels.jit.memory import Pointer, Tile, first_lanes, load, pointer_at, store
+from msops.kernels.jit.memory import Pointer, Tile, first_lanes, load, pointer_at, prefetch, store
 from msops.kernels.jit.shuffles import shuffle
 from msops.kernels.jit.staging import staged
 from msops.kernels.target import target
@@ -140,10 +140,8 @@ def _within(scan: _Sum, state: State, direction: int) -> State:
     """The scan of one vector, in steps that double."""
     width, distance = state[0].width, 1
     while distance < width:
-        sources = [lane - direction * distance for lane in range(width)]
-        combined = scan.combine(_moved(state, [source % width for source in sources]), state)
-        picks = [lane if 0 <= source < width else width + lane for lane, source in enumerate(sources)]
-        state, distance = _moved(combined, picks, state), 2 * distance
+        picks = [(lane - direction * distance) % (2 * width) for lane in range(width)]
+        state, distance = scan.combine(_moved(state, picks, _start(scan, width, False)), state), 2 * distance
     return state
 
 
@@ -206,6 +204,8 @@ def down_columns(
     def some_rows(first: Lanes, column: Lanes) -> None:
         def step(number: Lanes, *carry: Lanes) -> State:
             row = rows - 1 - number if reverse else number
+            for tile in x, out:  # the CPU is slow to see so many streams, each of them short
+                prefetch(tile.row(row + (-2 if reverse else 2) * _ROWS_AT_ONCE) + column, 2)
             running = scan.combine(carry, scan.read(row, column, width, count, splat(row.to(dtypes[-1]), width)))
             scan.write(row, column, count, carry if exclusive else running)
             return running

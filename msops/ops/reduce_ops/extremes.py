@@ -14,7 +14,7 @@ from msops.ops import arguments, checks
 from msops.ops.applying import apply, apply_many
 from msops.ops.recording import Operand
 from msops.ops.reduce_ops.base import Attrs, Reduction, apply_reduction, as_float, densely, extreme
-from msops.ops.sort_ops.base import ValuesAndIndices, check_index_fits, placed_at, results_of, with_indices, zero_index
+from msops.ops.sort_ops.base import ValuesAndIndices, added_at, check_index_fits, results_of, with_indices, zero_index
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
@@ -151,7 +151,7 @@ class ArgMaxWithValue(Reduction):
 
     @staticmethod
     def backward(call: Call, grad: Tensor, _: Tensor) -> tuple[Tensor]:
-        return (placed_at(call.operands[0], call.attrs[0][0], call.results[1], grad),)
+        return (added_at(call.operands[0], call.attrs[0][0], call.results[1], grad),)
 
 
 class ArgMinWithValue(ArgMaxWithValue):

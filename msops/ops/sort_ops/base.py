@@ -14,7 +14,6 @@ from msops.graph.types import TensorType, tensor_type
 from msops.ops.applying import apply
 from msops.ops.index_ops.base import Spread
 from msops.ops.recording import wrap
-from msops.ops.shape_ops.ranges import arange
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
@@ -46,22 +45,12 @@ def results_of(at: Lowering, terms: Sequence[Term]) -> tuple[Term, ...]:
     return tuple([seen_as(value.type, term) for value, term in zip(at.node.results, terms, strict=True)])
 
 
-def places_along(x: Tensor, axis: int, index: Type) -> Tensor:
-    """The indices of an axis, in a shape that broadcasts to `x`."""
-    return arange(x.shape[axis], dtype=index).reshape(x.shape[axis], *[1] * (x.ndim - axis - 1))
-
-
 def added_at(x: Tensor, axis: int, indices: Tensor, grad: Tensor) -> Tensor:
-    """The gradient of `x`, for values that were read from it at `indices` along an axis."""
-    if not x.ndim:
-        return grad
-    return apply(Spread, (("elements", "GatherD", axis % x.ndim), x.shape), grad, indices)
-
-
-def placed_at(x: Tensor, axis: int, indices: Tensor, grad: Tensor) -> Tensor:
-    """`added_at` for one element of each row, with or without its axis. A comparison fuses where a scatter cannot."""
+    """The gradient of `x`, for values that were read from it at `indices` along an axis. They may lack that axis."""
     if not x.ndim:
         return grad
     axis %= x.ndim
-    kept = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
-    return grad.reshape(kept).where(places_along(x, axis, indices.dtype) == indices.reshape(kept), 0)
+    if grad.ndim < x.ndim:
+        kept = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
+        grad, indices = grad.reshape(kept), indices.reshape(kept)
+    return apply(Spread, (("elements", "GatherD", axis), x.shape), grad, indices)

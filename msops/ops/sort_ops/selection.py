@@ -14,7 +14,7 @@ from msops.kernels import source
 from msops.ops import checks
 from msops.ops.applying import apply_many
 from msops.ops.primitive import Guard, Primitive
-from msops.ops.sort_ops.base import ValuesAndIndices, placed_at, results_of, with_indices, zero_index
+from msops.ops.sort_ops.base import ValuesAndIndices, added_at, results_of, with_indices, zero_index
 from msops.ops.sort_ops.sorting import sort
 from msops.ops.tape import Call
 from msops.ops.writes import apply_into
@@ -53,7 +53,7 @@ class KthValue(Primitive):
 
     @staticmethod
     def backward(call: Call, grad: Tensor, _: Tensor) -> tuple[Tensor, None]:
-        return placed_at(call.operands[0], call.attrs[0], call.results[1], grad), None
+        return added_at(call.operands[0], call.attrs[0], call.results[1], grad), None
 
 
 def kthvalue(
@@ -123,7 +123,7 @@ class Median(Primitive):
 
     @staticmethod
     def backward(call: Call, grad: Tensor, _: Tensor) -> tuple[Tensor]:
-        return (placed_at(call.operands[0], call.attrs[0], call.results[1], grad),)
+        return (added_at(call.operands[0], call.attrs[0], call.results[1], grad),)
 
 
 def median(input: Tensor, axis: Dim = -1, keepdims: bool = False) -> ValuesAndIndices:

@@ -14,7 +14,8 @@ from msops.ops import arguments, checks
 from msops.ops.applying import apply_many
 from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand
-from msops.ops.sort_ops.base import ValuesAndIndices, added_at, check_index_fits, places_along, results_of, with_indices
+from msops.ops.shape_ops.ranges import arange
+from msops.ops.sort_ops.base import ValuesAndIndices, added_at, check_index_fits, results_of, with_indices
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
@@ -124,7 +125,8 @@ def topk(
     if not sorted and isinstance(input, Operand) and input.ndim:
         axis = checks.axis("TopK", dim, input._source.type)
         if k == input.shape[axis]:
-            return ValuesAndIndices(input.copy(), places_along(input, axis, int32).broadcast_to(input.shape).copy())
+            places = arange(k, dtype=int32).reshape(k, *[1] * (input.ndim - axis - 1))
+            return ValuesAndIndices(input.copy(), places.broadcast_to(input.shape).copy())
     return tuple.__new__(ValuesAndIndices, apply_many(TopK, (dim, largest, k), input))
 
 
