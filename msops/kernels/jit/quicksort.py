@@ -45,7 +45,8 @@ def _network(to: Pointer, source: Pointer, n: Lanes, count: int) -> None:
     """A bitonic sort of more words than fit half of `count` registers."""
     width, greatest = key_width(source), integer_range(source.dtype)[1]
     sizes = [None if 2 * number + 2 <= count else greater(n - number * width, 0) for number in range(count)]
-    registers = [load(source + number * width, width) for number in range(count)]
+    starts = [number * width if size is None else lesser(n, number * width) for number, size in enumerate(sizes)]
+    registers = [load(source + start, width) for start in starts]
     registers = [
         x if size is None else where(first_lanes(size, width), x, greatest)
         for x, size in zip(registers, sizes, strict=True)
@@ -104,7 +105,7 @@ def _partition(to: Pointer, source: Pointer, n: Lanes, pivot: Lanes) -> Lanes:
 
 @subroutine
 def sort_words(words: Pointer, spare: Pointer, n: int) -> None:
-    """It reads up to `KEY_PADDING` words past the end of both buffers, and writes nothing there."""
+    """It reads one register past the end of both buffers, and writes nothing there."""
     few = _REGISTERS * key_width(words)
     stops, levels = on_stack(int64, _MOST_LEVELS), on_stack(int64, _MOST_LEVELS)  # of the runs that wait their turn
     start, waiting = n - n, n - n + 1
