@@ -4,6 +4,7 @@ import doctest
 import importlib
 import pkgutil
 import re
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ pytestmark = pytest.mark.level1
 
 MODULES = [
     module.name
-    for package in (msops.ops, msops.nn)
+    for package in (msops.ops, msops.nn, msops.numpy, msops.train)
     for module in pkgutil.walk_packages(package.__path__, package.__name__ + ".")
 ]
 PAGES = [
@@ -51,3 +52,15 @@ def test_the_example_program():
 
 def test_the_coefficients_are_what_the_script_derives():
     assert Path(coefficients.__file__).read_text() == fit.module_text()
+
+
+def test_the_reference_is_what_the_script_writes():
+    pages = runpy.run_path(str(ROOT / "docs/make_reference.py"))["pages"]()
+    stale = [name for name, text in pages.items() if (ROOT / "docs/reference" / name).read_text("utf-8") != text]
+    assert not stale, "run python docs/make_reference.py"
+
+
+def test_links_between_pages():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
