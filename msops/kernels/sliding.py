@@ -41,7 +41,6 @@ class Convolutions(NamedTuple):
     fill_band: Kernel
     pack: Kernel
     multiply: Kernel
-    correlate: Kernel
     transform_inputs: Kernel
     transform_weights: Kernel
     transform_results: Kernel
@@ -57,13 +56,24 @@ def convolutions(dtype: Type) -> Convolutions:
         Kernel(direct, "fill_band", (dtype, dtype, int64, int8, int8)),
         Kernel(direct, "pack", (dtype, dtype, int64)),
         Kernel(direct, "multiply", (dtype, dtype, dtype, int64, int64, int64)),
-        Kernel(direct, "correlate", (*[dtype] * 5, *[int64] * 4, int8)),
         Kernel(winograd, "transform_inputs", (dtype, dtype, int8, int8)),
         Kernel(winograd, "transform_weights", (dtype, dtype, int64, int64)),
         Kernel(winograd, "transform_results", (dtype, dtype, int8)),
     )
     load(*kernels[:2])  # these serve every dtype
     load(*kernels[2:])
+    return kernels
+
+
+@functools.cache
+def correlations(dtype: Type) -> tuple[Kernel, Kernel]:
+    """For the gradient of the weights: directly, and by Winograd's algorithm."""
+    tables = (*[int64] * 4, int8)
+    kernels = (
+        Kernel("sliding.direct", "correlate", (*[dtype] * 5, *tables)),
+        Kernel("sliding.winograd", "correlate", (*[dtype] * 6, *tables)),
+    )
+    load(*kernels)
     return kernels
 
 

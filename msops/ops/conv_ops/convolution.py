@@ -153,7 +153,7 @@ def conv2d(
     "valid" pads nothing, "pad" puts `padding` zeros on both sides, and "same" gives ceil(size / stride) results.
 
     Wide 3x3 layers use Winograd's algorithm. Their error is about 1e-6 of the largest nearby result in float32, and a
-    NaN or inf makes NaN of the results up to 4 times the dilation away.
+    NaN or inf reaches the results up to 4 times the dilation away.
 
     >>> ops.conv2d(Tensor([[[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]]]), Tensor([[[[1.0, 0.0], [0.0, 10.0]]]])).tolist()
     [[[[51.0, 62.0]]]]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from msops.compiler.tasks.sliding.base import Block, channels_last, has_channels_last
+from msops.compiler.tasks.sliding.base import Block, channels_last, has_channels_last, pieces
 from msops.compiler.terms import Term
 from msops.dtype import Type
 from msops.graph.types import TensorType
@@ -34,10 +34,18 @@ def band(box: Block, source: TensorType, given: Block, pixel: int = 0) -> Band:
     else:
         pixel = pixel or _off_the_sets(box.channels, dtype)
         steps = Block(box.rows * box.columns * pixel, box.columns * pixel, pixel, 1)
-    words = [box.rows, box.columns, *source.shape[2:], is_planar, *given, *steps]
-    return Band(steps, box.images * steps.images + lanes(dtype), words)
+    return Band(steps, box.images * steps.images + lanes(dtype), box_of(box, source, given, steps))
+
+
+def box_of(box: Block, source: TensorType, given: Block, steps: Block) -> list[int]:
+    return [box.rows, box.columns, *source.shape[2:], not has_channels_last(source), *given, *steps]
+
+
+def odd_lines(count: int, dtype: Type) -> int:
+    """Room for so many elements. A step of an even number of cache lines would use only some of the cache's sets."""
+    line = 64 // dtype.itemsize
+    return (pieces(count, line) | 1) * line
 
 
 def _off_the_sets(count: int, dtype: Type) -> int:
-    """A step of an even number of cache lines would use only some of the cache's sets."""
-    return count if count * dtype.itemsize % 256 else count + 64 // dtype.itemsize
+    return count if count * dtype.itemsize % 256 else odd_lines(count, dtype)

@@ -4,69 +4,97 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from msops.compiler.assembly import Assembly
 from msops.compiler.loop import Loop
 from msops.compiler.tasks.sliding import costs
-from msops.compiler.tasks.sliding.bands import band, in_runs
-from msops.compiler.tasks.sliding.base import Block, channels_last, pieces, position, strided
+from msops.compiler.tasks.sliding.bands import band, box_of, in_runs, odd_lines
+from msops.compiler.tasks.sliding.base import Block, channels_last, evened, pieces, position, strided
+from msops.compiler.tasks.sliding.costs import POINTS, Problem
 from msops.compiler.tasks.sliding.geometry import Slides, reach
 from msops.compiler.terms import Routine, Term
 from msops.compiler.views import View
 from msops.dtype import Type
 from msops.graph.types import dense_strides, tensor_type
-from msops.kernels.sliding import convolutions, lanes
+from msops.kernels.sliding import correlations
 
 _PANEL_BYTES = 32 << 10
+_SQUARES_AT_ONCE = 48
 _ENOUGH_TILES = 16
-_LEAST_SHARE = 15_000  # nanoseconds
+_SHARES, _GROUPS, _CHANNELS, _COLUMNS = _AXES = range(4)
+
+#: A kernel's bands, its tables and its last constants
+Arguments = tuple[Sequence[int], Sequence[list[int]], Sequence[int]]
 
 
 class Correlation(Routine):
     """Partial sums along a first axis. The shares follow from the shapes alone, whatever the number of threads."""
 
     def __init__(self, dtype: Type, x: Term, grad: Term, slides: Slides, groups: int) -> None:
-        self.slides, self.groups, self.whole = slides, groups, Block.of(grad.type.shape)
-        inputs, outputs = x.type.shape[1] // groups, self.whole.channels // groups
-        taps = slides[0].taps * slides[1].taps
-        depth, width = costs.direct_depth(inputs, taps, dtype), costs.panel_width(outputs, dtype)
-        self.block = self.whole.part(_PANEL_BYTES // (width * dtype.itemsize))._replace(channels=width)
-        vectors = groups * pieces(outputs, lanes(dtype))
-        self.nanoseconds = self.whole.pixels * vectors * (0.6 * inputs * taps + 4) * costs.NANOSECONDS_PER_CYCLE
-        blocks = math.prod(map(pieces, self.whole[:3], self.block))
-        tiles = groups * pieces(inputs, depth) * pieces(outputs, width)
-        self.share = pieces(blocks, min(pieces(_ENOUGH_TILES, tiles), 1 + int(self.nanoseconds / tiles / _LEAST_SHARE)))
-        shape = pieces(blocks, self.share), self.whole.channels, inputs, slides[0].taps, slides[1].taps
-        self.sizes, self.blocks = (shape[0], groups, inputs, outputs), (1, 1, depth, width)
-        type = tensor_type(dtype, shape, dense_strides(shape, (0, 2, 3, 4, 1)))
-        super().__init__(type, in_runs(x, dtype), channels_last(grad, dtype))
+        whole, inputs, (down, across) = Block.of(grad.type.shape), x.type.shape[1] // groups, slides
+        self.slides = slides
+        self.problem = problem = Problem(dtype, whole, groups, inputs, reach(down, False), reach(across, False), False)
+        self.method, self.cycles, least = costs.choose_correlation(problem)
+        width = costs.panel_width(problem.outputs, dtype)
+        self.block = whole.part(_PANEL_BYTES // (width * dtype.itemsize))._replace(channels=width)
+        if self.method.is_winograd:
+            x, units = channels_last(x, dtype), whole.images * math.prod(problem.squares(whole))
+        else:
+            x, units = in_runs(x, dtype), math.prod(map(pieces, whole[:3], self.block))
+        tiles = groups * pieces(inputs, self.method.depth) * pieces(problem.outputs, width)
+        shares = min(pieces(_ENOUGH_TILES, tiles), 1 << int(self.cycles / tiles / least).bit_length())
+        self.share = pieces(units, shares)  # of the squares, or of the blocks of pixels
+        shape = pieces(units, self.share), whole.channels, inputs, down.taps, across.taps
+        super().__init__(
+            tensor_type(dtype, shape, dense_strides(shape, (0, 2, 3, 4, 1))), x, channels_last(grad, dtype)
+        )
 
     def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
-        dtype, block, (down, across) = self.type.dtype, self.block, self.slides
-        x, grad = (memory[operand] for operand in self.operands)
-        shares, groups, channels, columns = axes = range(4)
-        (_, _, inputs, outputs), depth, taps = self.sizes, self.blocks[channels], down.taps * across.taps
-        box = Block(block.images, reach(down, False).span(block.rows), reach(across, False).span(block.columns), depth)
-        x_band = band(box, self.operands[0].type, Block.of(x.strides))
-        panel = band(block, self.operands[1].type, Block.of(grad.strides), block.channels)
-        image, row, pixel, channel = x_band.steps
-        rows = _grid((depth, channel), (down.taps, down.dilation * row), (across.taps, across.dilation * pixel))
-        places = [word for number, offset in enumerate(rows) for word in (offset, number * self.whole.channels)]
-        offsets = _grid((block.images, image), (block.rows, down.stride * row), (block.columns, across.stride * pixel))
-        sums = {shares: self.type.strides[0], groups: outputs, channels: taps * self.whole.channels, columns: 1}
-        with Loop(assembly, self.sizes, self.nanoseconds, 1, dict(enumerate(self.blocks)), axes) as loop:
+        problem, dtype, (x, grad) = self.problem, self.type.dtype, [memory[operand] for operand in self.operands]
+        prepare = self._by_winograd if self.method.is_winograd else self._directly
+        bands, tables, constants = prepare(self.method.depth, Block.of(x.strides), Block.of(grad.strides))
+        sizes = self.type.shape[0], problem.groups, problem.inputs, problem.outputs
+        blocks = dict(enumerate([1, 1, self.method.depth, self.block.channels]))
+        sums = self.type.strides[0], problem.outputs, problem.taps * problem.whole.channels, 1
+        with Loop(assembly, sizes, self.cycles * costs.NANOSECONDS_PER_CYCLE, 1, blocks, _AXES) as loop:
             views = [
-                strided(memory[self], sums),
-                strided(x, {groups: inputs * x.strides[1], channels: x.strides[1]}),
-                strided(grad, {groups: outputs, columns: 1}),
-                *[loop.scratch(dtype, count=each.size) for each in (x_band, panel)],
-                *map(assembly.table, (x_band.box, panel.box, places, offsets)),
-                position(shares, self.share),
+                memory[self].with_strides(sums),
+                strided(x, {_GROUPS: problem.inputs * x.strides[1], _CHANNELS: x.strides[1]}),
+                strided(grad, {_GROUPS: problem.outputs, _COLUMNS: 1}),
+                *[loop.scratch(dtype, count=count) for count in bands],
+                *map(assembly.table, tables),
+                position(_SHARES, self.share),
             ]
-            batch = self.whole.images, block.images
-            constants = taps, self.share, *batch, -down.before, -across.before, down.stride, across.stride
-            loop.call(convolutions(dtype).correlate, views, [channels, columns], [columns], [channels], constants)
+            kernel = correlations(dtype)[self.method.is_winograd]
+            loop.call(kernel, views, [_CHANNELS, _COLUMNS], [_COLUMNS], [_CHANNELS], [self.share, *constants])
+
+    def _directly(self, depth: int, x_steps: Block, grad_steps: Block) -> Arguments:
+        problem, block, (down, across) = self.problem, self.block, self.slides
+        box = Block(block.images, problem.down.span(block.rows), problem.across.span(block.columns), depth)
+        inputs = band(box, self.operands[0].type, x_steps)
+        panel = band(block, self.operands[1].type, grad_steps, block.channels)
+        image, row, pixel, channel = inputs.steps
+        rows = _grid((depth, channel), (down.taps, down.dilation * row), (across.taps, across.dilation * pixel))
+        places = [word for number, offset in enumerate(rows) for word in (offset, number * problem.whole.channels)]
+        offsets = _grid((block.images, image), (block.rows, down.stride * row), (block.columns, across.stride * pixel))
+        constants = problem.taps, problem.whole.images, block.images, -down.before, -across.before
+        return (
+            (inputs.size, panel.size),
+            (inputs.box, panel.box, places, offsets),
+            (*constants, down.stride, across.stride),
+        )
+
+    def _by_winograd(self, depth: int, x_steps: Block, grad_steps: Block) -> Arguments:
+        problem, width, squares = self.problem, self.block.channels, evened(self.share, _SQUARES_AT_ONCE)
+        pixel = odd_lines(depth, problem.dtype)
+        planes = [odd_lines(count, problem.dtype) for count in (squares * pixel, squares * width, depth * width)]
+        x_box = box_of(self.block, self.operands[0].type, x_steps, Block(0, 0, pixel, planes[0]))
+        grad_box = box_of(self.block, self.operands[1].type, grad_steps, Block(0, 0, width, planes[1]))
+        places = [word for channel in range(depth) for word in (channel, channel * width)]
+        corner = problem.down.low, problem.across.low
+        constants = squares, problem.whole.images, *corner, *problem.gaps, problem.whole.channels, planes[2]
+        return [POINTS * plane for plane in planes], (x_box, grad_box, places, _grid((squares, pixel))), constants
 
 
 def _grid(*axes: tuple[int, int]) -> list[int]:

@@ -24,6 +24,7 @@ NANOSECONDS_PER_CYCLE = 0.25
 _DEPTH = 576  # products in a sum before it is added to the result
 _WINOGRAD_DEPTH = 64
 _NOMINAL_THREADS = 2
+_LEAST_TILE = 60_000  # cycles
 _STAGE = 200  # cycles to start a kernel
 # Cycles for one vector
 _COPY, _PACK = 2.5, 6.0
@@ -84,25 +85,46 @@ def panel_width(columns: int, dtype: Type) -> int:
     return lanes(dtype) * evened(pieces(columns, lanes(dtype)), tile_vectors())
 
 
-def direct_depth(inputs: int, taps: int, dtype: Type) -> int:
-    return inputs if 2 * inputs * taps <= 3 * _DEPTH else evened(inputs, _DEPTH // taps, lanes(dtype))
+def _methods(problem: Problem, winograd_depth: int) -> list[Method]:
+    inputs, taps, width = problem.inputs, max(problem.taps, 1), lanes(problem.dtype)
+    methods = [Method(False, inputs if 2 * inputs * taps <= 3 * _DEPTH else evened(inputs, _DEPTH // taps, width))]
+    if min(inputs, problem.outputs) >= 16 and _is_three_wide(problem.down) and _is_three_wide(problem.across):
+        depth = evened(inputs, winograd_depth, width) if inputs > 3 * winograd_depth // 2 else inputs
+        while 0 < inputs % depth < width:  # the transform needs a whole vector of channels
+            depth += width
+        methods.append(Method(True, min(depth, inputs)))
+    return methods
 
 
 @functools.lru_cache(maxsize=256)
 def choose_method(problem: Problem) -> tuple[Method, float]:
     """With the cycles that it takes in all."""
-    methods = [Method(False, direct_depth(problem.inputs, max(problem.taps, 1), problem.dtype))]
-    width = lanes(problem.dtype)
-    if min(problem.inputs, problem.outputs) >= max(width, 16) and all(
-        map(_is_three_wide, (problem.down, problem.across))
-    ):
-        most = _WINOGRAD_DEPTH // (2 if problem.whole.pixels < 100 else 1)  # then the weights are most of a tile
-        depth = evened(problem.inputs, most, width) if problem.inputs > 3 * most // 2 else problem.inputs
-        while 0 < problem.inputs % depth < width:  # the transform needs a whole vector of channels
-            depth += width
-        methods.append(Method(True, min(depth, problem.inputs)))
-    cycles, method = min([(choose_block(problem, method, _NOMINAL_THREADS)[0], method) for method in methods])
+    depth = _WINOGRAD_DEPTH // (2 if problem.whole.pixels < 100 else 1)  # then the weights are most of a tile
+    cycles, method = min(
+        [(choose_block(problem, each, _NOMINAL_THREADS)[0], each) for each in _methods(problem, depth)]
+    )
     return method, cycles * _NOMINAL_THREADS
+
+
+def choose_correlation(problem: Problem) -> tuple[Method, float, float]:
+    """For the gradient of the weights: with its cycles in all, and the fewest that are worth a tile of their own."""
+    dtype, whole, inputs, outputs = problem.dtype, problem.whole, problem.inputs, problem.outputs
+    width, vectors, read = panel_width(outputs, dtype), pieces(outputs, lanes(dtype)), pieces(inputs, lanes(dtype))
+    options = []
+    for method in _methods(problem, _WINOGRAD_DEPTH):
+        if not method.is_winograd:
+            each, units = _product(inputs * problem.taps, whole.pixels, outputs, dtype), whole.pixels
+            each, last = each + units * vectors * _COPY, problem.taps * _PACK
+        elif 0 < outputs % width < lanes(dtype):
+            continue
+        else:
+            units = whole.images * math.prod(problem.squares(whole))
+            transforms = read * pieces(outputs, width) + vectors * pieces(inputs, method.depth)
+            each = POINTS * _product(inputs, units, outputs, dtype) + units * transforms * _INPUT_SQUARE
+            last = _WEIGHT_SQUARE
+        least = max(_LEAST_TILE, 8 * last * method.depth * width / lanes(dtype))
+        options.append((method, problem.groups * (each + inputs * vectors * last), least))
+    return min(options, key=lambda option: option[1])
 
 
 def _is_three_wide(reach: Reach) -> bool:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from msops.compiler.tasks.sliding.base import pieces, position
+from msops.compiler.tasks.sliding.bands import odd_lines
+from msops.compiler.tasks.sliding.base import position
 from msops.compiler.tasks.sliding.costs import POINTS
 from msops.compiler.tasks.sliding.stages import Stages
 from msops.compiler.views import View
@@ -14,7 +15,7 @@ def add_stages(tile: Stages) -> None:
     vector, columns, (high, wide) = lanes(problem.dtype), tile.panels * tile.panel_width, problem.squares(block)
 
     def per_point(count: int) -> tuple[View, int]:
-        step = (pieces(count, vector) | 1) * vector  # odd, so that the points fall into different cache sets
+        step = odd_lines(count, problem.dtype)
         return tile.scratch(POINTS * step), step
 
     def per_square(count: int) -> tuple[View, tuple[int, ...]]:
@@ -41,5 +42,5 @@ def add_stages(tile: Stages) -> None:
         tile.pack(kernels.transform_weights, panels, first, [places, tile.cursor], constants)
         views = [sums, inputs, panels, squares, offsets, tile.cursor]
         tile.over_channels(kernels.multiply, views, [lines, count, first > 0, *layout, *products])
-    constants = tile.loop.blocks[tile.columns], problem.outputs, *grid, *tile.out_steps[:3], *sum_steps
-    tile.over_pixels(kernels.transform_results, [tile.out, sums, position(tile.columns)], constants)
+    sizes = tile.loop.blocks[tile.columns], problem.outputs, *grid, *tile.out_steps[:3], *sum_steps
+    tile.over_pixels(kernels.transform_results, [tile.out, sums, position(tile.columns)], sizes)

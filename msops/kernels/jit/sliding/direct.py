@@ -121,7 +121,7 @@ def _down_panel(arguments: tuple[Any, ...]) -> None:
 
 
 @subroutine
-def _multiply(
+def multiply_panel(
     c: Pointer,
     a: Pointer,
     panel: Pointer,
@@ -164,7 +164,9 @@ def multiply(
         while column < columns:
             to, factor = advance(c.data, i * c_step + column), advance(a.data, i * a_step)
             width = lesser(columns - column, panel_width)
-            _multiply(to, factor, panel, places, count, width, steps, depth, panel_width, adds != 0, cursor.data, lines)
+            multiply_panel(
+                to, factor, panel, places, count, width, steps, depth, panel_width, adds != 0, cursor.data, lines
+            )
             column, panel = column + panel_width, advance(panel, panel_step)
 
 
@@ -359,8 +361,8 @@ def correlate(
     places: Tile,
     offsets: Tile,
     share: Tile,
-    taps: int,
     blocks_in_share: int,
+    taps: int,
     batch: int,
     images: int,
     top: int,
@@ -383,4 +385,4 @@ def correlate(
         _fill_band(panel.data, advance(grad.data, image * box[SOURCE_IMAGE]), box, count, row, column, columns)
         depth = count * lesser(height, box[SOURCE_HEIGHT] - row) * lesser(width, box[SOURCE_WIDTH] - column)
         c, a, b, rows = sums.data, band.data, panel.data, channels * taps
-        _multiply(c, a, b, places.data, rows, columns, offsets.data, depth, box[BAND_PIXEL], block > first, box, 0)
+        multiply_panel(c, a, b, places.data, rows, columns, offsets.data, depth, box[BAND_PIXEL], block > first, box, 0)

@@ -14,10 +14,20 @@ from msops.kernels.jit import emit, lanes, memory
 from msops.kernels.jit.basics import address_of, advance, lesser, tile_width
 from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, register_width, where
 from msops.kernels.jit.memory import Pointer, Tile, load, store
-from msops.kernels.jit.sliding.direct import on_grid, pack_vector, quotient
+from msops.kernels.jit.sliding.direct import multiply_panel, on_grid, pack_vector, quotient
 from msops.kernels.jit.sliding.fetching import fetch
 from msops.kernels.jit.staging import staged
-from msops.kernels.sliding import PACKED_CHANNELS, SIDE
+from msops.kernels.sliding import (
+    BAND_PIXEL,
+    BAND_PLANE,
+    PACKED_CHANNELS,
+    SIDE,
+    SOURCE_HEIGHT,
+    SOURCE_IMAGE,
+    SOURCE_PIXEL,
+    SOURCE_ROW,
+    SOURCE_WIDTH,
+)
 
 A, B = 0.625, 1.5
 _A2, _B2 = A * A, B * B
@@ -48,6 +58,21 @@ def _interpolated(m: Row) -> Row:
     ]
 
 
+def _of_gradients(y: Row) -> Row:
+    """The transpose of `_interpolated`."""
+    pairs = [
+        (point * scale, fma(y[2], point * point, y[0]) * scale, fma(y[3], point * point, y[1]))
+        for point, scale in ((A, _AT_A), (B, _AT_B))
+    ]
+    return [y[0] * _AT_0, *[fma(odd, sign * factor, even) for factor, even, odd in pairs for sign in (1, -1)], y[3]]
+
+
+def _to_weights(m: Row) -> Row:
+    """The transpose of `_of_weights`."""
+    even_a, even_b = m[1] + m[2], m[3] + m[4]
+    return [m[0] + even_a + even_b, fma(m[1] - m[2], A, (m[3] - m[4]) * B), fma(even_a, _A2, fma(even_b, _B2, m[5]))]
+
+
 def _both_ways(
     transform: Callable[[Row], Row],
     side: int,
@@ -74,18 +99,17 @@ def _zeros(like: Tile) -> Pointer:
 
 
 @staged
-def _input_square(
-    to: Pointer, point_step: Lanes, source: Pointer, zeros: Pointer, channels: Lanes, down: Row, across: Row
+def _evaluate(
+    side: int, to: Pointer, point_step: Lanes, source: Pointer, zeros: Pointer, channels: Lanes, down: Row, across: Row
 ) -> None:
-    """Each axis has its first pixel, the gap, its size and its step.
+    """A square of inputs, or a smaller one of gradients. Each axis has its first pixel, the gap, its size and its step.
 
     The last vector of channels overlaps the one before, so there must be at least one.
     """
     count, corner = register_width(to.dtype), source + down[0] * down[3] + across[0] * across[3]
     row_step, step = down[1] * down[3], across[1] * across[3]
     rows, columns = (
-        [(first + i * gap).to(uint64) < size.to(uint64) for i in range(_POINTS)]
-        for first, gap, size, _ in (down, across)
+        [(first + i * gap).to(uint64) < size.to(uint64) for i in range(side)] for first, gap, size, _ in (down, across)
     )
 
     def vector(start: Lanes) -> None:
@@ -95,7 +119,12 @@ def _input_square(
             inside = (corner + channel + y * row_step + x * step).address()
             return load(memory.pointer_at(where(rows[y] & columns[x], inside, zeros.address()), to.dtype), count)
 
-        _both_ways(_of_inputs, _POINTS, read, lambda y, x, v: store(to + channel + (y * _POINTS + x) * point_step, v))
+        _both_ways(
+            _of_gradients if side == SIDE else _of_inputs,
+            side,
+            read,
+            lambda y, x, v: store(to + channel + (y * _POINTS + x) * point_step, v),
+        )
 
     count_up(0, channels, count, vector)
 
@@ -131,8 +160,8 @@ def transform_inputs(
             for j in range(on_grid(columns, SIDE, gap_across)):
                 across = left + _corner(j, gap_across), gap_across, width, step
                 square = advance(to.data, image * to_image + i * to_row + j * to_square)
-                _input_square(
-                    square, point_step, advance(source.data, image * image_step), zeros, channels, down, across
+                _evaluate(
+                    _POINTS, square, point_step, advance(source.data, image * image_step), zeros, channels, down, across
                 )
 
 
@@ -181,7 +210,7 @@ def transform_weights(
 
 @staged
 def _result_square(to: Pointer, sums: Pointer, point_step: Lanes, channels: Lanes, down: Row, across: Row) -> None:
-    """The axes are as for `_input_square`, but within the tile."""
+    """The axes are as for `_evaluate`, but within the tile."""
     width, corner = register_width(to.dtype), to + down[0] * down[3] + across[0] * across[3]
     row_step, step = down[1] * down[3], across[1] * across[3]
     rows, columns = ([first + i * gap < size for i in range(SIDE)] for first, gap, size, _ in (down, across))
@@ -225,3 +254,80 @@ def transform_results(
                 across = _corner(j, gap_across), gap_across, columns, step
                 square = advance(sums.data, image * sums_image + i * sums_row + j * sums_square)
                 _result_square(advance(to.data, image * image_step), square, point_step, channels, down, across)
+
+
+# The gradient of the weights
+
+
+@staged
+def _taps(to: Pointer, tap_step: Lanes, sums: Pointer, point_step: Lanes, columns: Lanes) -> None:
+    width = register_width(to.dtype)
+
+    def vector(column: Lanes) -> None:
+        _both_ways(
+            _to_weights,
+            _POINTS,
+            lambda y, x: load(sums + column + (y * _POINTS + x) * point_step, width),
+            lambda y, x, value: store(to + column + (3 * y + x) * tap_step, value, columns - column),
+        )
+
+    count_up(0, columns, width, vector)
+
+
+def correlate(
+    channels: int,
+    columns: int,
+    to: Tile,
+    x: Tile,
+    grad: Tile,
+    inputs: Tile,
+    panel: Tile,
+    sums: Tile,
+    x_box: Tile,
+    grad_box: Tile,
+    places: Tile,
+    offsets: Tile,
+    share: Tile,
+    squares_in_share: int,
+    squares_at_once: int,
+    batch: int,
+    top: int,
+    left: int,
+    gap_down: int,
+    gap_across: int,
+    tap_step: int,
+    sums_step: int,
+) -> None:
+    """`direct.correlate` for a share of the squares. In a band, they stand for the pixels and points for the planes."""
+    of_x, of_grad, zeros = x_box.data, grad_box.data, _zeros(x)
+    high, wide = on_grid(of_grad[SOURCE_HEIGHT], SIDE, gap_down), on_grid(of_grad[SOURCE_WIDTH], SIDE, gap_across)
+    width, first = of_grad[BAND_PIXEL], address_of(share.data)
+    start, stop = first, lesser(first + squares_in_share, batch * high * wide)
+    while start < stop:
+        count = lesser(squares_at_once, stop - start)
+        for i in range(count):
+            line = quotient(start + i, wide)
+            image = quotient(line, high)
+            row, column = _corner(line - image * high, gap_down), _corner(start + i - line * wide, gap_across)
+            _evaluate_box(
+                _POINTS, inputs, i, x, of_x, zeros, channels, (image, top + row, left + column, gap_down, gap_across)
+            )
+            _evaluate_box(SIDE, panel, i, grad, of_grad, zeros, columns, (image, row, column, gap_down, gap_across))
+        for point in range(_POINTS * _POINTS):
+            c, a = advance(sums.data, point * sums_step), advance(inputs.data, point * of_x[BAND_PLANE])
+            b, adds = advance(panel.data, point * of_grad[BAND_PLANE]), start > first
+            multiply_panel(c, a, b, places.data, channels, columns, offsets.data, count, width, adds, of_x, 0)
+        start += count
+    for i in range(channels):
+        _taps(advance(to.data, 9 * i * tap_step), tap_step, advance(sums.data, i * width), sums_step, columns)
+
+
+@staged
+def _evaluate_box(
+    side: int, band: Tile, square: Lanes, source: Tile, box: Pointer, zeros: Pointer, channels: Lanes, place: Row
+) -> None:
+    image, top, left, gap_down, gap_across = place
+    down = top, gap_down, box[SOURCE_HEIGHT], box[SOURCE_ROW]
+    across = left, gap_across, box[SOURCE_WIDTH], box[SOURCE_PIXEL]
+    to, pixels = band.data + square * box[BAND_PIXEL], source.data + image * box[SOURCE_IMAGE]
+    _evaluate(side, to, box[BAND_PLANE], pixels, zeros, channels, down, across)
