@@ -26,7 +26,6 @@ from msops.kernels.products import tile_vectors, working_dtype
 
 _TILE_BYTES = 384 << 10  # of the result
 _SMALL_TILE_BYTES = 32 << 10  # which small matrices share
-_SMALL_FACTOR_BYTES = 3 << 20
 _WHOLE_TILES = 24  # rows, for every height of the register tile
 _TILES_PER_THREAD = 4
 _MOST_SIDE_BY_SIDE = 480  # matrices
@@ -46,11 +45,9 @@ def choose_blocks(
     rows, columns = _plane(
         choice.method, (all_rows, depth, all_columns), dtype, count, threads, *given, is_stored and not fixed
     )
-    # Each tile passes over all of `b`. If that is small, it costs less than handing the result from core to core.
-    b_bytes = depth * all_columns * itemsize * (count < threads)
-    fewest = FEWEST_ROWS if b_bytes > _SMALL_FACTOR_BYTES else 32 if b_bytes > 2 * _SMALL_TILE_BYTES else _WHOLE_TILES
+    shares_b = depth * all_columns * itemsize > 2 * _SMALL_TILE_BYTES and count < threads
     if fixed and (
-        rows < min(all_rows, fewest)
+        rows < min(all_rows, FEWEST_ROWS if shares_b else _WHOLE_TILES)
         or columns < min(all_columns, panel)
         or rows * columns * itemsize > 4 * _TILE_BYTES
         or count * -(-all_rows // rows) * -(-all_columns // columns) < threads
