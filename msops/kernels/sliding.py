@@ -23,6 +23,8 @@ STEPS_PER_FETCH = 32  # of a register tile
 
 SIDE = 4  # of Winograd's squares of results
 PACKED_CHANNELS = 16  # so many have their weights transformed at a time
+# Where weights are transformed in registers: the most squares, and the channels at a time and between fetches
+FEW_SQUARES, FEW_DEPTH, FEW_STEPS_PER_FETCH = 4, 32, 8
 
 
 def lanes(dtype: Type) -> int:
@@ -44,6 +46,7 @@ class Convolutions(NamedTuple):
     transform_inputs: Kernel
     transform_weights: Kernel
     transform_results: Kernel
+    multiply_few: Kernel
 
 
 @functools.cache
@@ -59,6 +62,7 @@ def convolutions(dtype: Type) -> Convolutions:
         Kernel(winograd, "transform_inputs", (dtype, dtype, int8, int8)),
         Kernel(winograd, "transform_weights", (dtype, dtype, int64, int64)),
         Kernel(winograd, "transform_results", (dtype, dtype, int8)),
+        Kernel(winograd, "multiply_few", (dtype, dtype, dtype, int64, int64)),
     )
     load(*kernels[:2])  # these serve every dtype
     load(*kernels[2:])

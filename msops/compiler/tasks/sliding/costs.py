@@ -15,7 +15,7 @@ from msops.compiler.tasks.sliding.base import Block, evened, pieces
 from msops.compiler.tasks.sliding.geometry import Reach
 from msops.dtype import Type
 from msops.kernels.products import tile_vectors
-from msops.kernels.sliding import SIDE, lanes, tile_heights
+from msops.kernels.sliding import FEW_DEPTH, FEW_SQUARES, SIDE, lanes, tile_heights
 from msops.kernels.target import target
 
 POINTS = (SIDE + 2) ** 2
@@ -28,7 +28,7 @@ _LEAST_TILE = 60_000  # cycles
 _STAGE = 200  # cycles to start a kernel
 # Cycles for one vector
 _COPY, _PACK = 2.5, 6.0
-_INPUT_SQUARE, _WEIGHT_SQUARE, _RESULT_SQUARE = 110.0, 130.0, 90.0
+_INPUT_SQUARE, _WEIGHT_SQUARE, _FUSED_SQUARE, _RESULT_SQUARE = 110.0, 130.0, 160.0, 90.0
 
 
 class Problem(NamedTuple):
@@ -68,6 +68,8 @@ class Method(NamedTuple):
 
     is_winograd: bool
     depth: int  # channels at a time
+    #: Whether the transformed weights are used as they are made, which takes all pixels in each tile
+    is_fused: bool = False
 
     def units(self, problem: Problem) -> tuple[int, int]:
         """Tiles start at multiples of so many rows and columns."""
@@ -78,18 +80,18 @@ class Method(NamedTuple):
         return [(first, min(self.depth, problem.inputs - first)) for first in range(0, problem.inputs, self.depth)]
 
     def packs_once(self, problem: Problem, block: Block) -> bool:
-        return self.depth == problem.inputs and block.channels == problem.whole.channels
+        return not self.is_fused and self.depth == problem.inputs and block.channels == problem.whole.channels
 
 
 def panel_width(columns: int, dtype: Type) -> int:
     return lanes(dtype) * evened(pieces(columns, lanes(dtype)), tile_vectors())
 
 
-def _methods(problem: Problem, winograd_depth: int) -> list[Method]:
+def _methods(problem: Problem) -> list[Method]:
     inputs, taps, width = problem.inputs, max(problem.taps, 1), lanes(problem.dtype)
     methods = [Method(False, inputs if 2 * inputs * taps <= 3 * _DEPTH else evened(inputs, _DEPTH // taps, width))]
     if min(inputs, problem.outputs) >= 16 and _is_three_wide(problem.down) and _is_three_wide(problem.across):
-        depth = evened(inputs, winograd_depth, width) if inputs > 3 * winograd_depth // 2 else inputs
+        depth = evened(inputs, _WINOGRAD_DEPTH, width) if inputs > 3 * _WINOGRAD_DEPTH // 2 else inputs
         while 0 < inputs % depth < width:  # the transform needs a whole vector of channels
             depth += width
         methods.append(Method(True, min(depth, inputs)))
@@ -99,10 +101,11 @@ def _methods(problem: Problem, winograd_depth: int) -> list[Method]:
 @functools.lru_cache(maxsize=256)
 def choose_method(problem: Problem) -> tuple[Method, float]:
     """With the cycles that it takes in all."""
-    depth = _WINOGRAD_DEPTH // (2 if problem.whole.pixels < 100 else 1)  # then the weights are most of a tile
-    cycles, method = min(
-        [(choose_block(problem, each, _NOMINAL_THREADS)[0], each) for each in _methods(problem, depth)]
-    )
+    methods, whole = _methods(problem), problem.whole
+    is_few = methods[-1].is_winograd and whole.images * math.prod(problem.squares(whole)) <= FEW_SQUARES
+    if is_few and tile_vectors() == 4 and not 0 < problem.inputs % FEW_DEPTH < lanes(problem.dtype):
+        methods.append(Method(True, FEW_DEPTH, is_fused=True))
+    cycles, method = min([(choose_block(problem, each, _NOMINAL_THREADS)[0], each) for each in methods])
     return method, cycles * _NOMINAL_THREADS
 
 
@@ -111,7 +114,7 @@ def choose_correlation(problem: Problem) -> tuple[Method, float, float]:
     dtype, whole, inputs, outputs = problem.dtype, problem.whole, problem.inputs, problem.outputs
     width, vectors, read = panel_width(outputs, dtype), pieces(outputs, lanes(dtype)), pieces(inputs, lanes(dtype))
     options = []
-    for method in _methods(problem, _WINOGRAD_DEPTH):
+    for method in _methods(problem):
         if not method.is_winograd:
             each, units = _product(inputs * problem.taps, whole.pixels, outputs, dtype), whole.pixels
             each, last = each + units * vectors * _COPY, problem.taps * _PACK
@@ -146,6 +149,9 @@ def _blocks(problem: Problem, method: Method, threads: int) -> Iterator[Block]:
             max([c for c in counts if c == 1 or c * problem.outputs <= most]) * problem.outputs
             for most in (panel, 4 * panel)
         }
+    if method.is_fused:  # narrow, so that the weights that it fetches stay in the cache
+        yield whole._replace(channels=min(widths))
+        return
     shares = [pieces(whole.pixels, threads * count) for count in (1, 2, 4)]
     counts = [whole.pixels, *shares, *[int(48 * 1.42**power) for power in range(15)]]
     for part in {whole.part(count, units) for count in counts if count <= 1 << 14}:
@@ -166,10 +172,10 @@ def _cycles(problem: Problem, method: Method, block: Block, threads: int) -> flo
     vectors, passes, read = pieces(columns, lanes(dtype)), pieces(inputs, depth), pieces(inputs, lanes(dtype))
     if method.is_winograd:
         squares = block.images * math.prod(problem.squares(block))
-        work = passes * POINTS * (_product(squares, depth, columns, dtype) + 40)
+        work = 0.0 if method.is_fused else passes * POINTS * (_product(squares, depth, columns, dtype) + 40)
         work += squares * (read * _INPUT_SQUARE + vectors * _RESULT_SQUARE)
-        packing, stages = inputs * vectors * _WEIGHT_SQUARE, 2 + 3 * passes
-        held = POINTS * (squares * (columns + depth) + depth * columns)
+        packing, stages = inputs * vectors * (_FUSED_SQUARE if method.is_fused else _WEIGHT_SQUARE), 2 + 3 * passes
+        held = POINTS * (squares * (columns + depth) + depth * columns * (not method.is_fused))
     else:
         phases = math.prod(problem.periods)
         band = block.images * problem.down.span(block.rows) * problem.across.span(block.columns)

@@ -2,45 +2,86 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 from msops.compiler.tasks.sliding.bands import odd_lines
-from msops.compiler.tasks.sliding.base import position
+from msops.compiler.tasks.sliding.base import pieces, position
 from msops.compiler.tasks.sliding.costs import POINTS
 from msops.compiler.tasks.sliding.stages import Stages
 from msops.compiler.views import View
-from msops.kernels.sliding import PACKED_CHANNELS, SIDE, lanes
+from msops.kernels.sliding import FEW_DEPTH, FEW_SQUARES, FEW_STEPS_PER_FETCH, PACKED_CHANNELS, SIDE, lanes
+
+#: Adds the stages that multiply so many input channels, from a first one on
+Multiply = Callable[[int, int], None]
+
+
+class _Squares(NamedTuple):
+    """Some channels of each of a tile's squares, at each point."""
+
+    view: View
+    steps: tuple[int, int, int, int]  # between images, rows, squares and points
 
 
 def add_stages(tile: Stages) -> None:
-    problem, block, axes, depth, kernels = tile.problem, tile.block, tile.axes, tile.method.depth, tile.kernels
-    vector, columns, (high, wide) = lanes(problem.dtype), tile.panels * tile.panel_width, problem.squares(block)
+    problem, axes, is_fused = tile.problem, tile.axes, tile.method.is_fused
+    high, wide = problem.squares(tile.block)
 
-    def per_point(count: int) -> tuple[View, int]:
-        step = odd_lines(count, problem.dtype)
-        return tile.scratch(POINTS * step), step
+    def squares(channels: int) -> _Squares:
+        point = (
+            FEW_SQUARES * channels if is_fused else odd_lines(tile.block.images * high * wide * channels, problem.dtype)
+        )
+        return _Squares(tile.scratch(POINTS * point), (high * wide * channels, wide * channels, channels, point))
 
-    def per_square(count: int) -> tuple[View, tuple[int, ...]]:
-        """With the steps between images, rows, squares and points."""
-        view, step = per_point(block.images * high * wide * count)
-        return view, (high * wide * count, wide * count, count, step)
-
-    (inputs, input_steps), (sums, sum_steps) = per_square(depth), per_square(columns)
-    panels, point_step = per_point(depth * columns)
-    squares = tile.list_pixels(high * wide, (0, 0, SIDE, SIDE, *problem.gaps), input_steps[:3], sum_steps[:3])
-    offsets = tile.table([*range(depth)])
-    order = range(8, -1, -1) if problem.transposed else range(9)
-    places = tile.table([(9 * channel + place) * vector for channel in range(PACKED_CHANNELS) for place in order])
-    grid, layout = (block.rows, *problem.gaps), (tile.panel_width, depth * tile.panel_width)
+    inputs, sums = squares(tile.method.depth), squares(tile.panels * tile.panel_width)
+    multiply = (_in_registers if is_fused else _through_panels)(tile, inputs, sums)
+    grid = tile.block.rows, *problem.gaps
     source = problem.down.low, problem.across.low, problem.down.size, problem.across.size, *tile.x_steps[:3]
-    products = POINTS, sum_steps[3], input_steps[3], point_step
-
     for first, count in tile.method.channel_blocks(problem):
-        views = [inputs, tile.x(first), position(axes.rows), position(axes.columns)]
-        tile.over_pixels(kernels.transform_inputs, views, [count, *grid, *source, *input_steps])
-        transforms = 0 if tile.packs_once else count * columns // vector
-        lines = tile.aim(first, count, transforms + POINTS * tile.fetches(block.images * high * wide, count))
+        views = [inputs.view, tile.x(first), position(axes.rows), position(axes.columns)]
+        tile.over_pixels(tile.kernels.transform_inputs, views, [count, *grid, *source, *inputs.steps])
+        multiply(first, count)
+    sizes = tile.loop.blocks[tile.columns], problem.outputs, *grid, *tile.out_steps[:3], *sums.steps
+    tile.over_pixels(tile.kernels.transform_results, [tile.out, sums.view, position(tile.columns)], sizes)
+
+
+def _places(tile: Stages, channels: int) -> View:
+    """Where to pack the taps of so many channels."""
+    order, vector = range(8, -1, -1) if tile.problem.transposed else range(9), lanes(tile.problem.dtype)
+    return tile.table([(9 * channel + place) * vector for channel in range(channels) for place in order])
+
+
+def _through_panels(tile: Stages, inputs: _Squares, sums: _Squares) -> Multiply:
+    problem, depth, columns = tile.problem, tile.method.depth, tile.panels * tile.panel_width
+    (high, wide), point_step = problem.squares(tile.block), odd_lines(depth * columns, problem.dtype)
+    panels, places, offsets = (
+        tile.scratch(POINTS * point_step),
+        _places(tile, PACKED_CHANNELS),
+        tile.table([*range(depth)]),
+    )
+    squares = tile.list_pixels(high * wide, (0, 0, SIDE, SIDE, *problem.gaps), inputs.steps[:3], sums.steps[:3])
+    layout, products = (
+        (tile.panel_width, depth * tile.panel_width),
+        (POINTS, sums.steps[3], inputs.steps[3], point_step),
+    )
+
+    def multiply(first: int, count: int) -> None:
+        transforms = 0 if tile.packs_once else count * columns // lanes(problem.dtype)
+        lines = tile.aim(first, count, transforms + POINTS * tile.fetches(tile.block.images * high * wide, count))
         constants = lines, count, *tile.weight_steps, *layout, point_step
-        tile.pack(kernels.transform_weights, panels, first, [places, tile.cursor], constants)
-        views = [sums, inputs, panels, squares, offsets, tile.cursor]
-        tile.over_channels(kernels.multiply, views, [lines, count, first > 0, *layout, *products])
-    sizes = tile.loop.blocks[tile.columns], problem.outputs, *grid, *tile.out_steps[:3], *sum_steps
-    tile.over_pixels(kernels.transform_results, [tile.out, sums, position(tile.columns)], sizes)
+        tile.pack(tile.kernels.transform_weights, panels, first, [places, tile.cursor], constants)
+        views = [sums.view, inputs.view, panels, squares, offsets, tile.cursor]
+        tile.over_channels(tile.kernels.multiply, views, [lines, count, first > 0, *layout, *products])
+
+    return multiply
+
+
+def _in_registers(tile: Stages, inputs: _Squares, sums: _Squares) -> Multiply:
+    places, vectors = _places(tile, FEW_DEPTH), pieces(tile.block.channels, lanes(tile.problem.dtype))
+
+    def multiply(first: int, count: int) -> None:
+        lines = tile.aim(first, count, vectors * (SIDE + 2) * pieces(count, FEW_STEPS_PER_FETCH))
+        constants = lines, count, *tile.weight_steps, first > 0, *sums.steps[2:]
+        tile.pack(tile.kernels.multiply_few, sums.view, first, [inputs.view, places, tile.cursor], constants)
+
+    return multiply

@@ -20,6 +20,9 @@ from msops.kernels.jit.staging import staged
 from msops.kernels.sliding import (
     BAND_PIXEL,
     BAND_PLANE,
+    FEW_DEPTH,
+    FEW_SQUARES,
+    FEW_STEPS_PER_FETCH,
     PACKED_CHANNELS,
     SIDE,
     SOURCE_HEIGHT,
@@ -166,8 +169,8 @@ def transform_inputs(
 
 
 @staged
-def _room_for_taps(like: Tile) -> Pointer:
-    return memory.on_stack(like.data.dtype, PACKED_CHANNELS * 9 * tile_width(like))
+def _room_for_taps(like: Tile, channels: int) -> Pointer:
+    return memory.on_stack(like.data.dtype, channels * 9 * tile_width(like))
 
 
 @staged
@@ -196,7 +199,7 @@ def transform_weights(
     panel_step: int,
     point_step: int,
 ) -> None:
-    taps, width = _room_for_taps(panels), tile_width(panels)
+    taps, width = _room_for_taps(panels, PACKED_CHANNELS), tile_width(panels)
     for column in range(0, columns, width):
         to = advance(panels.data, column + quotient(column, panel_width) * (panel_step - panel_width))
         for first in range(0, channels, PACKED_CHANNELS):
@@ -206,6 +209,69 @@ def transform_weights(
             for i in range(count):
                 fetch(cursor.data, lines)
                 _weight_square(advance(to, (first + i) * panel_width), point_step, advance(taps, i * 9 * width))
+
+
+@staged
+def _few_products(
+    sums: Pointer,
+    steps: Row,
+    inputs: Pointer,
+    taps: Pointer,
+    channels: Lanes,
+    adds: Lanes,
+    zeros: Pointer,
+    cursor: Pointer,
+    lines: Lanes,
+) -> None:
+    """One row of points at a time, for which all the squares' sums fit the registers."""
+    width, (square_step, point_step) = register_width(sums.dtype), steps
+
+    def row_of_points(y: int) -> None:
+        places = [(y * _POINTS + x, square) for x in range(_POINTS) for square in range(FEW_SQUARES)]
+        targets = [sums + point * point_step + square * square_step for point, square in places]
+
+        def channel(k: Lanes, *totals: Lanes) -> Row:
+            columns = [[load(taps + (k * 9 + 3 * i + x) * width, width) for i in range(3)] for x in range(3)]
+            weights = _of_weights([_of_weights(column)[y] for column in columns])
+            factors = [inputs[k + (point * FEW_SQUARES + square) * FEW_DEPTH] for point, square in places]
+            return [fma(factors[i], weights[i // FEW_SQUARES], total) for i, total in enumerate(totals)]
+
+        def some_channels(first: Lanes, *totals: Lanes) -> Row:
+            fetch(cursor, lines)
+            return count_up(first, lanes.lesser(first + FEW_STEPS_PER_FETCH, channels), 1, channel, *totals)
+
+        earlier = [
+            load(memory.pointer_at(where(adds, to.address(), zeros.address()), to.dtype), width) for to in targets
+        ]
+        for to, total in zip(targets, count_up(0, channels, FEW_STEPS_PER_FETCH, some_channels, *earlier), strict=True):
+            store(to, total)
+
+    for y in range(_POINTS):
+        row_of_points(y)
+
+
+def multiply_few(
+    rows: int,
+    columns: int,
+    sums: Tile,
+    weights: Tile,
+    inputs: Tile,
+    places: Tile,
+    cursor: Tile,
+    lines: int,
+    channels: int,
+    channel_step: int,
+    step: int,
+    adds: int,
+    square_step: int,
+    point_step: int,
+) -> None:
+    """For so few squares that storing the transformed weights would take longer than using them."""
+    taps, zeros = _room_for_taps(sums, FEW_DEPTH), _zeros(sums)
+    for column in range(0, columns, tile_width(sums)):
+        source, to = advance(weights.data, column * step), advance(sums.data, column)
+        pack_vector(taps, places.data, source, columns - column, channels, 9, channel_step, step)
+        _few_products(to, (square_step, point_step), inputs.data, taps, channels, adds != 0, zeros, cursor.data, lines)
 
 
 @staged
