@@ -79,11 +79,15 @@ class Generated:
         inputs = [readable(loop, view, plane, True) if any(view.strides) else view for view in inputs]
         plain = [writable(loop, view, plane) for view in outputs]
         stream = is_last and loop.stream and all([loop.streams(view, plane.columns) for view in plain])
-        views = totals + plain + inputs
+        of_totals = Plane(inner, plane.columns if self.across else ())  # two of them may differ in their order of axes
+        plain_totals = [writable(loop, view, of_totals) for view in totals]
+        views = plain_totals + plain + inputs
         views += [self._next_tile(loop, plane, tiles[term], written) for term, written in self.upcoming]
         loop.call(self.kernel, views, axes, plane.columns, outer if self.across else None, [stream])
         for view, stand_in in zip(outputs, plain, strict=True):
             write_back(loop, view, stand_in, plane)
+        for view, stand_in in zip(totals, plain_totals, strict=True):
+            write_back(loop, view, stand_in, of_totals)
 
     def _next_tile(self, loop: Loop, plane: Plane, view: View, written: bool) -> View:
         """What to prefetch of a term: this thread's next tile of it, or nothing new if that would not help."""
