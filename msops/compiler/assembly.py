@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 from typing import NamedTuple
 
 from msops.compiler.views import WORKSPACE, View
@@ -33,23 +34,31 @@ class Assembly:
         self.nanoseconds = 0.0
         self.loops: list[EncodedLoop] = []
         self._used: dict[int, int] = {}  # the start and the end of each live part of the workspace
+        self._gaps = [(0, 1 << 128)]  # the same for what lies between them, in order
         self._peak = 0
         self._tables: list[int] = []
 
     def allocate(self, dtype: Type, count: int, strides: Shape) -> View:
         """Room for `count` elements in the workspace, in the first gap that fits."""
-        size, start = whole_lines(count * dtype.itemsize), 0
-        for used in sorted(self._used):
-            if used - start >= size:
+        size = whole_lines(count * dtype.itemsize)
+        for place, (start, end) in enumerate(self._gaps):
+            if end - start >= size:
+                self._gaps[place : place + 1] = [(start + size, end)] if end - start > size else []
                 break
-            start = self._used[used]
         self._used[start] = start + size
         self._peak = max(self._peak, start + size)
         return View(WORKSPACE, start, dtype, strides)
 
     def free(self, *views: View) -> None:
         for view in views:
-            del self._used[view.offset]
+            start, end = view.offset, self._used.pop(view.offset)
+            place = bisect.bisect(self._gaps, (start, end))
+            if self._gaps[place][0] == end:
+                end = self._gaps.pop(place)[1]
+            if place and self._gaps[place - 1][1] == start:
+                place -= 1
+                start = self._gaps.pop(place)[0]
+            self._gaps.insert(place, (start, end))
 
     def table(self, numbers: list[int]) -> View:
         """Constant int64 values for a kernel to read."""
