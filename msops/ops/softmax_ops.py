@@ -25,6 +25,7 @@ from msops.ops.reduce_ops.base import (
     total,
 )
 from msops.ops.reduce_ops.norms import check_floating
+from msops.ops.shape_ops.base import as_tensor
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
@@ -82,7 +83,8 @@ def softmax(input: Tensor, axis: Ints = -1, *, dtype: Any = None) -> Tensor:
     >>> ops.softmax(Tensor([1000.0, 1000.0])).tolist()
     [0.5, 0.5]
     """
-    return apply(Softmax, arguments.dimensions("Softmax", axis, input), input if dtype is None else input.astype(dtype))
+    x = input if dtype is None else as_tensor("Softmax", "input", input).astype(dtype)
+    return apply(Softmax, arguments.dimensions("Softmax", axis, input), x)
 
 
 def softmin(x: Tensor, axis: Ints = -1, *, dtype: Any = None) -> Tensor:
@@ -91,7 +93,7 @@ def softmin(x: Tensor, axis: Ints = -1, *, dtype: Any = None) -> Tensor:
     >>> ops.softmin(Tensor([0.0, 1000.0])).tolist()
     [1.0, 0.0]
     """
-    return softmax(-(x if dtype is None else x.astype(dtype)), axis)
+    return softmax(-(x if dtype is None else as_tensor("softmin", "x", x).astype(dtype)), axis)
 
 
 class LogSoftmax(Softmax):

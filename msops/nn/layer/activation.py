@@ -13,6 +13,7 @@ from msops.nn.cell import Cell
 from msops.nn.layer import settings
 from msops.ops import checks
 from msops.ops.parameter import Parameter
+from msops.ops.shape_ops.base import as_tensor
 from msops.ops.tensor import Tensor
 
 __all__ = [
@@ -287,7 +288,7 @@ class PReLU(Cell):
         self.prelu = ops.PReLU()
 
     def construct(self, x: Tensor) -> Tensor:
-        return self.prelu(x, self.w.astype(x.dtype, copy=False))
+        return self.prelu(x, self.w.astype(as_tensor("PReLU", "x", x).dtype, copy=False))
 
 
 _BY_NAME: dict[str, type[Cell]] = {"fast_gelu": FastGelu} | {

@@ -12,6 +12,7 @@ from msops.nn.initializers import Init, initializer
 from msops.nn.layer import settings
 from msops.ops import checks
 from msops.ops.parameter import Parameter
+from msops.ops.shape_ops.base import as_tensor
 from msops.ops.tensor import Tensor
 
 __all__ = ["Embedding"]
@@ -53,7 +54,7 @@ class Embedding(Cell):
     def construct(self, ids: Tensor) -> Tensor:
         if not self.use_one_hot:
             return self.gather(self.embedding_table, ids, 0)
-        nearest = ids.clamp(0, self.vocab_size - 1)
+        nearest = as_tensor("Embedding", "ids", ids).clamp(0, self.vocab_size - 1)
         return ops.where(ops.expand_dims(nearest == ids, -1), self.gather(self.embedding_table, nearest, 0), 0)
 
     def extend_repr(self) -> str:

@@ -259,7 +259,7 @@ class LayerNorm(Cell):
     def construct(self, input_x: Tensor) -> Tensor:
         gamma: Tensor = self.gamma
         beta: Tensor = self.beta
-        if gamma.dtype is not input_x.dtype:
+        if gamma.dtype is not getattr(input_x, "dtype", gamma.dtype):  # the operator refuses what is no Tensor
             gamma, beta = gamma.astype(input_x.dtype), beta.astype(input_x.dtype)
         return self.layer_norm(input_x, gamma, beta)[0]
 

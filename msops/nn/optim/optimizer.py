@@ -166,7 +166,7 @@ class Optimizer(Cell):
         return tuple([_times(x, self.reciprocal_scale) for x in gradients]) if self.need_scale else gradients
 
     def _prepared(self, gradients: Sequence[Tensor]) -> Sequence[Tensor]:
-        return self.scale_grad(self.gradients_centralization(self.decay_weight(gradients)))
+        return self.scale_grad(self.gradients_centralization(self.decay_weight(self._checked(gradients))))
 
     def _step(
         self, rule: UpdateRule, gradients: Sequence[Tensor], state: Sequence[ParameterTuple], *settings: Any

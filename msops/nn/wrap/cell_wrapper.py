@@ -77,6 +77,10 @@ class TrainOneStepCell(Cell):
         super().__init__(auto_prefix=False)
         if sens is not None and sens == 0:
             raise ValueError(complaint(self.cls_name, "sens", "other than zero", sens))
+        if not isinstance(network, Cell):
+            raise TypeError(complaint(self.cls_name, "network", "a Cell", checks.describe(network)))
+        if not hasattr(optimizer, "parameters"):  # users' own need not derive from `Optimizer`
+            raise TypeError(complaint(self.cls_name, "optimizer", "an Optimizer", checks.describe(optimizer)))
         self.network = network
         self.network.set_grad()
         self.optimizer = optimizer

@@ -14,6 +14,7 @@ from msops.ops import arguments, checks
 from msops.ops.recording import Operand
 from msops.ops.reduce_ops.base import Attrs, Reduction, apply_reduction, as_float, float_for, total
 from msops.ops.scan_ops import CumProd
+from msops.ops.shape_ops.base import as_tensor
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class ReduceSum(Reduction):
 
     def __call__(self, x: Tensor, axis: Ints | None = ()) -> Tensor:
         if self.skip_mode and axis is not None and not arguments.dimensions(self.name, axis, x):
-            return x.astype(x.dtype)
+            return as_tensor(self.name, "x", x).copy()
         return apply_reduction(ReduceSum, x, axis, self.keep_dims)
 
     @staticmethod

@@ -15,6 +15,7 @@ from msops.ops import checks
 from msops.ops.applying import apply, apply_many
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.recording import Operand
+from msops.ops.shape_ops.base import as_tensor
 from msops.ops.shape_ops.filling import ones
 from msops.ops.shape_ops.joining import concat
 from msops.ops.sort_ops.base import check_index_fits
@@ -164,6 +165,8 @@ def searchsorted(
             raise ValueError(complaint("SearchSorted", "side", "'right', or 'left' without `right`", repr(side)))
         right = side == "right"
     if sorter is not None:
+        sorted_sequence = as_tensor("SearchSorted", "sorted_sequence", sorted_sequence)
+        sorter = as_tensor("SearchSorted", "sorter", sorter)
         if sorter.shape != sorted_sequence.shape:
             raise ValueError(complaint("SearchSorted", "sorter", f"of the shape {sorted_sequence.shape}", sorter.shape))
         sorted_sequence = sorted_sequence.gather_elements(-1, sorter)
