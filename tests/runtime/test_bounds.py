@@ -64,6 +64,7 @@ def test_operators_pass_and_a_wrong_plan_does_not():
         ms.set_context(runtime_num_threads=3)
         x = np.arange(300_000, dtype=np.float32).reshape(600, 500)
         assert np.array_equal((Tensor(x).T * 2).asnumpy(), x.T * 2)
+        assert ops.topk(Tensor(x[:17, :298], ms.int32), 298)[1].tolist() == [[*range(298)][::-1]] * 17
         right = Loop.__init__
         Loop.__init__ = lambda self, assembly, sizes, *rest: right(self, assembly, [n + 1 for n in sizes], *rest)
         try:

@@ -5,8 +5,7 @@ import faulthandler
 import sys
 from collections import defaultdict
 
-from .runner import report
-from .statements import generate
+from .programs import generate, report
 
 
 def main():
@@ -14,6 +13,7 @@ def main():
     parser.add_argument("--count", type=int, default=1000, help="how many programs to run")
     parser.add_argument("--start", type=int, default=0, help="the first seed")
     parser.add_argument("--show", type=int, metavar="SEED", help="print one program and stop")
+    parser.add_argument("--step", type=int, default=1, help="how far apart the seeds are; 20 in a row share kernels")
     options = parser.parse_args()
     if options.show is not None:
         print(generate(options.show).source())
@@ -21,7 +21,7 @@ def main():
 
     faulthandler.enable()
     failures = defaultdict(dict)
-    for seed in range(options.start, options.start + options.count):
+    for seed in range(options.start, options.start + options.count * options.step, options.step):
         print(f"seed {seed}", end="\r", file=sys.stderr, flush=True)  # stays on the screen if a kernel crashes
         if failure := report(seed):
             failures[failure[0]][seed] = failure[1]

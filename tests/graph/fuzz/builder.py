@@ -26,6 +26,7 @@ import numpy as np
 
 import msops as ms
 from msops import Parameter, Tensor, nn, ops
+from msops import numpy as mnp
 from tests.graph.fuzz import data
 
 
@@ -33,6 +34,7 @@ class Program(nn.Cell):
     def __init__(self, trial):
         super().__init__()
         rng = np.random.default_rng([{seed}, trial])
+        ms.set_seed(trial + 1)
         self.rounded = []
 {setup}
 
@@ -86,7 +88,7 @@ def evaluate(statement, arrays):
     return results if isinstance(results, tuple) else (results,)
 
 
-def _random_shape(free):
+def any_shape(free):
     small = [free.choice([1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 16, 17]) for _ in range(free.choice([1, 2, 2, 2, 3, 3, 4]))]
     style = free.choices(["small", "0-d", "empty", "rows", "large"], [50, 3, 5, 34, 8])[0]
     if style == "0-d":
@@ -101,21 +103,37 @@ def _random_shape(free):
     return tuple(small)
 
 
+def matrix_shape(free):
+    """Around the sizes at which products change their method, their tiles or their threads."""
+    rows, columns = (free.choice([1, 2, 3, 6, 7, 16, 17, 33, 64, 100, 130, free.randint(1, 600)]) for _ in range(2))
+    batch = free.choice([(), (), (), (1,), (2,), (5,), (40,), (2, 3)])
+    return (*batch, rows, columns) if math.prod(batch) * rows * columns < 100_000 else (rows, columns)
+
+
+def image_shape(free):
+    channels = free.choice([1, 2, 3, 4, 8, 15, 16, 17, 24, 32, 48, 70, 100])
+    height, width = (free.choice([1, 2, 3, 4, 5, 7, 8, 13, 14, 20, 33]) for _ in range(2))
+    return free.choice([1, 1, 2, 3]), channels, height, width
+
+
 class Builder:
-    def __init__(self, seed):
-        self.seed = seed
+    def __init__(self, seed, shapes=any_shape, smooth=False):
+        """A `smooth` program has floats of one dtype, which do not tie."""
+        self.seed, self.smooth = seed, smooth
         self.free = random.Random(f"instance {seed}")
         self.begin("inputs")
         self.inputs = {}  # name -> the expression that makes it
         self.parameters = {}  # Value -> the same
+        self.layers = {}  # name -> the same, for a Cell
         self.statements = []
         self.pool = []  # the values that later statements may use
         self.outputs = []
         self._used = set()  # places in the pool
         self._stand_ins = {}  # name -> something of the right type and shape for the model
 
-        self._shape = _random_shape(self.free)
-        self._dtype = self.fixed.choice([*ALL_DTYPES, "float16", *["float32"] * 8])
+        self._shape = shapes(self.free)
+        usual = [*ALL_DTYPES, "float16"] if shapes is any_shape else ["float16", "float64"]
+        self._dtype = self.fixed.choice(["float32", "float64", "float64"] if smooth else [*usual, *["float32"] * 8])
         self._owned = self.fixed.random() < 0.3
         self._deletes = self.fixed.random() < 0.7
         self.pool += [self.tensor(self._shape if n == 0 else None) for n in range(self.fixed.randint(1, 3))]
@@ -141,12 +159,13 @@ class Builder:
             return self._shape
         return tuple(self.free.choice([n, n, 1]) for n in self._shape[self.free.randint(0, len(self._shape)) :])
 
-    def tensor(self, shape=None):
-        dtype = self._dtype if self.fixed.random() < 0.7 else self.fixed.choice(ALL_DTYPES)
-        writable = self.fixed.random() < 0.7
+    def tensor(self, shape=None, dtype=None):
+        usual = self._dtype if self.fixed.random() < 0.7 or self.smooth else self.fixed.choice(ALL_DTYPES)
+        dtype, writable = dtype.name if dtype else usual, self.fixed.random() < 0.7 or self.smooth
         value = self._declare("x", self._broadcastable_shape() if shape is None else shape, dtype, writable)
         layout = self._layout(WRITABLE_LAYOUTS if writable else LAYOUTS)
-        self.inputs[value.name] = f"data.tensor(rng, {value.shape}, {dtype!r}, {layout!r})"
+        maker = "smooth" if self.smooth else "tensor"
+        self.inputs[value.name] = f"data.{maker}(rng, {value.shape}, {dtype!r}, {layout!r})"
         return value
 
     def parameter(self):
@@ -156,6 +175,11 @@ class Builder:
         self.parameters[value] = f"Parameter(data.tensor(rng, {value.shape}, {self._dtype!r}), name={value.name!r})"
         self.pool.append(value)
         return value
+
+    def layer(self, maker):
+        name = f"layer{len(self.layers)}"
+        self.layers[name] = maker
+        return f"self.{name}"
 
     def index(self, shape, length):
         value = self._declare("i", shape, self.fixed.choice(["int32", "int64"]), writable=False)
@@ -260,6 +284,15 @@ class Builder:
             fits = False
         return y if fits else self.shrunk(y, x.shape)
 
+    def like(self, x, shape):
+        """A value of `shape` in the dtype of `x`: a new input, or one made from the pool."""
+        fresh, old = self.tensor(shape, x.dtype), self.fixed.random() < 0.35 and self.choose(recency=1)
+        return self.stretched(self.cast(old, x.dtype), shape) if old else fresh
+
+    def with_rank(self, x, rank):
+        """`x` with at least `rank` axes."""
+        return x if x.ndim >= rank else self.view(x, f"{x}[{'None, ' * (rank - x.ndim)}...]")
+
     def with_axis(self, x):
         """`x` and an axis of it that is not empty, of either sign. If it has none, it gets one."""
         axes = [axis for axis, length in enumerate(x.shape) if length]
@@ -271,7 +304,7 @@ class Builder:
 
     def source(self, keep_rounded=False):
         """With `keep_rounded`, the program also leaves a copy of each float sum and product in `self.rounded`."""
-        setup = [f"self.{value} = {maker}" for value, maker in self.parameters.items()]
+        setup = [f"self.{value} = {maker}" for value, maker in (self.parameters | self.layers).items()]
         setup += ["self.inputs = {", *(f"    {name!r}: {maker}," for name, maker in self.inputs.items()), "}"]
         blocks = [f"{value} = self.{value}" for value in self.parameters]
         for statement in self.statements:

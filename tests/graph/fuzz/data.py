@@ -29,6 +29,10 @@ def tensor(rng, shape, dtype, layout=OWNED):
     return _laid_out(_values(rng, shape, dtype), layout)
 
 
+def smooth(rng, shape, dtype, layout):
+    return _laid_out(rng.normal(0, 1, shape).astype(dtype), layout)
+
+
 def index(rng, shape, length, dtype, layout):
     return _laid_out(random_index(rng, shape, length, dtype), layout)
 

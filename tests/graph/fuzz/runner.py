@@ -18,9 +18,8 @@ import msops as ms
 
 from ...ops.arrays import place
 from ...ops.checks import assert_same
-from ...ops.rounding import Near, assert_near
+from ...ops.rounding import Near, assert_near, widened, within_ulps
 from .builder import evaluate
-from .statements import generate
 
 TRIALS = (0, 1)  # the second finds the plans of the first, with new data and scalars
 
@@ -32,7 +31,7 @@ class Failure(Exception):
 
 
 @contextmanager
-def _stage(kind, detail=""):
+def stage(kind, detail=""):
     try:
         yield
     except Failure:
@@ -42,7 +41,7 @@ def _stage(kind, detail=""):
         raise Failure(f"{kind}: {cause}", f"{detail}\n{error}".strip()) from error
 
 
-def _load(program, keep_rounded=False):
+def load(program, keep_rounded=False):
     source, path = program.source(keep_rounded), "<random program>"
     linecache.cache[path] = (len(source), None, source.splitlines(keepends=True), path)
     namespace = {"__name__": "program"}
@@ -78,9 +77,9 @@ def _visible(program, net, outputs):
     return {name: x.asnumpy() for name, x in named.items()}
 
 
-def _run_graph(program, namespace, trial):
-    ms.set_context(mode=ms.GRAPH_MODE)
-    with _stage("graph mode", f"trial {trial}"):
+def _run_graph(program, namespace, trial, threads=3):
+    ms.set_context(mode=ms.GRAPH_MODE, runtime_num_threads=threads)
+    with stage("graph mode", f"trial {trial}"):
         net = namespace["Program"](trial)
         return _visible(program, net, net(**net.inputs)), [x.asnumpy() for x in net.rounded]
 
@@ -93,7 +92,7 @@ def _step(statement, ours, arrays, rounded):
         actual = ours[name].asnumpy()
         _compare(actual, wanted, f"in {name}")
         if statement.rounds and rounded:
-            with _stage(f"graph mode against NumPy, {statement.family}", statement.code):
+            with stage(f"graph mode against NumPy, {statement.family}", statement.code):
                 _compare(rounded[0], wanted, f"in {name}")
             actual[...] = rounded.pop(0)
         if name in arrays:
@@ -106,33 +105,45 @@ def _step(statement, ours, arrays, rounded):
 
 
 def _run_eager(program, namespace, trial, rounded=None):
-    ms.set_context(mode=ms.PYNATIVE_MODE)
+    ms.set_context(mode=ms.PYNATIVE_MODE, runtime_num_threads=3)
     net = namespace["Program"](trial)
     tensors = _tensor_arguments(program, net)
     ours = {**namespace, **net.inputs, **tensors, "self": net}
     arrays = {**net.inputs, **{name: _twin(x) for name, x in tensors.items()}}
     for statement in program.statements:
-        with _stage(f"eager mode against NumPy, {statement.family}", f"trial {trial}: {statement.code}"):
+        with stage(f"eager mode against NumPy, {statement.family}", f"trial {trial}: {statement.code}"):
             _step(statement, ours, arrays, rounded)
-    with _stage("eager mode changed an input", f"trial {trial}"):
+    with stage("eager mode changed an input", f"trial {trial}"):
         for name, x in tensors.items():
             _compare(x.asnumpy(), arrays[name], f"in {name}")
     return _visible(program, net, [ours[name] for name in program.outputs])
 
 
 def _compare_modes(graph, eager, trial):
-    with _stage("graph mode against eager mode", f"trial {trial}"):
+    with stage("graph mode against eager mode", f"trial {trial}"):
         for name in eager:
             _compare(graph[name], eager[name], f"in {name}")
-    with _stage("memory shared in one mode only", f"trial {trial}"):
+    with stage("memory shared in one mode only", f"trial {trial}"):
         for a, b in itertools.combinations(eager, 2):
             assert np.may_share_memory(graph[a], graph[b]) == np.may_share_memory(eager[a], eager[b]), f"{a} and {b}"
 
 
+def _roughly(x):
+    """Showing a sum can change how it is fused, and so how it is rounded."""
+    if x.dtype.kind != "f":
+        return x
+    return within_ulps(
+        widened(x), x.dtype, 4, abs(widened(x)[np.isfinite(x)]).max(initial=0) * 4 * np.finfo(x.dtype).eps
+    )
+
+
 def check(program):
-    """Raises a `Failure` unless the three ways agree. Changes the mode."""
-    namespace = _load(program)
+    """Raises a `Failure` unless the three ways agree. Changes the mode and the number of threads."""
+    namespace = load(program)
     graphs = [_run_graph(program, namespace, trial)[0] for trial in TRIALS]  # the second must leave the first alone
+    with stage("one thread against three"):
+        for name, alone in _run_graph(program, namespace, TRIALS[0], threads=1)[0].items():
+            _compare(alone, graphs[0][name], f"in {name}")
     for trial, graph in zip(TRIALS, graphs, strict=True):
         eager = _run_eager(program, namespace, trial)
         try:
@@ -140,16 +151,8 @@ def check(program):
         except Failure:
             if not any(statement.rounds for statement in program.statements):
                 raise
-            _, rounded = _run_graph(program, _load(program, keep_rounded=True), trial)
-            _compare_modes(graph, _run_eager(program, namespace, trial, rounded), trial)
-
-
-def report(seed):
-    """None if the seed's program passes; else the kind of failure, and an account that is runnable Python."""
-    program = generate(seed)
-    try:
-        check(program)
-    except Failure as failure:
-        heading = [f"Seed {seed}: {failure.kind}", *failure.detail.splitlines()]
-        return failure.kind, "".join(f"# {line}\n" for line in heading) + program.source()
-    return None
+            shown, rounded = _run_graph(program, load(program, keep_rounded=True), trial)
+            _compare_modes(shown, _run_eager(program, namespace, trial, rounded), trial)
+            with stage("graph mode against itself with its sums shown", f"trial {trial}"):
+                for name, x in shown.items():
+                    _compare(graph[name], _roughly(x), f"in {name}")

@@ -3,7 +3,7 @@
 import dataclasses
 
 from ...ops.arrays import ALL_DTYPES, replaced
-from .builder import MAX_SIZE, Builder
+from .builder import MAX_SIZE
 
 ARITHMETIC = {"+": "add", "-": "subtract", "*": "multiply"}
 BITWISE = {"|": "bitwise_or", "&": "bitwise_and", "^": "bitwise_xor"}
@@ -80,6 +80,11 @@ def function(b):
     name = b.fixed.choice(["exp", "log", "tanh", "cosh"])
     x = b.operand("biuf" if name == "cosh" else "f")
     return b.emit(f"ops.{name}({x})", f"function({name!r}, {x})")
+
+
+def smooth_function(b):
+    x, name = b.operand("f"), b.fixed.choice(["tanh", "sin", "sigmoid", "gelu", "relu", "square", "silu"])
+    return b.emit(f"ops.{name}({x})", f"anything({x})")
 
 
 def cast(b):
@@ -176,6 +181,10 @@ def normalisation(b):
     reduced = b.cast(reduced, x.dtype)
     sign, name = ("^", "bitwise_xor") if x.dtype.kind == "b" else b.fixed.choice(list(ARITHMETIC.items()))
     return reduced, b.emit(f"{x} {sign} {reduced}", f"apply({name!r}, {x}, {reduced})")
+
+
+def smooth_reduction(b):
+    return normalisation(b) if b.fixed.random() < 0.4 else reduction(b, ("sum", "mean", "amax"))
 
 
 def position(b):
@@ -331,17 +340,3 @@ ALONG_AXES = {reduction: 5, normalisation: 3, position: 2, softmax: 2, gather: 2
 WRITES = {set_item: 5, fill_in_place: 2, out: 2}
 STATE = {parameter: 5, assign: 12}
 PYTHON = {branch: 3, conditional_write: 3, loop: 2, read: 4}
-
-
-def generate(seed):
-    """The program for a seed. Each leaves some groups out, so that long stretches have nothing that forces a flush."""
-    b = Builder(seed)
-    weights = dict(ELEMENTWISE)
-    for group, chance in ((VIEWS, 0.8), (ALONG_AXES, 0.8), (WRITES, 0.4), (STATE, 0.3), (PYTHON, 0.3)):
-        weights |= group if b.fixed.random() < chance else {}
-    for step, family in enumerate(b.fixed.choices(list(weights), list(weights.values()), k=b.fixed.randint(2, 12))):
-        b.begin(family.__name__, step)
-        results = family(b)
-        b.pool += results if isinstance(results, list | tuple) else [results]
-    b.finish()
-    return b
