@@ -24,6 +24,7 @@ class Alias(importlib.abc.MetaPathFinder, importlib.abc.Loader):
         real = self.real + fullname.removeprefix(self.name)
         try:
             found: Any = importlib.import_module(real)
+            missing.watch(real)
         except ModuleNotFoundError as error:
             if not (error.name and f"{real}.".startswith(f"{error.name}.")):
                 raise

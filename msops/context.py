@@ -10,7 +10,10 @@ from typing import Any
 
 from msops.errors import complaint
 
-__all__ = ["GRAPH_MODE", "PYNATIVE_MODE", "get_context", "set_context", "set_device"]
+__all__ = [
+    "COMPATIBLE", "GRAPH_MODE", "LAX", "PYNATIVE_MODE", "STRICT", "ParallelMode", "get_auto_parallel_context",
+    "get_context", "set_context", "set_deterministic", "set_device", "set_recursion_limit",
+]  # fmt: skip
 
 GRAPH_MODE = 0
 PYNATIVE_MODE = 1
@@ -34,7 +37,7 @@ class Settings:
     save_graphs: bool = False
     save_graphs_path: str = "."
     runtime_num_threads: int = 0  # 0: one for each CPU that the process may use
-    hints: dict[str, Any] = field(default_factory=dict)
+    hints: dict[str, Any] = field(default_factory=lambda: {"device_id": 0, "enable_graph_kernel": False})
 
 
 settings = Settings()
@@ -101,4 +104,37 @@ def get_context(attr_key: str) -> Any:
 
 def set_device(device_target: str, device_id: int | None = None) -> None:
     """Choose the device, as `set_context(device_target=...)` does."""
-    set_context(device_target=device_target, device_id=device_id)
+    set_context(device_target=device_target, device_id=device_id or 0)
+
+
+def set_deterministic(deterministic: bool) -> None:
+    """A hint: results are always the same from run to run."""
+    set_context(deterministic="ON" if deterministic else "OFF")
+
+
+def set_recursion_limit(recursion_limit: int = 1000) -> None:
+    """A hint: `construct` is plain Python, so `sys.setrecursionlimit` sets the limit."""
+    set_context(max_call_depth=recursion_limit)
+
+
+def get_jit_config() -> dict[str, Any]:
+    """The hints that were given as `jit_config`."""
+    return {"jit_level": "O0", **settings.hints.get("jit_config", {})}
+
+
+class ParallelMode:
+    """What training code compares `get_auto_parallel_context("parallel_mode")` with."""
+
+    STAND_ALONE, DATA_PARALLEL, HYBRID_PARALLEL = "stand_alone", "data_parallel", "hybrid_parallel"
+    SEMI_AUTO_PARALLEL, AUTO_PARALLEL = "semi_auto_parallel", "auto_parallel"
+
+
+def get_auto_parallel_context(attr_key: str) -> Any:
+    """The settings of one device that works alone."""
+    alone = {
+        "parallel_mode": ParallelMode.STAND_ALONE, "device_num": 1, "global_rank": 0, "pipeline_stages": 1,
+        "gradients_mean": False, "full_batch": False, "enable_parallel_optimizer": False, "parameter_broadcast": False,
+    }  # fmt: skip
+    if attr_key not in alone:
+        raise ValueError(complaint("get_auto_parallel_context", "attr_key", f"among {[*alone]}", repr(attr_key)))
+    return alone[attr_key]

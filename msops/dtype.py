@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from msops.missing import StandIn
+
 __all__ = [
-    "Type", "bool_", "byte", "double", "dtype_to_nptype", "dtype_to_pytype", "float16", "float32", "float64", "float_",
-    "half", "int8", "int16", "int32", "int64", "int_", "intc", "intp", "long", "pytype_to_dtype", "short", "single",
-    "ubyte", "uint8", "uint16", "uint32", "uint64", "uintc", "uintp", "ushort",
+    "Type", "bfloat16", "bool_", "byte", "complex64", "complex128", "double", "dtype_to_nptype", "dtype_to_pytype",
+    "float16", "float32", "float64", "float_", "half", "int8", "int16", "int32", "int64", "int_", "intc", "intp",
+    "long", "pytype_to_dtype", "short", "single", "ubyte", "uint8", "uint16", "uint32", "uint64", "uintc", "uintp",
+    "ushort",
 ]  # fmt: skip
 
 
@@ -59,6 +62,10 @@ float64 = double = Type("float64")
 ALL = (bool_, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, float32, float64)
 int_type, uint_type, float_type = (tuple([dtype for dtype in ALL if dtype.kind == kind]) for kind in "iuf")
 number_type = int_type + uint_type + float_type
+signed_type, all_types = int_type + float_type, ALL
+
+# Programs compare dtypes with these, so they exist. No Tensor has them.
+bfloat16, complex64, complex128 = map(StandIn, ("bfloat16", "complex64", "complex128"))
 _BY_KIND_AND_SIZE = {(dtype.kind, dtype.itemsize): dtype for dtype in ALL}
 _RANK_OF_KIND = {"b": 0, "i": 1, "u": 1, "f": 2}
 DEFAULT_OF_KIND = {"b": bool_, "i": int64, "u": int64, "f": float32}

@@ -1,5 +1,6 @@
 """MindSpore's import paths for things that are defined elsewhere."""
 
+from msops import missing
 from msops.common import api as api
 from msops.common import dtype as dtype
 from msops.common import initializer as initializer
@@ -10,3 +11,7 @@ from msops.common.seed import get_seed as get_seed
 from msops.common.seed import set_seed as set_seed
 from msops.common.tensor import Tensor as Tensor
 from msops.ops.gradients import mutable as mutable
+from msops.ops.tensor import Symbol as Symbol
+
+missing.watch(__name__, api.__name__, dtype.__name__, initializer.__name__)
+missing.mirror(__name__, f"{__name__}.jit_config", f"{__name__}.symbol")

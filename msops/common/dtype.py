@@ -2,4 +2,4 @@
 
 from msops.dtype import *  # noqa: F403
 from msops.dtype import __all__ as __all__
-from msops.dtype import bool, float, float_type, int, int_type, number_type, uint_type  # noqa: F401
+from msops.dtype import all_types, bool, float, float_type, int, int_type, number_type, signed_type, uint_type  # noqa: F401

@@ -1,5 +1,5 @@
 """MindSpore's import path for `Tensor`."""
 
-from msops.ops.tensor import Tensor
+from msops.ops.tensor import Tensor, tensor
 
-__all__ = ["Tensor"]
+__all__ = ["Tensor", "tensor"]

@@ -1,8 +1,11 @@
 """Networks: `Cell`, layers, losses and optimizers."""
 
+from msops import missing as _missing
 from msops.nn.cell import Cell as Cell
 from msops.nn.layer import *  # noqa: F403
 from msops.nn.learning_rate_schedule import *  # noqa: F403
 from msops.nn.loss import *  # noqa: F403
 from msops.nn.optim import *  # noqa: F403
 from msops.nn.wrap import *  # noqa: F403
+
+_missing.watch(__name__)

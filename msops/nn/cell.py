@@ -166,6 +166,17 @@ class Cell(CellTree):
     def set_jit_config(self, jit_config: Any) -> None:
         """A hint: all graphs are compiled alike."""
 
+    def set_broadcast_flag(self, mode: bool = True) -> Self:
+        """A hint: there is one device."""
+        return self
+
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        """A hint: a graph is compiled when it first runs."""
+
+    def compile_and_run(self, *args: Any, **kwargs: Any) -> Any:
+        """Call the Cell as a graph, in either mode."""
+        return record(self, args, kwargs)
+
 
 def _floats_as(dtype: Type | None, nest: Any) -> Any:
     def convert(x: Tensor) -> Tensor:

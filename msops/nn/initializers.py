@@ -18,7 +18,6 @@ from msops.errors import complaint
 from msops.graph.types import Array, Shape, tensor_type
 from msops.ops import arguments, checks, functions
 from msops.ops.applying import apply_many
-from msops.ops.parameter import Parameter
 from msops.ops.random_ops.drawing import Distribution, StandardNormal, UniformReal
 from msops.ops.random_ops.streams import Stream
 from msops.ops.recording import wrap
@@ -341,6 +340,3 @@ def initializer(init: Init, shape: int | Sequence[int] | None = None, dtype: Any
     init(array.view())
     result: Tensor = wrap(layout, array)
     return result
-
-
-Parameter.initializer = staticmethod(initializer)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
+import traceback
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Self
@@ -42,7 +44,8 @@ class CellTree:
 
     def __setattr__(self, name: str, value: Any) -> None:
         before_changing(self)
-        if isinstance(value, Parameter):
+        held = self._params.get(name)
+        if isinstance(value, Parameter) and not (held is not None and value.is_named and _is_in_construct(self)):
             self._cells.pop(name, None)
             self._add_parameter(name, value)
         elif isinstance(value, CellTree):
@@ -50,7 +53,7 @@ class CellTree:
             if self.auto_prefix:
                 value.update_parameters_name(f"{name}.")
             self._cells[name] = value
-        elif (held := self._params.get(name)) is not None and isinstance(value, Tensor | int | float):
+        elif held is not None and isinstance(value, Tensor | int | float):
             is_one = isinstance(value, Tensor) and value.size == held.size == 1 and value.shape != held.shape
             held.set_data(value.reshape(held.shape) if is_one else value)  # type: ignore[union-attr]
             return
@@ -216,6 +219,12 @@ class CellTree:
             return f"{self.cls_name}({''.join(settings)})"
         children = [line for name, cell in self._cells.items() for line in f"({name}): {cell!r}".splitlines()]
         return "\n  ".join([f"{self.cls_name}(", *settings, *children]) + "\n)"
+
+
+def _is_in_construct(cell: CellTree) -> bool:
+    """There `self.a = self.b` assigns to the Parameter, as in MindSpore's graphs. Elsewhere it ties the two."""
+    frames = [frame for frame, _ in traceback.walk_stack(inspect.currentframe())]
+    return any([frame.f_code.co_name == "construct" and frame.f_locals.get("self") is cell for frame in frames])
 
 
 def _joined(prefix: str, name: str) -> str:

@@ -60,7 +60,7 @@ def array(obj: Any, dtype: Any = None, copy: bool = True, ndmin: int = 0) -> Ten
     [[1, 2]]
     """
     x = asarray(obj, dtype)
-    x = x.copy() if copy and x is obj else x
+    x = x.value() if copy and x is obj else x
     return x.reshape((1,) * (ndmin - x.ndim) + x.shape) if ndmin > x.ndim else x
 
 

@@ -1,5 +1,6 @@
 """Operators: every Primitive of `operations`, and every function of `functional` and `composite`."""
 
+from msops import missing as _missing
 from msops.ops import composite as composite
 from msops.ops import functional as functional
 from msops.ops import operations as operations
@@ -14,3 +15,13 @@ from msops.ops.primitive import PrimitiveWithCheck as PrimitiveWithCheck
 from msops.ops.primitive import PrimitiveWithInfer as PrimitiveWithInfer
 from msops.ops.primitive import prim_attr_register as prim_attr_register
 from msops.ops.primitives import *  # noqa: F403
+
+_MIRRORS = (
+    "auto_generate", "auto_generate.gen_ops_def", "auto_generate.gen_ops_prim", "composite.base", "composite.math_ops",
+    "function", "function.array_func", "function.clip_func", "function.debug_func", "function.math_func",
+    "function.nn_func", "function.other_func", "function.parameter_func", "function.random_func",
+    "operations.debug_ops", "operations.image_ops", "operations.manually_defined", "operations.other_ops",
+    "operations.random_ops",
+)  # fmt: skip
+_missing.mirror(__name__, *[f"{__name__}.{path}" for path in _MIRRORS])
+_missing.watch(__name__, composite.__name__, functional.__name__, operations.__name__, f"{__name__}.primitive")

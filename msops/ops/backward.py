@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from msops.ops.applying import apply
-from msops.ops.math_ops import Add, Cast
+from msops.ops.math_ops import Add, Cast, Div, Mul, Neg, Sub
 from msops.ops.recording import Operand, this_thread
 from msops.ops.reduce_ops import sum as total
 from msops.ops.shape_ops import broadcast_to, reshape
@@ -17,8 +17,13 @@ if TYPE_CHECKING:
 
 _new_tuple = tuple.__new__
 
+# As in MindSpore, the gradient of an integer that is divided by a number is a fraction. It stays one through sums, and
+# is truncated after a product or before any other rule.
+_KEEP_FRACTIONS = (Add.backward, Sub.backward, Neg.backward)
+_TAKE_FRACTIONS = (*_KEEP_FRACTIONS, Mul.backward)
 
-def fitted(grad: Tensor, operand: Tensor) -> Tensor:
+
+def fitted(grad: Tensor, operand: Tensor, casts: bool = True) -> Tensor:
     """A gradient in the shape and dtype of its operand: summed where that was broadcast, and repeated where it was."""
     given, wanted = grad._source.type, operand._source.type
     if given.shape != wanted.shape:
@@ -31,7 +36,13 @@ def fitted(grad: Tensor, operand: Tensor) -> Tensor:
             grad = reshape(grad, grad.shape[extra:])
         if grad.shape != wanted.shape:
             grad = broadcast_to(grad, wanted.shape)
-    return grad if given.dtype is wanted.dtype else apply(Cast, wanted.dtype, grad)
+    return apply(Cast, wanted.dtype, grad) if casts and given.dtype is not wanted.dtype else grad
+
+
+def _stays_a_fraction(rule: Rule, operands: Sequence[Any], result: Tensor) -> bool:
+    if rule == Div.backward:
+        return not all([isinstance(x, Operand) for x in operands])
+    return rule in _KEEP_FRACTIONS and result.dtype.kind != "f"
 
 
 def _sum(earlier: Tensor | Parts, grad: Tensor | Parts) -> Tensor | Parts:
@@ -53,7 +64,7 @@ def _whole(grad: Tensor | Parts) -> Tensor:
 
 
 def _taken(grads: dict[int, Any], results: Sequence[Tensor]) -> list[Tensor]:
-    return [_whole(grads.pop(id(x))) if id(x) in grads else everywhere(0, x) for x in results]
+    return [fitted(_whole(grads.pop(id(x))), x) if id(x) in grads else everywhere(0, x) for x in results]
 
 
 def _depending_on(tape: Tape, start: int) -> set[int]:
@@ -67,7 +78,7 @@ def _depending_on(tape: Tape, start: int) -> set[int]:
 
 def pull_back(tape: Tape, start: int, seeds: Sequence[tuple[Tensor, Tensor]]) -> list[Tensor]:
     """The gradients of the results of entry number `start`, given those of some later values."""
-    entries, is_last = tape.entries, tape.is_paused
+    entries, is_last, has_fractions = tape.entries, tape.is_paused, False
     needed = _depending_on(tape, start) if start else tape.tracked
     grads: dict[int, Any] = {}
     for x, seed in seeds:
@@ -85,13 +96,15 @@ def pull_back(tape: Tape, start: int, seeds: Sequence[tuple[Tensor, Tensor]]) ->
             call = _new_tuple(Call, (attrs, operands, results, needs))
             if len(results) == 1:
                 grad = grads.pop(id(results[0]))
-                found = rule(call, _whole(grad) if type(grad) is Parts else grad)
+                grad = _whole(grad) if type(grad) is Parts else grad
+                found = rule(call, fitted(grad, results[0]) if has_fractions and rule not in _TAKE_FRACTIONS else grad)
             else:
                 found = rule(call, *_taken(grads, results))
             for x, grad in zip(entries[place][2], found, strict=True):  # a rule that writes may change the entry
                 if grad is not None and (key := id(x)) in needed:
                     if type(grad) is not Parts and grad._source.type is not x._source.type:
-                        grad = fitted(grad, x)
+                        is_fraction = x.dtype.kind != "f" and _stays_a_fraction(rule, operands, results[0])
+                        grad, has_fractions = fitted(grad, x, not is_fraction), has_fractions or is_fraction
                     grads[key] = _sum(grads[key], grad) if key in grads else grad
     finally:
         tape.walks.pop()
@@ -99,7 +112,7 @@ def pull_back(tape: Tape, start: int, seeds: Sequence[tuple[Tensor, Tensor]]) ->
     for x in entries[start][3]:
         grad = _whole(grads[id(x)]) if id(x) in grads else everywhere(0, x)
         is_new = is_last and grad._recording is not None and grad._source.base is None and id(grad) not in taken
-        gradients.append(grad if is_new and id(grad) not in tape.tracked else apply(Cast, x._source.type.dtype, grad))
+        gradients.append(grad if is_new and id(grad) not in tape.tracked else apply(Cast, grad.dtype, grad))
         taken.add(id(grad))
     return gradients
 

@@ -7,3 +7,5 @@ from msops.ops.gradients import stop_gradient as stop_gradient
 from msops.ops.gradients import value_and_grad as value_and_grad
 from msops.ops.higher_order import partial as partial
 from msops.ops.primitive import constexpr as constexpr
+from msops.ops.tensor import is_floating_point as is_floating_point
+from msops.ops.tensor import is_tensor as is_tensor

@@ -56,7 +56,7 @@ def _differentiate(
     """The function's outputs, the gradients of the arguments at some positions, and those of the weights."""
     thread = this_thread
     outer, before = thread.tape, thread.recording
-    noting = before and before.tape
+    noting = None if before is None else before.tape
     tape, args = noting or Tape(outer), [*args]
     try:
         thread.tape, thread.recording = tape, before or AtOnce()

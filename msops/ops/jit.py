@@ -42,6 +42,13 @@ def jit(function: Any = None, **options: Any) -> Any:
     return as_graph
 
 
+class JitConfig:
+    """Options for MindSpore's compiler. None changes a result."""
+
+    def __init__(self, jit_level: str = "", exc_mode: str = "auto", **options: Any) -> None:
+        self.jit_config_dict = {"jit_level": jit_level, "exc_mode": exc_mode, **options}
+
+
 def jit_class(cls: Result) -> Result:
     """Returns the class as it is: a graph can use any Python object."""
     return cls

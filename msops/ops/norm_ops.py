@@ -235,7 +235,7 @@ class BatchNorm(Primitive):
 
     def __call__(self, input_x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor, variance: Tensor) -> Any:
         y, mean, variance = self.results(input_x, scale, bias, mean, variance)
-        return y, mean.copy(), variance.copy(), mean.copy(), variance.copy()
+        return y, mean.value(), variance.value(), mean.value(), variance.value()
 
     def results(self, x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor, variance: Tensor) -> Sequence[Tensor]:
         """The result and the statistics, without copies."""

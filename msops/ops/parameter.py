@@ -12,8 +12,6 @@ import numpy as np
 from msops.dtype import int32
 from msops.errors import complaint
 from msops.ops import checks
-from msops.ops.recording import array_of, flush, this_thread
-from msops.ops.state_ops import assign
 from msops.ops.tensor import Tensor
 
 _UNNAMED = "Parameter#"
@@ -33,11 +31,11 @@ class Parameter(Tensor):
     """
 
     is_parameter = True
-    #: `initializer(init, shape, dtype)`, which the module of the initializers fills in
+    #: `initializer(init, shape, dtype)`, which `msops` fills in
     initializer: ClassVar[Callable[..., Tensor]]
 
     # What MindSpore code reads and sets for lazy initialisation and for several devices
-    has_init = is_init = sliced = unique = cache_enable = False
+    has_init = is_init = sliced = unique = cache_enable = False  # type: ignore[assignment]
     inited_param = None
     comm_fusion = 0
 
@@ -86,17 +84,8 @@ class Parameter(Tensor):
     def requires_grad(self, requires_grad: bool) -> None:
         self._requires_grad = checks.flag("Parameter", "requires_grad", requires_grad)
 
-    @property
-    def data(self) -> Parameter:
-        return self
-
-    @data.setter
-    def data(self, data: Any) -> None:
-        self.assign_value(data)
-
-    def value(self) -> Tensor:
-        """A copy of the contents."""
-        return self.copy()
+    def requires_grad_(self, requires_grad: bool = True) -> None:
+        self.requires_grad = requires_grad
 
     def init_data(self, layout: Any = None, set_sliced: bool = False) -> Parameter:
         """The Parameter itself, since it has its values from the start."""
@@ -110,6 +99,10 @@ class Parameter(Tensor):
         twin.__dict__ = copy.copy(self.__dict__)
         return twin
 
+    def copy(self) -> Parameter:
+        """`clone`, with the same values."""
+        return self.clone()
+
     def set_data(self, data: Any, slice_shape: bool = False) -> Parameter:
         """Take the values and the shape of a Tensor or an array, or one number everywhere. The dtype stays."""
         if np.isscalar(data):
@@ -119,19 +112,6 @@ class Parameter(Tensor):
         elif not isinstance(data, Tensor):
             data = Tensor(data, self.dtype)
         return self.assign_value(data.astype(self.dtype, copy=False))
-
-    def assign_value(self, value: Any) -> Parameter:
-        """Take the values, the shape and the dtype of a Tensor. If either of those changes, so does its memory."""
-        value = value if isinstance(value, Tensor) else Tensor(value)
-        if value.shape == self.shape and value.dtype is self.dtype:
-            assign(self, value)
-            return self
-        flush("a Parameter changed its shape or dtype")
-        if this_thread.tape is not None:
-            this_thread.tape.protect(array_of(self))
-        Tensor.__init__(self, value)
-        self.names = None
-        return self
 
     def __repr__(self) -> str:
         return (

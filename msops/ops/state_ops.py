@@ -14,7 +14,7 @@ from msops.ops.applying import apply
 from msops.ops.math_ops import Add, Sub
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.recording import Operand, array_of, this_thread, wrap
-from msops.ops.tape import untaped
+from msops.ops.tape import Call, blind, passed_on, untaped
 from msops.ops.writes import write
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ Value = TypeVar("Value")
 class Assign(Primitive):
     """See `assign`. In a graph it is only the new value; `assign` adds the store."""
 
-    backward = None
+    backward = staticmethod(passed_on)  # as in MindSpore, to the variable and not to the value
     #: What combines the variable with the value, if the value does not simply replace it
     operator: ClassVar[type[Primitive] | None] = None
 
@@ -59,11 +59,21 @@ class AssignAdd(Assign):
 
     operator = Add
 
+    @staticmethod
+    @blind
+    def backward(call: Call, grad: Tensor) -> Sequence[Tensor | None]:
+        return grad, grad
+
 
 class AssignSub(Assign):
     """See `assign_sub`."""
 
     operator = Sub
+
+    @staticmethod
+    @blind
+    def backward(call: Call, grad: Tensor) -> Sequence[Tensor | None]:
+        return grad, -grad if call.needs[1] else None
 
 
 def protect(*variables: Tensor) -> None:

@@ -140,7 +140,7 @@ class Tape:
         moved = []
         for tensor in self._take_sharers(array):
             is_blind = _blind_rules.issuperset([self.entries[place][0] for place in self._places[id(tensor)]])
-            copy = everywhere(0, tensor) if is_blind else untaped(tensor.copy)
+            copy = everywhere(0, tensor) if is_blind else untaped(tensor.value)
             self._replace(tensor, copy)
             if id(copy) in self.tracked:
                 moved.append((tensor, copy))

@@ -14,13 +14,14 @@ from msops.context import set_device
 from msops.dtype import Type, pytype_to_dtype
 from msops.errors import complaint
 from msops.graph.types import Array, Shape, TensorType
-from msops.ops import conversion, exchange, math_ops, printing
+from msops.ops import checks, conversion, exchange, math_ops, printing
 from msops.ops.methods.elementwise import ElementwiseMethods
 from msops.ops.methods.indexing import IndexMethods
 from msops.ops.methods.products import ProductMethods
 from msops.ops.methods.reductions import ReductionMethods
 from msops.ops.methods.shapes import ShapeMethods
-from msops.ops.recording import Operand, array_of, flush, wrap
+from msops.ops.recording import Operand, array_of, flush, this_thread, wrap
+from msops.ops.state_ops import assign
 
 
 class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods, ShapeMethods):
@@ -69,6 +70,8 @@ class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods,
             input_data = np.zeros(sizes, dtype.numpy)
             if init is not None:
                 init(input_data)
+        elif input_data is None and shape is not None:
+            raise ValueError(complaint("Tensor", "dtype", "given with 'shape'", None))
         elif init is not None:
             raise ValueError(complaint("Tensor", "init", "given with 'shape' and 'dtype', and no data", repr(init)))
         self._source, self._array = conversion.copied(input_data, dtype)
@@ -77,6 +80,36 @@ class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods,
     def init_data(self) -> Self:
         """The Tensor itself, which has its data from the start."""
         return self
+
+    @property
+    def data(self) -> Self:
+        """The Tensor itself. Setting it is `assign_value`."""
+        return self
+
+    @data.setter
+    def data(self, data: Any) -> None:
+        self.assign_value(data)
+
+    def value(self) -> Tensor:
+        """A copy of the contents."""
+        return Tensor(self)
+
+    def assign_value(self, value: Any) -> Self:
+        """Take the values, the shape and the dtype of a Tensor. If either of those changes, so does its memory."""
+        value = value if isinstance(value, Tensor) else Tensor(value)
+        if value.shape == self.shape and value.dtype is self.dtype:
+            assign(self, value)
+            return self
+        flush("a Tensor changed its shape or dtype")
+        if this_thread.tape is not None:
+            this_thread.tape.protect(array_of(self))
+        self._source, self._array = conversion.copied(value, None)
+        self._recording = self.names = None
+        return self
+
+    def set_dtype(self, dtype: Any) -> Type:
+        """Convert the Tensor itself, and return the dtype."""
+        return self.assign_value(self.astype(dtype)).dtype
 
     @staticmethod
     def from_numpy(array: Array) -> Tensor:
@@ -123,6 +156,10 @@ class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods,
         """In bytes."""
         return tuple([stride * self.itemsize for stride in self._type.strides])
 
+    def stride(self, dim: builtins.int | None = None) -> Any:
+        """In elements: that of one axis, or a list of all."""
+        return [*self._type.strides] if dim is None else self._type.strides[checks.axis("stride", dim, self._type)]
+
     def dim(self) -> builtins.int:
         return self.ndim
 
@@ -135,6 +172,9 @@ class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods,
 
     def is_floating_point(self) -> builtins.bool:
         return self.dtype.is_floating_point
+
+    def is_signed(self) -> builtins.bool:
+        return self.dtype.is_signed
 
     @property
     def names(self) -> tuple[str | None, ...]:
@@ -203,7 +243,8 @@ class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods,
         return self.shape[0]
 
     def __contains__(self, element: Any) -> builtins.bool:
-        return builtins.bool((self == element).any())
+        equal = self == element
+        return isinstance(equal, Tensor) and builtins.bool(equal.any())
 
     def __format__(self, specification: str) -> str:
         return format(self.item(), specification) if specification else str(self)
@@ -247,6 +288,12 @@ class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods,
 
     def double(self) -> Tensor:
         return self.astype(dtypes.float64)
+
+    def byte(self) -> Tensor:
+        return self.astype(dtypes.uint8)
+
+    def short(self) -> Tensor:
+        return self.astype(dtypes.int16)
 
     def int(self) -> Tensor:
         return self.astype(dtypes.int32)
@@ -315,6 +362,21 @@ def tensor(
     return Tensor(input_data, dtype, shape, init)
 
 
+class Symbol:
+    """An unknown size in a placeholder's shape. Its arguments are hints for MindSpore's compiler."""
+
+    def __init__(self, max: int = 0, min: int = 1, divisor: int = 1, remainder: int = 0, unique: bool = False) -> None:
+        self.max, self.min, self.divisor, self.remainder, self.unique = max, min, divisor, remainder, unique
+
+    def __index__(self) -> int:
+        return -1
+
+
 def is_tensor(obj: object) -> bool:
     """Whether it is a Tensor or a Parameter."""
     return isinstance(obj, Tensor)
+
+
+def is_floating_point(input: Tensor) -> bool:
+    """Whether its dtype is float16, float32 or float64."""
+    return input.dtype.is_floating_point

@@ -23,6 +23,9 @@ from mindspore.common.parameter import Parameter, ParameterTuple
 from mindspore.common.tensor import Tensor as Again
 from mindspore.nn.cell import Cell
 from mindspore.ops import composite as C, functional as F, operations as P
+from mindspore.ops.auto_generate import Sinh
+from mindspore.ops.composite.base import GradOperation
+from mindspore.ops.function.math_func import cosh
 from mindspore.ops.operations.array_ops import Tril
 from mindspore.ops.operations.math_ops import Cosh
 from mindspore.ops.operations.nn_ops import ReLU
@@ -67,7 +70,8 @@ def test_a_missing_name_says_so(tmp_path):
         "import mindspore; mindspore.ops.Conv3D": "AttributeError ops.Conv3D",
         "import mindspore; mindspore.nn.LSTM": "AttributeError nn.LSTM",
         "import mindspore.numpy; mindspore.numpy.cov": "AttributeError numpy.cov",
-        "import mindspore; mindspore.bfloat16": "AttributeError bfloat16",
+        "import mindspore; mindspore.qint4x2": "AttributeError qint4x2",
+        "from mindspore.ops.function.math_func import svd": "ImportError ops.function.math_func.svd",
     }
     (tmp_path / "main.py").write_text(
         f"for line in {[*lines]}:\n"

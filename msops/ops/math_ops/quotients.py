@@ -69,7 +69,10 @@ class RealDiv(Binary):
 
     formula = "maths.divide({0}, {1})"
     cost = 0.04
-    partials = (Div.partials[0], lambda g, z, x, y: Div.partials[1](g, z if z.dtype.kind == "f" else div(x, y), x, y))
+    partials = (
+        Div.partials[0],
+        lambda g, z, x, y: Div.partials[1](g, z, x, y) if z.dtype.kind == "f" else -apply(RealDiv, None, g, y) * z,
+    )
 
 
 class TruncateDiv(Binary):

@@ -164,6 +164,10 @@ class ElementwiseMethods(UpdateMethods):
         """See `ops.isclose`. `x2` is an older name for `other`."""
         return math_ops.isclose(self, either("IsClose", None, other=other, x2=x2), rtol, atol, equal_nan)
 
+    def allclose(self: Any, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False) -> bool:
+        """Whether `isclose` holds everywhere."""
+        return bool(math_ops.isclose(self, other, rtol, atol, equal_nan).all())
+
     def bitwise_not(self) -> Tensor:
         """Each integer with all its bits flipped, or each bool negated."""
         return apply(math_ops.LogicalNot if self._source.type.dtype.kind == "b" else math_ops.Invert, None, self)

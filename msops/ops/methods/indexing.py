@@ -109,7 +109,7 @@ class IndexMethods(Operand):
 
     def index_put(self: Any, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False) -> Tensor:
         """A copy with `copy[tuple(indices)] = values`; or to `accumulate`, with each value added at its index."""
-        return self.copy().index_put_(indices, values, accumulate)
+        return self.value().index_put_(indices, values, accumulate)
 
     def index_put_(self: Any, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False) -> Tensor:
         """`index_put` in place."""

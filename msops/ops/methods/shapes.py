@@ -182,7 +182,7 @@ class ShapeMethods(Operand):
 
     def clone(self: Any) -> Tensor:
         """See `copy`."""
-        twin: Tensor = self.copy()
+        twin: Tensor = self.value()
         return twin
 
     def type_as(self: Any, other: Tensor) -> Tensor:
@@ -197,6 +197,8 @@ class ShapeMethods(Operand):
 
     def new_zeros(self: Any, size: Ints, dtype: Any = None) -> Tensor:
         return filling.zeros(size, self.dtype if dtype is None else dtype)
+
+    new_empty = new_zeros
 
     def new_ones(self: Any, size: Ints, dtype: Any = None) -> Tensor:
         return filling.ones(size, self.dtype if dtype is None else dtype)

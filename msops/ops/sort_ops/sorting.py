@@ -126,7 +126,7 @@ def topk(
         axis = checks.axis("TopK", dim, input._source.type)
         if k == input.shape[axis]:
             places = arange(k, dtype=int32).reshape(k, *[1] * (input.ndim - axis - 1))
-            return ValuesAndIndices(input.copy(), places.broadcast_to(input.shape).copy())
+            return ValuesAndIndices(input.value(), places.broadcast_to(input.shape).copy())
     return tuple.__new__(ValuesAndIndices, apply_many(TopK, (dim, largest, k), input))
 
 
