@@ -51,6 +51,10 @@ def all_cases() -> Iterator[tuple[str, str, Entry, Inputs]]:
                 yield module.name, f"{entry.ours[0]}: {shapes}".removesuffix(": "), entry, inputs
 
 
+def _is_small(entry: Entry, inputs: Inputs) -> bool:
+    return inputs is entry.cases[0] and max([x.size for x in inputs.values()], default=0) < SMALL
+
+
 def _agree(ours: Any, theirs: Any) -> bool:
     if ours is None or theirs is None:
         return True
@@ -62,7 +66,7 @@ def measure(
     processes: Mapping[str, Process], family: str, name: str, entry: Entry, inputs: Inputs, rounds: int
 ) -> list[Timing]:
     """A small call is set against torch's, through a Module for a Cell. A large one is set against the faster peer."""
-    is_small = inputs is entry.cases[0] and max([x.size for x in inputs.values()], default=0) < SMALL
+    is_small = _is_small(entry, inputs)
     peers = [peer for peer in ("torch", "numpy") if getattr(entry, peer) and peer in processes]
     peers = peers[:1] if is_small else peers
     skipped = () if is_small else (TORCH_MODULE, PYNATIVE_CELL)
@@ -124,11 +128,13 @@ def report(timings: list[Timing], worst: int) -> str:
 def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m msops.bench.sweep", description=__doc__)
     parser.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="of the cases' names or families")
+    parser.add_argument("--size", choices=("small", "large"), help="default: both")
     parser.add_argument("--rounds", type=int, default=3, choices=range(1, 100), metavar="N", help="default: 3")
     parser.add_argument("--worst", type=int, default=40, metavar="N", help="cases to list (default: 40)")
     parser.add_argument("--json", type=Path, metavar="PATH", help="save all timings")
     options = parser.parse_args(argv)
     cases = [case for case in all_cases() if options.only.search(case[0]) or options.only.search(case[1])]
+    cases = [case for case in cases if options.size in (None, "small" if _is_small(*case[2:]) else "large")]
     if not cases:
         parser.error(f"no case matches {options.only.pattern!r}")
     print(machine(), flush=True)
