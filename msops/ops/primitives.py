@@ -41,7 +41,7 @@ from msops.ops.math_ops.selection import MaskedFill, Maximum, Minimum, NanToNum,
 from msops.ops.math_ops.transcendental import (
     Cos, Cosh, Erf, Erfc, Erfinv, Exp, Expm1, Log, Log1p, Sigmoid, Sin, Sinh, Tanh, Xlogy,
 )
-from msops.ops.math_ops.trigonometry import ACos, Acosh, Asin, Asinh, Atan, Atan2, Atanh, Tan
+from msops.ops.math_ops.trigonometry import ACos, Acosh, Asin, Asinh, Atan, Atan2, Atanh, Hypot, Tan
 from msops.ops.norm_ops import BatchNorm
 from msops.ops.product_ops.matrices import BatchMatMul, Dense, Ger, MatMul
 from msops.ops.product_ops.tensors import Einsum
@@ -79,9 +79,9 @@ __all__ = [
     "Dense", "Depend", "DepthToSpace", "Diag", "Div", "DivNoNan", "Dropout", "Dropout2D", "DynamicShape", "Einsum",
     "Elu", "Equal", "Erf", "Erfc", "Erfinv", "Exp", "ExpandDims", "Expm1", "Eye", "FastGeLU", "FastGelu", "Fill",
     "FillV2", "Flatten", "Floor", "FloorDiv", "FloorMod", "Gather", "GatherD", "GatherNd", "GeLU", "Gelu", "Ger",
-    "Greater", "GreaterEqual", "HShrink", "HSigmoid", "HSwish", "Identity", "IndexAdd", "IndexFill", "Inv", "Invert",
-    "IsClose", "IsFinite", "IsInf", "IsNan", "KthValue", "L2Loss", "L2Normalize", "LayerNorm", "LeftShift", "Lerp",
-    "Less", "LessEqual", "LinSpace", "Log", "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot", "LogicalOr",
+    "Greater", "GreaterEqual", "HShrink", "HSigmoid", "HSwish", "Hypot", "Identity", "IndexAdd", "IndexFill", "Inv",
+    "Invert", "IsClose", "IsFinite", "IsInf", "IsNan", "KthValue", "L2Loss", "L2Normalize", "LayerNorm", "LeftShift",
+    "Lerp", "Less", "LessEqual", "LinSpace", "Log", "Log1p", "LogSoftmax", "LogicalAnd", "LogicalNot", "LogicalOr",
     "LogicalXor", "LpNorm", "MaskedFill", "MaskedSelect", "MatMul", "MaxPool", "MaxPoolWithArgmaxV2", "Maximum",
     "Median", "Meshgrid", "Minimum", "MirrorPad", "Mish", "Mod", "Mul", "MulNoNan", "Multinomial", "NLLLoss",
     "NanToNum", "Neg", "NonZero", "NotEqual", "OneHot", "Ones", "OnesLike", "PReLU", "Pad", "PadV3", "Pow", "Print",

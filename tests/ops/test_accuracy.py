@@ -113,12 +113,13 @@ def test_gated_activations(name, dtype, rng):
 
 
 @for_each_width
-def test_atan2(dtype, rng):
+@pytest.mark.parametrize(("name", "exact"), [("atan2", np.arctan2), ("hypot", np.hypot)])
+def test_functions_of_a_point(name, exact, dtype, rng):
     x, specials = sweep(dtype, 20_000, rng), special_values(dtype)
     with np.errstate(all="ignore"):
         pairs = [(x, rng.permutation(x)), (x, x * rng.uniform(-3, 3, x.size).astype(dtype))]
     for y, x in [*pairs, (specials.repeat(specials.size), np.tile(specials, specials.size))]:
-        assert_within(BOUNDS["atan2"], *run(ops.atan2, y, x), refs.unrounded(np.arctan2, y, x), y, x)
+        assert_within(BOUNDS[name], *run(getattr(ops, name), y, x), refs.unrounded(exact, y, x), y, x)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -1,4 +1,4 @@
-"""The tangent and the inverse functions. Integers and bool give float32; float16 is computed in float32."""
+"""The tangent, the inverse functions and `hypot`. Integers and bool give float32; float16 is computed in float32."""
 
 from __future__ import annotations
 
@@ -7,10 +7,7 @@ from typing import TYPE_CHECKING
 
 from msops.ops.applying import apply
 from msops.ops.math_ops.arithmetic import Mul
-from msops.ops.math_ops.base import (
-    FloatBinary,
-    FloatUnary,
-)
+from msops.ops.math_ops.base import FloatBinary, FloatUnary
 from msops.ops.math_ops.slopes import Slope
 
 if TYPE_CHECKING:
@@ -131,6 +128,26 @@ def atan2(input: Tensor | float, other: Tensor | float) -> Tensor:
 
 
 arctan2 = atan2
+
+
+class Hypot(FloatBinary):
+    """See `hypot`."""
+
+    formula = "maths.hypot({0}, {1})"
+    cost = 0.1
+    partials = (
+        Slope("{g} * ({x} / {z})", 0.02, z=lambda z, x: -x / (z * z), x=lambda z, x: 1 / z),
+        Slope("{g} * ({y} / {z})", 0.02, z=lambda z, y: -y / (z * z), y=lambda z, y: 1 / z),
+    )
+
+
+def hypot(input: Tensor | float, other: Tensor | float) -> Tensor:
+    """`sqrt(input^2 + other^2)` within 1.5 ulp, even where the squares would overflow or underflow.
+
+    >>> ops.hypot(Tensor([3.0, 0.0]), 4).tolist()
+    [5.0, 4.0]
+    """
+    return apply(Hypot, None, input, other)
 
 
 class Asinh(FloatUnary):

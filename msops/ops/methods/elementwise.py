@@ -80,6 +80,7 @@ class ElementwiseMethods(UpdateMethods):
     asinh = arcsinh = math_ops.asinh
     atan = arctan = math_ops.atan
     atan2 = arctan2 = math_ops.atan2
+    hypot = math_ops.hypot
     atanh = arctanh = math_ops.atanh
     bitwise_left_shift = math_ops.bitwise_left_shift
     bitwise_right_shift = math_ops.bitwise_right_shift

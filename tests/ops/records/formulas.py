@@ -232,6 +232,7 @@ OTHERS = (
     unary(function_only(ops.isposinf), reference(np.isposinf), "isposinf", domain=None, bad_inputs=BAD_UNARY[:1]),
     unary(function_only(ops.isneginf), reference(np.isneginf), "isneginf", domain=None, bad_inputs=BAD_UNARY[:1]),
     binary(P.Atan2, refs.rounded(np.arctan2), "atan2 arctan2", max_ulp=3),
+    binary(P.Hypot, refs.rounded(np.hypot), "hypot", max_ulp=2),
     binary(P.Xlogy, refs.rounded(_xlogy), "xlogy", max_ulp=3, domain=POSITIVE),
     binary(P.Xdivy, reference(lambda x, y: np.where(x == 0, 0, x / y), floating=True), "xdivy", domain=POSITIVE),
     binary(P.DivNoNan, reference(lambda x, y: np.where(y == 0, 0, x / y), floating=True), "", domain=POSITIVE),

@@ -58,6 +58,7 @@ ENTRIES = (
     _same("remainder", "FloorMod", None, _POSITIVES),
     _same("fmod", "Mod", None, _POSITIVES),
     _same("atan2", "Atan2", "np.arctan2(x, y)", _XY),
+    _same("hypot", "Hypot", None, _XY),
     _same("xlogy", "Xlogy", "x * np.log(y)", _POSITIVES),
     _same("lerp", "Lerp", "x + z * (y - x)", _XYZ),
     _same("addcmul", "", "x + y * z", _XYZ),

@@ -146,3 +146,14 @@ def split_exponent(x: Lanes) -> tuple[Lanes, Lanes]:
     m = ((moved & (1 << bits) - 1) + unsigned_bits(like(x, 0.75))).view(x.dtype)
     field = ((moved >> bits) | unsigned_bits(like(x, rounder(x)))).view(x.dtype)
     return field - where(subnormal, like(x, rounder(x) + bias + bits), rounder(x) + bias), m
+
+
+def hypot(x: Lanes, y: Lanes) -> Lanes:
+    """Sides whose squares could leave the normal range are scaled by a power of two. Infinity beats NaN, as in C."""
+    reach, factor = 2.0 ** (exponent_bias(x) * 2 // 5), 2.0 ** (exponent_bias(x) * 7 // 10)
+    size = abs(x) + abs(y)
+    is_huge, is_tiny = size > reach, size < 1 / reach
+    scale = where(is_huge, 1 / factor, where(is_tiny, factor, like(x, 1)))
+    back = where(is_huge, factor, where(is_tiny, 1 / factor, like(x, 1)))
+    a, b = x * scale, y * scale
+    return where(isinf(x) | isinf(y), math.inf, sqrt(fma(a, a, b * b)) * back)
