@@ -9,8 +9,9 @@ from msops import ops
 from msops.dtype import float32
 from msops.errors import complaint
 from msops.nn.cell import Cell
-from msops.nn.ranges import count, number
+from msops.nn.ranges import number
 from msops.ops import checks
+from msops.ops.arguments import at_least
 from msops.ops.tensor import Tensor
 
 __all__ = [
@@ -40,7 +41,7 @@ class WarmUpLR(LearningRateSchedule):
     def __init__(self, learning_rate: float, warmup_steps: int) -> None:
         super().__init__()
         self.learning_rate = number(self.cls_name, "learning_rate", learning_rate)
-        self.warmup_steps = count(self.cls_name, "warmup_steps", warmup_steps)
+        self.warmup_steps = at_least(self.cls_name, "warmup_steps", warmup_steps, 1)
 
     def construct(self, global_step: Tensor) -> Tensor:
         return ops.minimum(_as_float(global_step), self.warmup_steps) / self.warmup_steps * self.learning_rate
@@ -57,7 +58,7 @@ class CosineDecayLR(LearningRateSchedule):
         super().__init__()
         self.min_lr = number(self.cls_name, "min_lr", min_lr)
         self.max_lr = number(self.cls_name, "max_lr", max_lr, positive=True)
-        self.decay_steps = count(self.cls_name, "decay_steps", decay_steps)
+        self.decay_steps = at_least(self.cls_name, "decay_steps", decay_steps, 1)
         if min_lr >= max_lr:
             raise ValueError(complaint(self.cls_name, "max_lr", f"greater than 'min_lr', {min_lr}", max_lr))
 
@@ -86,7 +87,7 @@ class PolynomialDecayLR(LearningRateSchedule):
         super().__init__()
         self.start_learning_rate = number(self.cls_name, "learning_rate", learning_rate, positive=True)
         self.end_learning_rate = number(self.cls_name, "end_learning_rate", end_learning_rate)
-        self.decay_steps = count(self.cls_name, "decay_steps", decay_steps)
+        self.decay_steps = at_least(self.cls_name, "decay_steps", decay_steps, 1)
         self.power = number(self.cls_name, "power", power, positive=True)
         self.update_decay_steps = checks.flag(self.cls_name, "update_decay_steps", update_decay_steps)
 
@@ -105,7 +106,7 @@ class _DecayByRate(LearningRateSchedule):
         super().__init__()
         self.learning_rate = number(self.cls_name, "learning_rate", learning_rate, positive=True)
         self.decay_rate = number(self.cls_name, "decay_rate", decay_rate, positive=True)
-        self.decay_steps = count(self.cls_name, "decay_steps", decay_steps)
+        self.decay_steps = at_least(self.cls_name, "decay_steps", decay_steps, 1)
         self.is_stair = checks.flag(self.cls_name, "is_stair", is_stair)
 
     def _periods(self, global_step: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Checks of the numbers that optimizers and schedules are made with."""
+"""The check of the numbers that optimizers and schedules are made with."""
 
 from __future__ import annotations
 
@@ -18,9 +18,3 @@ def number(owner: str, name: str, value: Any, *, positive: bool = False, below: 
     if not 0 <= value < below or (positive and value == 0):
         raise ValueError(complaint(owner, name, f"in {'(' if positive else '['}0, {below})", value))
     return float(value)
-
-
-def count(owner: str, name: str, value: Any) -> int:
-    if (steps := checks.integer(owner, name, value)) <= 0:
-        raise ValueError(complaint(owner, name, "at least 1", steps))
-    return steps

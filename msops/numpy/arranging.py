@@ -11,7 +11,7 @@ from msops.errors import complaint
 from msops.numpy.creating import asarray
 from msops.numpy.maths import operands
 from msops.ops import arguments
-from msops.ops.shape_ops.base import whole_numbers
+from msops.ops.arguments import whole_numbers
 from msops.ops.tensor import Tensor
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from msops import ops
 from msops.dtype import Type, bool_, float32, float64, int32, int64, pytype_to_dtype
 from msops.errors import complaint
 from msops.ops.applying import apply, apply_many
-from msops.ops.shape_ops.base import at_least, whole_number
+from msops.ops.arguments import at_least, whole_number
 from msops.ops.shape_ops.diagonals import Diag, Eye
 from msops.ops.shape_ops.repeating import grid_shapes
 from msops.ops.tensor import Tensor

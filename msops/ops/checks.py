@@ -48,10 +48,10 @@ def dimension(op: str, dim: Any, x: Any) -> int:
 
 def axis(op: str, dim: int, x: TensorType) -> int:
     """`dim` counted from the start. A 0-d tensor counts as having one axis."""
-    rank = max(len(x.shape), 1)
-    if not -rank <= dim < rank:
-        raise AxisError(complaint(op, "dim", f"in [{-rank}, {rank})", dim))
-    return dim % rank
+    count = max(len(x.shape), 1)
+    if not -count <= dim < count:
+        raise AxisError(complaint(op, "dim", f"in [{-count}, {count})", dim))
+    return dim % count
 
 
 def tensor(op: str, name: str, x: TensorType) -> None:
@@ -62,6 +62,18 @@ def tensor(op: str, name: str, x: TensorType) -> None:
 def kind(op: str, name: str, x: TensorType, kinds: str) -> None:
     if (x.scalar_kind or x.dtype.kind) not in kinds:
         raise TypeError(complaint(op, name, f"of {_KINDS[kinds]}", x if x.scalar_kind else x.dtype))
+
+
+def floating(op: str, name: str, x: TensorType) -> None:
+    tensor(op, name, x)
+    if x.dtype.kind != "f":
+        raise TypeError(complaint(op, name, "of a floating type", x.dtype))
+
+
+def rank(op: str, name: str, shape: Shape, least: int, most: int | None = None) -> None:
+    if not least <= len(shape) <= (most or len(shape)):
+        wanted = f"{least}" if most == least else f"{least} or {most or 'more'}"
+        raise ValueError(complaint(op, name, f"of rank {wanted}", f"the shape {shape}"))
 
 
 def index_tensor(op: str, index: TensorType) -> None:

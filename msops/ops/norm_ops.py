@@ -14,12 +14,10 @@ from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, dense_strides, result_type, strided_type, tensor_type
 from msops.ops import checks
 from msops.ops.applying import apply_many
+from msops.ops.arguments import probability, shape_of
 from msops.ops.backward import with_rule
 from msops.ops.primitive import Primitive
-from msops.ops.product_ops.matrices import shape_of
-from msops.ops.random_ops.dropout import probability
 from msops.ops.reduce_ops import float_for, total
-from msops.ops.reduce_ops.norms import check_floating
 from msops.ops.state_ops import assign, protect, store
 from msops.ops.tape import Call, is_tracked, untaped
 
@@ -58,7 +56,7 @@ class Axes(NamedTuple):
     def check(self, x: TensorType, vectors: Sequence[TensorType]) -> None:
         wanted = (math.prod(self.of_parameters(x.shape)),)
         for name, given in zip(("input_x", "scale", "bias", "mean", "variance"), (x, *vectors), strict=False):
-            check_floating(self.name, name, given)
+            checks.floating(self.name, name, given)
             if name != "input_x" and given.shape != wanted:
                 raise ValueError(complaint(self.name, name, f"of the shape {wanted}, for the channels", given.shape))
 

@@ -16,8 +16,8 @@ from msops.errors import complaint
 from msops.graph.types import Array, Shape, TensorType
 from msops.ops import arguments, checks
 from msops.ops.applying import apply
+from msops.ops.arguments import shape_of
 from msops.ops.primitive import Primitive
-from msops.ops.product_ops.matrices import shape_of
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:

@@ -12,11 +12,11 @@ from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, reduced_type, result_type, tensor_type
 from msops.ops import arguments, checks
 from msops.ops.applying import apply, apply_many
+from msops.ops.arguments import real
 from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand
 from msops.ops.reduce_ops.base import as_float, densely, float_for, per_element, per_total, total
 from msops.ops.reduce_ops.moments import mean_and_squares, var
-from msops.ops.reduce_ops.norms import check_floating, real
 from msops.ops.sort_ops.base import results_of
 from msops.ops.tape import Call, is_tracked
 
@@ -49,14 +49,14 @@ class LayerNorm(Primitive):
 
     @classmethod
     def infer(cls, attrs: Attrs, x: TensorType, gamma: TensorType, beta: TensorType) -> Any:
-        check_floating("LayerNorm", "input_x", x)
+        checks.floating("LayerNorm", "input_x", x)
         if not x.shape:
             raise ValueError(complaint("LayerNorm", "input_x", "of rank 1 or more", "a 0-d Tensor"))
         statistic = reduced_type(float32, x, cls.axes(attrs, len(x.shape)), True)
         shape = x.shape[arguments.axes("LayerNorm", attrs[1:2], len(x.shape))[0] :]
         for name, parameter in ("gamma", gamma), ("beta", beta):
             if cls is LayerNorm or not parameter.scalar_kind:
-                check_floating("LayerNorm", name, parameter)
+                checks.floating("LayerNorm", name, parameter)
                 if parameter.shape != shape:
                     raise ValueError(complaint("LayerNorm", name, f"of the shape {shape}", parameter.shape))
         y = result_type(x.dtype, x.shape, [x])
@@ -141,7 +141,7 @@ class L2Normalize(Primitive):
 
     @classmethod
     def infer(cls, attrs: tuple[Shape, float], x: TensorType) -> TensorType:
-        check_floating(cls.name, "x", x)
+        checks.floating(cls.name, "x", x)
         if not arguments.axes(cls.name, attrs[0], len(x.shape)):
             raise ValueError(complaint(cls.name, "axis", "one or more axes", attrs[0]))
         return result_type(x.dtype, x.shape, [x])

@@ -10,8 +10,9 @@ from msops.compiler.terms import Lowering, Term, at_least_1d, compute, copy, see
 from msops.dtype import float64
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, reduced_type, result_type
-from msops.ops import arguments
+from msops.ops import arguments, checks
 from msops.ops.applying import apply
+from msops.ops.arguments import as_tensor
 from msops.ops.primitive import Primitive
 from msops.ops.reduce_ops.base import (
     Reduction,
@@ -24,8 +25,6 @@ from msops.ops.reduce_ops.base import (
     per_total,
     total,
 )
-from msops.ops.reduce_ops.norms import check_floating
-from msops.ops.shape_ops.base import as_tensor
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
@@ -43,7 +42,7 @@ class Softmax(Primitive):
 
     @classmethod
     def infer(cls, dims: Shape, x: TensorType) -> TensorType:
-        check_floating(cls.name, "input", x)
+        checks.floating(cls.name, "input", x)
         if not arguments.axes(cls.name, dims, len(x.shape)):
             raise ValueError(complaint(cls.name, "axis", "one or more axes", dims))
         return result_type(x.dtype, x.shape, [x])

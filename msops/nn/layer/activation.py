@@ -12,8 +12,8 @@ from msops.errors import complaint
 from msops.nn.cell import Cell
 from msops.nn.layer import settings
 from msops.ops import checks
+from msops.ops.arguments import as_tensor
 from msops.ops.parameter import Parameter
-from msops.ops.shape_ops.base import as_tensor
 from msops.ops.tensor import Tensor
 
 __all__ = [

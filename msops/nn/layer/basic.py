@@ -14,9 +14,9 @@ from msops.nn.initializers import HeUniform, Init, Uniform, initializer
 from msops.nn.layer import settings
 from msops.nn.layer.activation import get_activation
 from msops.ops import checks
+from msops.ops.arguments import probability
 from msops.ops.parameter import Parameter
 from msops.ops.primitive import Primitive
-from msops.ops.random_ops.dropout import probability
 from msops.ops.tensor import Tensor
 
 __all__ = ["Dense", "Dropout", "Dropout2d", "Flatten", "Identity", "OneHot", "Upsample"]

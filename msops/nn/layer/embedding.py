@@ -11,8 +11,8 @@ from msops.nn.cell import Cell
 from msops.nn.initializers import Init, initializer
 from msops.nn.layer import settings
 from msops.ops import checks
+from msops.ops.arguments import as_tensor
 from msops.ops.parameter import Parameter
-from msops.ops.shape_ops.base import as_tensor
 from msops.ops.tensor import Tensor
 
 __all__ = ["Embedding"]

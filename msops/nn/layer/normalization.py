@@ -13,9 +13,8 @@ from msops.nn.cell import Cell
 from msops.nn.initializers import Init, initializer
 from msops.nn.layer import settings
 from msops.ops import checks, norm_ops
+from msops.ops.arguments import probability, shape_of
 from msops.ops.parameter import Parameter
-from msops.ops.product_ops.matrices import shape_of
-from msops.ops.random_ops.dropout import probability
 from msops.ops.tensor import Tensor
 
 __all__ = [

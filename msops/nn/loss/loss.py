@@ -9,8 +9,8 @@ from msops.errors import complaint
 from msops.nn.cell import Cell
 from msops.nn.layer import settings
 from msops.ops import checks
+from msops.ops.arguments import probability
 from msops.ops.loss_ops.base import checked_reduction
-from msops.ops.random_ops.dropout import probability
 from msops.ops.reduce_ops import float_for
 from msops.ops.tensor import Tensor
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from msops.compiler.tasks import access
 from msops.compiler.terms import Lowering, Term
 from msops.errors import complaint
 from msops.graph.types import TensorType
-from msops.ops import arguments, checks
+from msops.ops import checks
 from msops.ops.applying import apply
+from msops.ops.arguments import one_axis, type_of
 from msops.ops.index_ops.base import Gradients, Take
 from msops.ops.index_ops.patterns import access_of
 from msops.ops.primitive import Primitive
@@ -68,13 +69,6 @@ def gather_d(x: Tensor, dim: Dim, index: Tensor) -> Tensor:
     return gather_elements(x, dim, index)
 
 
-def one_number(op: str, name: str, value: Any, x: Any = None) -> int:
-    """An integer, the name of an axis of `x`, or a Tensor with one integer."""
-    if isinstance(value, Operand) and value._source.type.size == 1:
-        return arguments.integers(op, name, value)[0]
-    return checks.dimension(op, value, x) if isinstance(value, str) else checks.integer(op, name, value)
-
-
 class Gather(Take):
     """See `gather`."""
 
@@ -95,7 +89,7 @@ def gather(input_params: Tensor, input_indices: Tensor, axis: Dim, batch_dims: i
     [[5, 6], [1, 2]]
     """
     if type(axis) is not int or type(batch_dims) is not int:
-        axis = one_number("Gather", "axis", axis, input_params)
+        axis = one_axis("Gather", axis, input_params)
         batch_dims = checks.integer("Gather", "batch_dims", batch_dims)
     return apply(Gather, ("slices", "Gather", axis, batch_dims), input_params, input_indices)
 
@@ -109,7 +103,7 @@ def index_select(input: Tensor, axis: Dim, index: Tensor) -> Tensor:
     if isinstance(index, Operand) and len(index._source.type.shape) != 1:
         raise ValueError(complaint("index_select", "index", "1-d", f"shape {index.shape}"))
     if type(axis) is not int:
-        axis = one_number("index_select", "axis", axis, input)
+        axis = one_axis("index_select", axis, input)
     return apply(Gather, ("slices", "index_select", axis), input, index)
 
 
@@ -117,7 +111,7 @@ def take_along(x: Tensor, indices: Tensor | Sequence[int], axis: Dim | None, mod
     """`Tensor.take`: `gather`, with a `mode` for indices that are out of range. Without an axis it flattens `x`."""
     if mode not in ("raise", "wrap", "clip"):
         raise ValueError(complaint("take", "mode", "'raise', 'wrap' or 'clip'", repr(mode)))
-    x, axis = (x.reshape(-1), 0) if axis is None else (x, one_number("take", "axis", axis, x))
+    x, axis = (x.reshape(-1), 0) if axis is None else (x, one_axis("take", axis, x))
     index = indices if isinstance(indices, Operand) else Operand.result_class(indices)
     checks.kind("take", "indices", index._type, "iu")
     if mode != "raise" and x.shape and (size := x.shape[checks.axis("take", axis, x._type)]):
@@ -132,8 +126,7 @@ def take(input: Tensor, index: Tensor) -> Tensor:
     >>> ops.take(Tensor([[1, 2], [3, 4]]), Tensor([2, -1, 9])).tolist()
     [3, 4, 4]
     """
-    if not isinstance(input, Operand):
-        raise TypeError(complaint("take", "input", "a Tensor", checks.describe(input)))
+    type_of("take", "input", input)
     return take_along(input, index, None, "clip")
 
 

@@ -11,13 +11,13 @@ import numpy as np
 from msops.compiler.tasks.compress import HEADER_BYTES, Compress
 from msops.compiler.terms import Lowering, Term, copy
 from msops.dtype import Type, bool_, int64
-from msops.errors import complaint
 from msops.graph.types import Array, Shape, TensorType, tensor_type, type_of_layout
 from msops.ops import checks
 from msops.ops.applying import NOTHING, apply
+from msops.ops.arguments import type_of
 from msops.ops.index_ops.gathers import gather
 from msops.ops.primitive import Primitive
-from msops.ops.recording import Operand, array_of, this_thread, wrap
+from msops.ops.recording import array_of, this_thread, wrap
 from msops.ops.tape import is_tracked
 from msops.ops.writes import Copy
 
@@ -65,20 +65,13 @@ class MaskedSelect(_Selection):
         return tensor_type(x.dtype, (HEADER_BYTES // x.dtype.itemsize + room,))
 
 
-def _type_of(op: str, name: str, x: Any) -> TensorType:
-    if not isinstance(x, Operand):
-        raise TypeError(complaint(op, name, "a Tensor", checks.describe(x)))
-    type: TensorType = x._source.type
-    return type
-
-
 def masked_select(input: Tensor, mask: Tensor) -> Tensor:
     """The elements where the bool `mask` holds, in C order, as a 1-d tensor. The two broadcast.
 
     >>> ops.masked_select(Tensor([[1, 2], [3, 4]]), Tensor([True, False])).tolist()
     [1, 3]
     """
-    own, chosen = _type_of("MaskedSelect", "input", input), _type_of("MaskedSelect", "mask", mask)
+    own, chosen = type_of("MaskedSelect", "input", input), type_of("MaskedSelect", "mask", mask)
     if chosen.dtype is not bool_:
         checks.kind("MaskedSelect", "mask", chosen, "b")
     if own.shape != chosen.shape:
@@ -107,7 +100,7 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
     >>> ops.nonzero(Tensor([[0, 5], [7, 0]])).tolist()
     [[0, 1], [1, 0]]
     """
-    type = _type_of("NonZero", "input", input)
+    type = type_of("NonZero", "input", input)
     if type.size > _SMALL and type is not (flags := tensor_type(bool_, type.shape)):
         input = apply(Copy, ("NonZero", flags), input)  # once, for both passes
     rows = _selected(NonZero, type.size, int64, (len(type.shape) or 1,), input)

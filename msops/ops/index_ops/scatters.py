@@ -11,8 +11,9 @@ from msops.compiler.tasks.scatter import Combine
 from msops.errors import complaint
 from msops.ops import arguments, checks
 from msops.ops.applying import apply, apply_many
+from msops.ops.arguments import whole_number
 from msops.ops.index_ops.base import Gradients, Put, Spread
-from msops.ops.index_ops.gathers import gather, one_number
+from msops.ops.index_ops.gathers import gather
 from msops.ops.math_ops import maximum, select
 from msops.ops.recording import Operand
 from msops.ops.tape import Call
@@ -223,6 +224,6 @@ def unsorted_segment_sum(input_x: Tensor, segment_ids: Tensor, num_segments: int
     if not (isinstance(input_x, Operand) and isinstance(segment_ids, Operand)):
         given = f"{checks.describe(input_x)} and {checks.describe(segment_ids)}"
         raise TypeError(complaint(name, "input_x", "a Tensor, like 'segment_ids'", given))
-    count = num_segments if type(num_segments) is int else one_number(name, "num_segments", num_segments)
+    count = num_segments if type(num_segments) is int else whole_number(name, "num_segments", num_segments)
     shape = count, *input_x._source.type.shape[len(segment_ids._source.type.shape) :]
     return apply(UnsortedSegmentSum, (("segments", name), shape), input_x, segment_ids)

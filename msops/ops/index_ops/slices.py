@@ -9,16 +9,11 @@ from typing import TYPE_CHECKING, Any
 from msops.errors import IndexOutOfRangeError, complaint
 from msops.graph.types import Shape
 from msops.ops import arguments, checks
+from msops.ops.arguments import type_of
 from msops.ops.primitive import ViewPrimitive
-from msops.ops.recording import Operand
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Ints, Tensor
-
-
-def _check_tensor(op: str, x: Any) -> None:
-    if not isinstance(x, Operand):
-        raise TypeError(complaint(op, "input", "a Tensor", checks.describe(x)))
 
 
 class Slice(ViewPrimitive):
@@ -34,7 +29,7 @@ def slice(input_x: Tensor, begin: Ints, size: Ints) -> Tensor:
     >>> ops.slice(Tensor([[1, 2, 3], [4, 5, 6]]), (1, 1), (1, -1)).tolist()
     [[5, 6]]
     """
-    _check_tensor("Slice", input_x)
+    type_of("Slice", "input", input_x)
     starts, sizes = arguments.integers("Slice", "begin", begin), arguments.integers("Slice", "size", size)
     if not len(starts) == len(sizes) == input_x.ndim:
         raise ValueError(
@@ -119,7 +114,7 @@ def strided_slice(
     [4, 6]
     """
     name, integers = "StridedSlice", arguments.integers
-    _check_tensor(name, input_x)
+    type_of(name, "input", input_x)
     bounds = integers(name, "begin", begin), integers(name, "end", end), integers(name, "strides", strides)
     masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
     return input_x[_strided_index(input_x._source.type.shape, *bounds, *masks)]

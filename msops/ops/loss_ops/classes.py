@@ -15,6 +15,7 @@ from msops.graph.types import (
 )
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
+from msops.ops.arguments import probability, shape_of
 from msops.ops.loss_ops.base import checked_reduction, reduced
 from msops.ops.loss_ops.labels import (
     Choice,
@@ -27,11 +28,8 @@ from msops.ops.loss_ops.labels import (
 )
 from msops.ops.math_ops import where
 from msops.ops.primitive import Primitive
-from msops.ops.product_ops.matrices import shape_of
-from msops.ops.random_ops.dropout import probability
 from msops.ops.recording import Operand
 from msops.ops.reduce_ops import float_for, total
-from msops.ops.reduce_ops.norms import check_floating
 from msops.ops.softmax_ops import log_softmax, softmax
 from msops.ops.tape import Call, is_tracked, untaped
 
@@ -123,7 +121,7 @@ def cross_entropy(
     if not isinstance(target, Operand) or target._source.type.dtype.kind != "f":
         return _with_labels(op, True, input, target, weight, ignore_index, reduction, label_smoothing)
     axis, reduction = 1 if len(shape_of(op, "input", input)) > 1 else 0, checked_reduction(op, reduction)
-    check_floating(op, "input", input._source.type)
+    checks.floating(op, "input", input._source.type)
     if target.shape != input.shape or not input.ndim:
         raise ValueError(complaint(op, "target", f"integer labels, or of the shape {input.shape}", target.shape))
     if smoothing := probability(op, "label_smoothing", label_smoothing):
@@ -189,8 +187,8 @@ class SoftmaxCrossEntropyWithLogits(Primitive):
 
     @classmethod
     def infer(cls, has_both: bool, x: TensorType, labels: TensorType) -> Any:
-        check_floating(cls.name, "logits", x)
-        check_floating(cls.name, "labels", labels)
+        checks.floating(cls.name, "logits", x)
+        checks.floating(cls.name, "labels", labels)
         if len(x.shape) != 2:
             raise ValueError(complaint(cls.name, "logits", "of the shape (N, C)", x.shape))
         if labels.shape != x.shape:

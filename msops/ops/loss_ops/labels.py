@@ -28,7 +28,6 @@ from msops.ops.applying import apply_many
 from msops.ops.loss_ops.base import checked_reduction, reduced, sum_of_all
 from msops.ops.primitive import Primitive
 from msops.ops.reduce_ops import float_for, total
-from msops.ops.reduce_ops.norms import check_floating
 from msops.ops.shape_ops.base import index_dtype, positions_along
 from msops.ops.softmax_ops import softmax
 from msops.ops.tape import Call, is_tracked
@@ -137,7 +136,7 @@ class LabelLoss(Primitive):
     @staticmethod
     def infer(choice: Choice, x: TensorType, labels: TensorType, weight: TensorType, smoothing: TensorType) -> Any:
         name, axis = choice.name, choice.axis
-        check_floating(name, "logits", x)
+        checks.floating(name, "logits", x)
         checks.tensor(name, "labels", labels)
         checks.kind(name, "labels", labels, "iu")
         if not x.shape or not x.shape[axis]:

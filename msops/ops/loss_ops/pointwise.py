@@ -17,7 +17,6 @@ from msops.ops.loss_ops.base import checked_reduction, reduced
 from msops.ops.math_ops.activations import logsigmoid
 from msops.ops.primitive import Primitive
 from msops.ops.reduce_ops import float_for
-from msops.ops.reduce_ops.norms import check_floating
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
@@ -47,9 +46,9 @@ class PointwiseLoss(Primitive):
     @classmethod
     def dtype_of(cls, x: TensorType, *others: TensorType) -> Type:
         """Check the operands, and give the dtype of the result."""
-        check_floating(cls.name, "input", x)
+        checks.floating(cls.name, "input", x)
         for target in others[:1]:
-            check_floating(cls.name, "target", target)
+            checks.floating(cls.name, "target", target)
             if target.shape != x.shape:
                 raise ValueError(complaint(cls.name, "target", f"of the input's shape, {x.shape}", target.shape))
         for weight in others[1:]:

@@ -9,12 +9,8 @@ from typing import TYPE_CHECKING
 from msops.errors import complaint
 from msops.kernels.constants import GELU_GATE
 from msops.ops.applying import apply, apply_many
-from msops.ops.math_ops.base import (
-    FloatUnary,
-    FloatWithNumbers,
-    Truncating,
-    number,
-)
+from msops.ops.arguments import number
+from msops.ops.math_ops.base import FloatUnary, FloatWithNumbers, Truncating
 from msops.ops.math_ops.selection import select
 from msops.ops.math_ops.slopes import Slope
 from msops.ops.math_ops.transcendental import exp, sigmoid, tanh

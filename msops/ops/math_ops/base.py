@@ -6,11 +6,8 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import numpy as np
-
 from msops.compiler.terms import Lowering, Map, Term, compute
 from msops.dtype import Type, bool_, float16, float32, float64, uint8
-from msops.errors import complaint
 from msops.graph.types import TensorType, result_type, tensor_type
 from msops.kernels import source
 from msops.ops import checks
@@ -27,15 +24,6 @@ _WIDENED = {float16: float32, bool_: uint8}
 
 def floating(dtype: Type) -> Type:
     return dtype if dtype.kind == "f" else float32
-
-
-def number(op: str, name: str, value: Any) -> float:
-    """A setting such as `alpha`. It goes to the kernel as an operand, so a new value plans nothing."""
-    if type(value) is float or type(value) is int:
-        return value
-    if not isinstance(value, (int, float, np.integer, np.floating)):
-        raise TypeError(complaint(op, name, "a number", checks.describe(value)))
-    return float(value)
 
 
 class Elementwise(Primitive):

@@ -11,7 +11,8 @@ from msops.errors import complaint
 from msops.graph.types import TensorType
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
-from msops.ops.math_ops.base import Binary, Elementwise, FloatUnary, number
+from msops.ops.arguments import number
+from msops.ops.math_ops.base import Binary, Elementwise, FloatUnary
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor

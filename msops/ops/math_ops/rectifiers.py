@@ -7,13 +7,8 @@ from typing import TYPE_CHECKING
 from msops.errors import complaint
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
-from msops.ops.math_ops.base import (
-    FloatWithNumbers,
-    Truncating,
-    Unary,
-    WithNumbers,
-    number,
-)
+from msops.ops.arguments import number
+from msops.ops.math_ops.base import FloatWithNumbers, Truncating, Unary, WithNumbers
 from msops.ops.math_ops.comparison import greater
 from msops.ops.math_ops.selection import ClipByValue, masked_fill
 from msops.ops.math_ops.slopes import Slope

@@ -13,7 +13,8 @@ from msops.graph.types import TensorType, result_type
 from msops.kernels import source
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
-from msops.ops.math_ops.base import Binary, Elementwise, WithNumbers, number
+from msops.ops.arguments import number
+from msops.ops.math_ops.base import Binary, Elementwise, WithNumbers
 from msops.ops.math_ops.rounding import Cast
 from msops.ops.math_ops.slopes import Slope
 from msops.ops.primitive import Guard, Primitive

@@ -8,10 +8,9 @@ from msops.dtype import Type, pytype_to_dtype
 from msops.errors import complaint
 from msops.graph.types import dense_strides, type_of_array
 from msops.ops.applying import apply
-from msops.ops.arguments import either, spread
+from msops.ops.arguments import as_tensor, either, one_axis, spread, whole_numbers
 from msops.ops.recording import Operand, wrap
 from msops.ops.shape_ops import diagonals, filling, joining, queries, reordering, repeating, views
-from msops.ops.shape_ops.base import as_tensor, one_axis, whole_numbers
 from msops.ops.shape_ops.viewing import view
 from msops.ops.shape_ops.views import BroadcastTo, ExpandDims, Flatten, Reshape, Squeeze, SwapAxes, Transpose
 

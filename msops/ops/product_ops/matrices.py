@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from msops.compiler.tasks.products.contractions import Pattern
 from msops.compiler.terms import Lowering, Term, compute
@@ -12,8 +12,8 @@ from msops.graph.types import Shape, TensorType
 from msops.kernels.products import working_dtype
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
+from msops.ops.arguments import shape_of
 from msops.ops.product_ops.contraction import Contraction
-from msops.ops.recording import Operand
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
@@ -32,12 +32,6 @@ def _matrix_pattern(a: Shape, b: Shape, transposes: tuple[bool, bool] = AS_GIVEN
 
     out = batch + (_ROW,) * (len(a) > 1) + (_COLUMN,) * (len(b) > 1)
     return Pattern(labels(len(a), (_ROW, _TERM), transposes[0]), labels(len(b), (_TERM, _COLUMN), transposes[1]), out)
-
-
-def check_rank(op: str, name: str, shape: Shape, least: int, most: int | None = None) -> None:
-    if not least <= len(shape) <= (most or len(shape)):
-        wanted = f"{least}" if most == least else f"{least} or {most or 'more'}"
-        raise ValueError(complaint(op, name, f"of rank {wanted}", f"the shape {shape}"))
 
 
 class MatMul(Contraction):
@@ -59,7 +53,7 @@ class MatMul(Contraction):
     @classmethod
     def pattern(cls, attrs: tuple[bool, bool], a: Shape, b: Shape) -> Pattern:
         for name, shape in zip(cls.parameters, (a, b), strict=True):
-            check_rank(cls.name, name, shape, *cls.ranks)
+            checks.rank(cls.name, name, shape, *cls.ranks)
         return _matrix_pattern(a, b, attrs)
 
 
@@ -112,16 +106,6 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     return apply(MatMulExt, AS_GIVEN, input, other)
 
 
-def shape_of(op: str, name: str, x: Any, least: int = 0, most: int | None = None) -> Shape:
-    """The shape of an argument that must be a Tensor with a rank in some range."""
-    if not isinstance(x, Operand):
-        raise TypeError(complaint(op, name, "a Tensor", checks.describe(x)))
-    shape: Shape = x._source.type.shape
-    if least and len(shape) != least:
-        check_rank(op, name, shape, least, most)
-    return shape
-
-
 def mv(mat: Tensor, vec: Tensor) -> Tensor:
     """The product of a matrix and a vector, which may have any shape.
 
@@ -146,8 +130,8 @@ class Dense(Contraction):
 
     @classmethod
     def pattern(cls, attrs: None, a: Shape, b: Shape) -> Pattern:
-        check_rank(cls.name, "input", a, 1)
-        check_rank(cls.name, "weight", b, 1, 2)
+        checks.rank(cls.name, "input", a, 1)
+        checks.rank(cls.name, "weight", b, 1, 2)
         return _matrix_pattern(a, b, (False, True))
 
     @classmethod
@@ -200,8 +184,8 @@ class Ger(Contraction):
 
     @classmethod
     def pattern(cls, attrs: None, a: Shape, b: Shape) -> Pattern:
-        check_rank(cls.name, "input", a, 1, 1)
-        check_rank(cls.name, "vec2", b, 1, 1)
+        checks.rank(cls.name, "input", a, 1, 1)
+        checks.rank(cls.name, "vec2", b, 1, 1)
         return Pattern((_ROW,), (_COLUMN,), (_ROW, _COLUMN))
 
 

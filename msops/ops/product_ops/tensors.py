@@ -12,10 +12,10 @@ from msops.errors import complaint
 from msops.graph.types import Shape, TensorType
 from msops.ops import arguments, checks
 from msops.ops.applying import apply
+from msops.ops.arguments import shape_of
 from msops.ops.primitive import Primitive
 from msops.ops.product_ops import equations
 from msops.ops.product_ops.contraction import Contraction, check_factors
-from msops.ops.product_ops.matrices import check_rank, shape_of
 from msops.ops.recording import Operand
 from msops.ops.reduce_ops import sum as total
 from msops.ops.shape_ops import reshape, transpose
@@ -43,8 +43,8 @@ class _Paired(Contraction):
 class _Dot(_Paired):
     @classmethod
     def pairs(cls, attrs: None, a: Shape, b: Shape) -> tuple[Shape, Shape]:
-        check_rank(cls.name, "input", a, 1)
-        check_rank(cls.name, "other", b, 1)
+        checks.rank(cls.name, "input", a, 1)
+        checks.rank(cls.name, "other", b, 1)
         return (len(a) - 1,), (max(len(b) - 2, 0),)
 
 

@@ -12,10 +12,11 @@ from msops.graph.types import TensorType, tensor_type
 from msops.kernels.products import working_dtype
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
+from msops.ops.arguments import shape_of
 from msops.ops.backward import fitted
 from msops.ops.primitive import Primitive
 from msops.ops.product_ops.contraction import Contraction
-from msops.ops.product_ops.matrices import AS_GIVEN, BatchMatMul, Ger, MatMul, MatMulExt, as_vector, bmm, shape_of
+from msops.ops.product_ops.matrices import AS_GIVEN, BatchMatMul, Ger, MatMul, MatMulExt, as_vector, bmm
 from msops.ops.recording import Operand
 from msops.ops.shape_ops.filling import ones
 from msops.ops.tape import Call

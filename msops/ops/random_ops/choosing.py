@@ -14,13 +14,11 @@ from msops.errors import complaint
 from msops.graph.types import TensorType, result_type
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
+from msops.ops.arguments import probability, shape_of, whole_number
 from msops.ops.primitive import Primitive
-from msops.ops.product_ops.matrices import shape_of
 from msops.ops.random_ops.drawing import Seeded, UniformReal
-from msops.ops.random_ops.dropout import probability
 from msops.ops.random_ops.streams import next_key, own_stream
 from msops.ops.recording import Operand
-from msops.ops.shape_ops.base import whole_number
 from msops.ops.sort_ops.searching import searchsorted
 from msops.ops.sort_ops.sorting import argsort, topk
 

@@ -12,11 +12,11 @@ from msops.graph.types import Shape, TensorType, result_type
 from msops.kernels import source
 from msops.ops import arguments
 from msops.ops.applying import apply_many
+from msops.ops.arguments import shape_of, whole_number
 from msops.ops.primitive import Primitive
-from msops.ops.product_ops.matrices import shape_of
 from msops.ops.random_ops.streams import fractions, next_key, own_stream, random_bits
 from msops.ops.recording import Operand
-from msops.ops.shape_ops.base import new_type, whole_number
+from msops.ops.shape_ops.base import new_type
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Ints, Tensor

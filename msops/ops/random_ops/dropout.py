@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar
-
-import numpy as np
+from typing import TYPE_CHECKING, ClassVar
 
 from msops.compiler.terms import Lowering, Map, Term, compute, copy
 from msops.dtype import bool_, float32, float64
@@ -12,22 +10,13 @@ from msops.errors import complaint
 from msops.graph.types import TensorType, result_type, tensor_type
 from msops.ops import checks
 from msops.ops.applying import apply_many
+from msops.ops.arguments import probability
 from msops.ops.random_ops.drawing import Seeded
 from msops.ops.random_ops.streams import next_key, own_stream, random_bits
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
-
-
-def probability(op: str, name: str, value: Any) -> float:
-    """A number in [0, 1], as a float."""
-    number = value if type(value) is float else value.item() if getattr(value, "shape", None) == () else value
-    if isinstance(number, bool) or not isinstance(number, float | int | np.floating):
-        raise TypeError(complaint(op, name, "a float", checks.describe(value)))
-    if not 0 <= number <= 1:
-        raise ValueError(complaint(op, name, "in [0, 1]", value))
-    return float(number)
 
 
 class Dropout(Seeded):

@@ -19,6 +19,7 @@ from msops.dtype import Type, float32, float64, int32, int64, uint64
 from msops.errors import complaint
 from msops.graph.types import TensorType, dense_strides, result_type
 from msops.ops import checks
+from msops.ops.arguments import at_least
 
 _GOLDEN = 0x9E3779B97F4A7C15  # 2^64 over the golden ratio
 _KEY_MASK = (1 << 63) - 1  # so that every key is an int64, and finds the same plan
@@ -90,16 +91,10 @@ def get_seed() -> int | None:
     return _state.seed
 
 
-def _checked(op: str, name: str, seed: Any) -> int:
-    if (number := checks.integer(op, name, seed)) < 0:
-        raise ValueError(complaint(op, name, "0 or more", seed))
-    return number
-
-
 def next_key(op: str = "", seed: int | None = None) -> int:
     """The key for a function. With a `seed` it has a stream of its own, which `set_seed` changes and starts again."""
     state = _state
-    if seed is None or not (seed := _checked(op, "seed", seed)):
+    if seed is None or not (seed := at_least(op, "seed", seed, 0)):
         return state.stream.key()
     known = state.of_functions
     return (known.get((op, seed)) or known.setdefault((op, seed), Stream(state.seed, state.forks, op, seed))).key()
@@ -107,7 +102,7 @@ def next_key(op: str = "", seed: int | None = None) -> int:
 
 def own_stream(op: str, **seeds: Any) -> Stream | None:
     """A Primitive with seeds has a stream that depends on nothing else. If all are 0 it uses the global one."""
-    numbers = [_checked(op, name, seed) for name, seed in seeds.items()]
+    numbers = [at_least(op, name, seed, 0) for name, seed in seeds.items()]
     return Stream(*numbers) if any(numbers) else None
 
 

@@ -12,6 +12,7 @@ from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, reduced_type, tensor_type
 from msops.ops import arguments, checks
 from msops.ops.applying import apply, apply_many
+from msops.ops.arguments import type_of
 from msops.ops.recording import Operand
 from msops.ops.reduce_ops.base import Attrs, Reduction, apply_reduction, as_float, densely, extreme
 from msops.ops.sort_ops.base import ValuesAndIndices, added_at, check_index_fits, results_of, with_indices, zero_index
@@ -51,8 +52,7 @@ def _bounded(op: type[Reduction], x: Tensor, axis: Any, initial: Any, where: Any
         raise ValueError(complaint(op.name, "initial", "a number if there is a 'where'", initial))
     if not isinstance(initial, numbers.Real):
         raise TypeError(complaint(op.name, "initial", "a number", checks.describe(initial)))
-    if not isinstance(x, Operand):
-        raise TypeError(complaint(op.name, "input", "a Tensor", checks.describe(x)))
+    type_of(op.name, "input", x)
     start = Operand.result_class(initial, x.dtype)
     if not x.size:
         axes = op.axes((arguments.dimensions(op.name, axis, x), True, None), x._source.type)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import numbers
 from typing import TYPE_CHECKING, Any
 
 from msops.compiler.terms import Constant, Term, compute, copy
@@ -11,7 +10,7 @@ from msops.dtype import float64
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType
 from msops.ops import arguments, checks
-from msops.ops.recording import Operand
+from msops.ops.arguments import real, shape_of
 from msops.ops.reduce_ops.base import (
     Attrs,
     Reduction,
@@ -54,7 +53,7 @@ class LpNorm(Reduction):
     @classmethod
     def infer(cls, attrs: Attrs, x: TensorType) -> TensorType:
         result = super().infer(attrs, x)
-        check_floating(cls.name, "input", result)
+        checks.floating(cls.name, "input", result)
         return result
 
     @staticmethod
@@ -83,28 +82,6 @@ class LpNorm(Reduction):
         if p == 2:
             return (x * (grad / size),)
         return ((grad * x.sign() * (x.abs() / size) ** (p - 1)).where((x != 0) & (size != math.inf), 0),)
-
-
-def real(op: str, name: str, value: Any) -> float:
-    """A real number of Python or NumPy, or a 0-d Tensor, as a float."""
-    if type(value) is float:
-        return value
-    number = value.item() if isinstance(value, Operand) and not value._source.type.shape else value  # type: ignore[attr-defined]
-    if isinstance(number, bool) or not isinstance(number, numbers.Real):
-        raise TypeError(complaint(op, name, "a real number", checks.describe(value)))
-    return float(number)
-
-
-def check_floating(op: str, name: str, x: TensorType) -> None:
-    checks.tensor(op, name, x)
-    if x.dtype.kind != "f":
-        raise TypeError(complaint(op, name, "of a floating type", x.dtype))
-
-
-def _rank(x: Tensor) -> int:
-    if not isinstance(x, Operand):
-        raise TypeError(complaint("norm", "A", "a Tensor", checks.describe(x)))
-    return x.ndim
 
 
 def _lp_norm(x: Tensor, p: float, axis: Any, keep: bool, dtype: Any, floor: float = 0.0) -> Tensor:
@@ -140,7 +117,7 @@ def matrix_norm(
     >>> ops.matrix_norm(Tensor([[1.0, -2.0], [3.0, 4.0]]), 1).item()
     6.0
     """
-    axes = arguments.axes("norm", arguments.dimensions("norm", axis, A), _rank(A))
+    axes = arguments.axes("norm", arguments.dimensions("norm", axis, A), len(shape_of("norm", "A", A)))
     if len(axes) != 2:
         raise ValueError(complaint("norm", "axis", "two axes for a matrix norm", axis))
     if ord == "fro":
@@ -170,7 +147,7 @@ def norm(
     """
     if ord is None:
         return _lp_norm(A, 2.0, dim, keepdim, dtype)
-    axes = tuple(range(_rank(A))) if dim is None else arguments.dimensions("norm", dim, A)
+    axes = tuple(range(len(shape_of("norm", "A", A)))) if dim is None else arguments.dimensions("norm", dim, A)
     if len(axes) > 2:
         raise ValueError(complaint("norm", "dim", "one or two axes if there is an 'ord'", axes))
     if len(axes) == 2:

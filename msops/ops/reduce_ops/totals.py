@@ -11,10 +11,10 @@ from msops.dtype import bool_, float64, int32, int64, uint8
 from msops.graph.types import Shape, TensorType
 from msops.kernels import source
 from msops.ops import arguments, checks
+from msops.ops.arguments import as_tensor
 from msops.ops.recording import Operand
 from msops.ops.reduce_ops.base import Attrs, Reduction, apply_reduction, as_float, float_for, total
 from msops.ops.scan_ops import CumProd
-from msops.ops.shape_ops.base import as_tensor
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:

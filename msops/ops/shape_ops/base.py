@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -13,11 +13,10 @@ from msops.compiler.terms import Alias, Term, copy, seen_as
 from msops.dtype import Type, int32, int64
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, axis_order, dense_strides, strided_type, tensor_type
-from msops.ops import arguments, checks
-from msops.ops.recording import Operand
+from msops.ops import arguments
 
 if TYPE_CHECKING:
-    from msops.ops.tensor import Tensor
+    pass
 
 Item = TypeVar("Item")
 
@@ -40,43 +39,6 @@ def new_type(op: str, dtype: Type, shape: Shape) -> TensorType:
     if min(shape, default=0) < 0:
         raise ValueError(complaint(op, "shape", "of sizes that are not negative", shape))
     return tensor_type(dtype, shape)
-
-
-def as_tensor(op: str, name: str, x: Any) -> Tensor:
-    """A Tensor, or a copy of a NumPy array."""
-    if not isinstance(x, (Operand, np.ndarray)):
-        raise TypeError(complaint(op, name, "a Tensor", checks.describe(x)))
-    return cast("Tensor", x if isinstance(x, Operand) else Operand.result_class(x))
-
-
-def whole_number(op: str, name: str, value: Any) -> int:
-    """An integer in any form, which may be a Tensor of any shape with one element."""
-    if type(value) is int:
-        return value
-    is_single = isinstance(value, Operand) and value._source.type.size == 1
-    return checks.integer(op, name, value.item() if is_single else value)
-
-
-def whole_numbers(op: str, name: str, value: Any) -> Shape:
-    """One or more of `whole_number`."""
-    if type(value) is not tuple and type(value) is not list:
-        return arguments.integers(op, name, value)
-    for item in value:
-        if type(item) is not int:
-            return tuple([whole_number(op, name, item) for item in value])
-    return tuple(value)
-
-
-def at_least(op: str, name: str, value: Any, least: int) -> int:
-    number = value if type(value) is int else whole_number(op, name, value)
-    if number < least:
-        raise ValueError(complaint(op, name, f"at least {least}", number))
-    return number
-
-
-def one_axis(op: str, dim: Any, x: Any) -> int:
-    """An axis by number or by name. `existing_axis` checks its range."""
-    return checks.dimension(op, dim, x) if isinstance(dim, str) else whole_number(op, "axis", dim)
 
 
 def existing_axis(op: str, dim: int, x: TensorType) -> int:

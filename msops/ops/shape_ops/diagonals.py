@@ -12,9 +12,9 @@ from msops.graph.types import Shape, TensorType, result_type, tensor_type
 from msops.kernels import source
 from msops.ops import arguments, checks
 from msops.ops.applying import apply, apply_many
+from msops.ops.arguments import as_tensor, whole_number, whole_numbers
 from msops.ops.primitive import Primitive
 from msops.ops.shape_ops import base, runs
-from msops.ops.shape_ops.base import as_tensor, whole_number, whole_numbers
 from msops.ops.shape_ops.filling import dtype_or
 from msops.ops.shape_ops.views import movedim, ravel, reshape
 from msops.ops.tape import Call

@@ -10,9 +10,10 @@ from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, tensor_type
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
+from msops.ops.arguments import as_tensor, whole_numbers
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.recording import Operand
-from msops.ops.shape_ops.base import as_tensor, new_type, whole_numbers, without_axes
+from msops.ops.shape_ops.base import new_type, without_axes
 from msops.ops.tape import passed_on
 
 if TYPE_CHECKING:

@@ -15,10 +15,11 @@ from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, strided_type
 from msops.ops import arguments, checks
 from msops.ops.applying import apply, apply_many
+from msops.ops.arguments import as_tensor, at_least, one_axis, whole_number, whole_numbers
 from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand, this_thread, wrap
 from msops.ops.shape_ops import base
-from msops.ops.shape_ops.base import at_least, one_axis, replaced, whole_number, whole_numbers
+from msops.ops.shape_ops.base import replaced
 from msops.ops.shape_ops.padding import pad
 from msops.ops.shape_ops.viewing import Recipe, Viewing, view
 from msops.ops.tape import Call, untaped
@@ -224,7 +225,7 @@ def _portions(op: str, cutter: Cutter, how: Any, dim: int, x: TensorType) -> lis
 def _cut(op: str, cutter: Cutter, how: Any, dim: Dim, x: Tensor) -> tuple[Tensor, ...]:
     """The parts, with one entry on the tape for them all. So their gradient is one concatenation."""
     if not isinstance(x, Operand):
-        x = base.as_tensor(op, "input", x)
+        x = as_tensor(op, "input", x)
     if type(dim) is not int:
         dim = one_axis(op, dim, x)
     portions, tape = _portions(op, cutter, how, dim, x._source.type), this_thread.tape
@@ -321,7 +322,7 @@ def tensor_split(input: Tensor, indices_or_sections: Ints, axis: Dim = 0) -> tup
     numbers = whole_numbers("tensor_split", "indices_or_sections", indices_or_sections)
     if not _is_list(indices_or_sections):
         return _cut("tensor_split", _sections, numbers[0], axis, input)
-    x = base.as_tensor("tensor_split", "input", input)
+    x = as_tensor("tensor_split", "input", input)
     axis = base.existing_axis("tensor_split", one_axis("tensor_split", axis, x), x._source.type)
     whole = range(x.shape[axis])
     runs = [whole[start:stop] for start, stop in itertools.pairwise((None, *numbers, None))]

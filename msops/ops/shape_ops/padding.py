@@ -15,10 +15,10 @@ from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, tensor_type
 from msops.ops import checks
 from msops.ops.applying import apply
+from msops.ops.arguments import whole_numbers
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.recording import Operand
 from msops.ops.shape_ops import base, runs
-from msops.ops.shape_ops.base import whole_numbers
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:

@@ -11,9 +11,9 @@ from msops.dtype import Type, float32, int32, int64
 from msops.errors import complaint
 from msops.graph.types import TensorType
 from msops.ops import checks
+from msops.ops.arguments import as_tensor
 from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand
-from msops.ops.shape_ops.base import as_tensor
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor

@@ -15,10 +15,10 @@ from msops.graph.types import TensorType, tensor_type
 from msops.kernels.source import cast
 from msops.ops import checks
 from msops.ops.applying import apply_many
+from msops.ops.arguments import as_tensor, at_least, whole_number
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.recording import Operand
 from msops.ops.shape_ops import base
-from msops.ops.shape_ops.base import at_least, whole_number
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
@@ -229,7 +229,7 @@ def sequence_mask(lengths: Tensor, maxlen: int | None = None) -> Tensor:
     >>> ops.sequence_mask(Tensor([1, 2])).tolist()
     [[True, False], [True, True]]
     """
-    x = base.as_tensor("sequence_mask", "lengths", lengths)
+    x = as_tensor("sequence_mask", "lengths", lengths)
     checks.kind("sequence_mask", "lengths", x._source.type, "iu")
     size = at_least("sequence_mask", "maxlen", x.max() if maxlen is None else maxlen, 0)
     return arange(size, dtype=x.dtype if x.itemsize == 8 else base.index_dtype(size)) < x.unsqueeze(-1)

@@ -15,10 +15,11 @@ from msops.graph.types import Shape, TensorType, result_type, tensor_type
 from msops.kernels import source
 from msops.ops import arguments, checks
 from msops.ops.applying import apply
+from msops.ops.arguments import as_tensor, at_least, whole_number, whole_numbers
 from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand
 from msops.ops.shape_ops import base, runs
-from msops.ops.shape_ops.base import at_least, replaced, whole_number, whole_numbers
+from msops.ops.shape_ops.base import replaced
 from msops.ops.shape_ops.views import movedim, ravel, reshape
 from msops.ops.tape import Call
 
@@ -113,7 +114,7 @@ def roll(input: Tensor, shifts: Ints, dims: Ints | None = None) -> Tensor:
     shifts = (shifts,) if type(shifts) is int else whole_numbers("Roll", "shifts", shifts)
     if dims := arguments.dimensions("Roll", dims, input):
         return apply(Roll, (shifts, dims), input)
-    x = base.as_tensor("Roll", "input", input)
+    x = as_tensor("Roll", "input", input)
     return reshape(apply(Roll, (shifts, (0,)), ravel(x)), x.shape)
 
 
@@ -267,7 +268,7 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
 
 def _image_shape(op: str, x: Tensor, block: Shape) -> tuple[Shape, int, int, int]:
     """The leading axes, and how many blocks there are along each of the last three."""
-    shape = base.as_tensor(op, "input", x).shape
+    shape = as_tensor(op, "input", x).shape
     if len(shape) < 3 or any(map(mod, shape[-3:], block)):
         raise ValueError(complaint(op, "input", f"of a shape that ends in multiples of {block}", shape))
     return shape[:-3], shape[-3] // block[0], shape[-2] // block[1], shape[-1] // block[2]

@@ -14,10 +14,11 @@ from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, tensor_type
 from msops.ops import checks
 from msops.ops.applying import apply
+from msops.ops.arguments import as_tensor, at_least, one_axis, whole_numbers
 from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand, array_of
 from msops.ops.shape_ops import base
-from msops.ops.shape_ops.base import as_tensor, at_least, replaced, whole_numbers
+from msops.ops.shape_ops.base import replaced
 from msops.ops.shape_ops.filling import full
 from msops.ops.shape_ops.views import ravel, reshape
 from msops.ops.tape import Call
@@ -103,7 +104,7 @@ def repeat_elements(x: Tensor, rep: int, axis: Dim = 0) -> Tensor:
     >>> ops.repeat_elements(Tensor([1, 2]), 2).tolist()
     [1, 1, 2, 2]
     """
-    dim = axis if type(axis) is int else base.one_axis("repeat_elements", axis, x)
+    dim = axis if type(axis) is int else one_axis("repeat_elements", axis, x)
     return apply(RepeatElements, (dim, at_least("repeat_elements", "rep", rep, 1)), x)
 
 
@@ -130,7 +131,7 @@ def repeat_interleave(input: Tensor, repeats: Ints, axis: Dim | None = None) -> 
     [1, 1, 3]
     """
     op = "repeat_interleave"
-    x, dim = (ravel(input), 0) if axis is None else (input, base.one_axis(op, axis, input))
+    x, dim = (ravel(input), 0) if axis is None else (input, one_axis(op, axis, input))
     if type(repeats) is int:
         return apply(RepeatElements, (dim, at_least(op, "repeats", repeats, 0)), x)
     x = as_tensor(op, "input", x)

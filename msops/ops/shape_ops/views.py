@@ -13,7 +13,8 @@ from msops.errors import complaint
 from msops.graph.types import Array, Shape, TensorType, dense_strides, strided_type, tensor_type
 from msops.graph.views import reshaped_strides
 from msops.ops import arguments, checks
-from msops.ops.shape_ops.base import as_tensor, one_axis, view_type, whole_number, whole_numbers
+from msops.ops.arguments import as_tensor, one_axis, whole_number, whole_numbers
+from msops.ops.shape_ops.base import view_type
 from msops.ops.shape_ops.viewing import Recipe, Viewing, view
 from msops.ops.tape import Call, passed_on
 

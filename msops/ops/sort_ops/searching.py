@@ -13,9 +13,9 @@ from msops.errors import complaint
 from msops.graph.types import TensorType, result_type, strided_type, tensor_type
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
+from msops.ops.arguments import as_tensor, type_of
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.recording import Operand
-from msops.ops.shape_ops.base import as_tensor
 from msops.ops.shape_ops.filling import ones
 from msops.ops.shape_ops.joining import concat
 from msops.ops.sort_ops.base import check_index_fits
@@ -83,8 +83,7 @@ def unique_consecutive(
     >>> [y.tolist() for y in ops.unique_consecutive(Tensor([5, 5, 1, 5]), return_counts=True)]
     [[5, 1, 5], [2, 1, 1]]
     """
-    if not isinstance(input, Operand):
-        raise TypeError(complaint("unique_consecutive", "input", "a Tensor", checks.describe(input)))
+    type_of("unique_consecutive", "input", input)
     x = input.reshape(-1) if dim is None or not input.ndim else input
     axis = checks.axis(
         "unique_consecutive", 0 if dim is None else checks.dimension("unique_consecutive", dim, x), x._type
