@@ -10,15 +10,15 @@ from msops.dtype import Type, int64
 from msops.graph.types import Shape, TensorType
 from msops.kernels import program
 from msops.kernels.loader import Kernel
+from msops.kernels.target import CACHE_LINE
 from msops.runtime.plan import Fault, Output, Plan
 
-_LINE = 64
 _RELEASE_GIL_FROM = 20_000  # nanoseconds. Shorter work would lose more by waiting to get the GIL back.
 
 
 def whole_lines(size: int) -> int:
     """Room for so many bytes, in one or more whole cache lines."""
-    return (size // _LINE + 1) * _LINE
+    return (size // CACHE_LINE + 1) * CACHE_LINE
 
 
 class EncodedLoop(NamedTuple):

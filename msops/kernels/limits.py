@@ -10,6 +10,11 @@ from msops.dtype import Type, bool_, float16, float32, float64, integer_range
 _OVERFLOWS_FROM = {float16: 65520 - 2.0**-9, float32: 2.0**128 - 2.0**103, float64: math.inf}
 
 
+def value_range(dtype: Type) -> tuple[float, float]:
+    """The least and the greatest value, which for floats are the infinities."""
+    return (-math.inf, math.inf) if dtype.kind == "f" else integer_range(dtype)
+
+
 def fitting_range(source: Type, target: Type) -> tuple[float, float] | None:
     """The least and the greatest finite value of `source` that fits `target`, or None if there is no limit.
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from msops.dtype import Type, int8, int64
 from msops.kernels.loader import Kernel, load
 from msops.kernels.products import tile_rows, tile_vectors
-from msops.kernels.target import target
 
 # A box of an image and the band that it is copied to: sizes, and then steps in elements
 HEIGHT, WIDTH, SOURCE_HEIGHT, SOURCE_WIDTH, IS_PLANAR = range(5)
@@ -25,10 +24,6 @@ SIDE = 4  # of Winograd's squares of results
 PACKED_CHANNELS = 16  # so many have their weights transformed at a time
 # Where weights are transformed in registers: the most squares, and the channels at a time and between fetches
 FEW_SQUARES, FEW_DEPTH, FEW_STEPS_PER_FETCH = 4, 32, 8
-
-
-def lanes(dtype: Type) -> int:
-    return target().register_bytes // dtype.itemsize
 
 
 def tile_heights(vectors: int) -> tuple[int, ...]:

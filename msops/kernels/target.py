@@ -10,6 +10,7 @@ from typing import Any
 from msops.dtype import Type
 from msops.kernels.exclusive import undisturbed
 
+CACHE_LINE = 64
 _AVX = ("sse3", "ssse3", "sse4.1", "sse4.2", "avx")
 
 
@@ -93,3 +94,8 @@ def target() -> Target:
     if features is None:
         features = "" if cpu == "generic" else llvm.get_host_cpu_features().flatten()
     return Target(llvm.get_process_triple(), cpu, features)
+
+
+def register_width(dtype: Type) -> int:
+    """How many elements fill a vector register."""
+    return target().register_bytes // dtype.itemsize

@@ -18,7 +18,7 @@ from msops.dtype import Type, bits_of
 from msops.graph.types import Shape, TensorType, axis_order, result_type, strided_type
 from msops.kernels import catalog
 from msops.kernels.loader import Kernel, load
-from msops.kernels.target import target
+from msops.kernels.target import register_width, target
 from msops.runtime.device import cache_bytes
 
 _MAX_FUSED = 8  # pieces. Those of one shape share a kernel, which takes longer to compile with each.
@@ -189,7 +189,7 @@ def _add_stage(loop: Loop, views: Sequence[View], axes: Axes, adds: bool) -> Non
     columns = loop.run(views, axes)
     is_plain = columns and to.strides[columns[-1]] == 1 and source.strides[columns[-1]] in (0, 1)
     masked = target().has_masks(to.dtype.itemsize)
-    if is_plain and loop.extent(columns) >= (_SHORTEST_ROW if masked else target().register_bytes // to.dtype.itemsize):
+    if is_plain and loop.extent(columns) >= (_SHORTEST_ROW if masked else register_width(to.dtype)):
         is_long = loop.extent(columns) * to.dtype.itemsize >= _LONG_ROW_BYTES
         rows = loop.run(views, axes[: -len(columns)]) if is_long else None  # in the order of memory, or the most
         loop.call(row_copy(to.dtype), views, axes, columns, rows, [loop.streams(to, columns)])

@@ -15,7 +15,7 @@ from msops.compiler.views import View, without
 from msops.dtype import Type, bits_of, float32, float64, int64
 from msops.graph.types import Array, Shape, TensorType, dense_strides, tensor_type
 from msops.kernels.loader import Kernel
-from msops.kernels.target import target
+from msops.kernels.target import register_width
 
 _TILE_BYTES = 16 << 10
 _FEWEST_CHANNELS = 8  # that are worth a register of their own
@@ -71,7 +71,7 @@ class Resampled(Routine):
         x, out, working = memory[self.operands[0]], memory[self], self.working
         batch, channels, height, width = self.type.shape
         depth = channels if self.has_channels_last else 1
-        length, lanes = self.operands[0].type.shape[3] * depth, target().register_bytes // working.itemsize
+        length, lanes = self.operands[0].type.shape[3] * depth, register_width(working)
         row = 8 + 0.06 * (length * self.down.weights.shape[1] + depth * self.across.weights.size)  # nanoseconds
         sizes, rows = (batch, channels // depth, height), max(_TILE_BYTES // (length * working.itemsize), 1)
         with Loop(assembly, sizes, row * math.prod(sizes), rows, {}) as loop:

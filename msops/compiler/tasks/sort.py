@@ -19,7 +19,7 @@ from msops.kernels import catalog
 from msops.kernels.catalog import KEY_PADDING, key_type
 from msops.kernels.loader import Kernel, load
 from msops.kernels.program import NO_SLOT
-from msops.kernels.target import target
+from msops.kernels.target import register_width, target
 
 _EXTENT_WORDS = 3
 _TILE = 1 << 11  # elements, whose keys and positions stay in the nearest cache
@@ -98,7 +98,7 @@ class _Sort(Along):
             return
         space, views = self.project(memory)
         n, k, dtype, inner = self.chunk, self.k, self.type.dtype, inner_size(space)
-        rows, lanes = space.size // n, target().register_bytes // key_type(dtype).itemsize
+        rows, lanes = space.size // n, register_width(key_type(dtype))
         # Nanoseconds for a row: inserting each element among the first `k`, or sorting the row alone
         across = n * ((k - k * (k - 1) / (2 * n)) * 0.8 / min(lanes, rows) + 0.12 * (inner < lanes))
         alone = 30 + k * 0.12 * k.bit_length() + (100 + 0.06 * n) * (k < n) + 0.12 * n * (inner > 1)

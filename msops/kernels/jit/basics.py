@@ -9,6 +9,7 @@ from msops.kernels.jit import lanes, memory
 from msops.kernels.jit.lanes import Lanes
 from msops.kernels.jit.memory import Pointer, Tile
 from msops.kernels.jit.staging import staged
+from msops.kernels.target import register_width
 
 # Numba's own `min` and `max` are overloads, each of which takes as long to compile as a small kernel.
 lesser = staged(lanes.lesser)
@@ -21,7 +22,7 @@ copy_elements = staged(memory.copy_elements)
 @staged
 def tile_width(tile: Tile) -> int:
     """How many of the tile's elements fill a register."""
-    return lanes.register_width(tile.data.dtype)
+    return register_width(tile.data.dtype)
 
 
 @staged
@@ -54,3 +55,15 @@ def from_start(index: Lanes, size: Lanes) -> Lanes:
 @staged
 def outside(index: Lanes, size: Lanes) -> Lanes:
     return index.to(uint64) >= size.to(uint64)
+
+
+@staged
+def quotient(number: Lanes, divisor: Lanes) -> Lanes:
+    """For numbers that are not negative. Numba's `//` also handles signs."""
+    return number / divisor
+
+
+@staged
+def lowest_bit(bits: Lanes) -> Lanes:
+    """The position of the lowest bit that is set."""
+    return lanes.intrinsic("ctpop", ~bits & (bits - 1))

@@ -7,12 +7,13 @@ has the place in the result at which each chunk begins, and after them the total
 from __future__ import annotations
 
 from msops.dtype import int32, int64
-from msops.kernels.jit.basics import address_of, advance, lesser, on_stack
-from msops.kernels.jit.lanes import Lanes, count_true, intrinsic, iota, mask_bits, register_width
+from msops.kernels.jit.basics import address_of, advance, lesser, lowest_bit, on_stack, quotient
+from msops.kernels.jit.lanes import Lanes, count_true, intrinsic, iota, mask_bits
 from msops.kernels.jit.memory import Pointer, Tile, load, store
 from msops.kernels.jit.shuffles import store_selected
 from msops.kernels.jit.staging import staged
 from msops.kernels.program import MAX_RANK
+from msops.kernels.target import register_width
 
 _BLOCK = 64  # elements, one for each bit of a word
 _FEW = 6  # so many of a block are moved faster one by one
@@ -26,11 +27,6 @@ def _bits(mask: Pointer, at: Lanes, stop: Lanes) -> Lanes:
 @staged
 def _ones(bits: Lanes) -> Lanes:
     return intrinsic("ctpop", bits)
-
-
-@staged
-def _lowest(bits: Lanes) -> Lanes:
-    return intrinsic("ctpop", (bits - 1) & ~bits)
 
 
 def count(rows: int, columns: int, starts: Tile, mask: Tile, place: Tile, size: int, chunk: int) -> None:
@@ -78,7 +74,7 @@ def values(
                 to += _ones(bits)
             else:
                 while bits != 0 and to < end:
-                    out.data[to] = x.data[at + _lowest(bits)]
+                    out.data[to] = x.data[at + lowest_bit(bits)]
                     to, bits = to + 1, bits & (bits - 1)
             at += _BLOCK
 
@@ -90,11 +86,6 @@ def _number_block(to: Pointer, first: Lanes, mask: Pointer) -> None:
         selected = load(mask + at, width).differs(0)
         store_selected(to, iota(int64, width) + (first + at), selected)
         to += count_true(selected)
-
-
-@staged
-def _quotient(number: Lanes, divisor: Lanes) -> Lanes:
-    return number / divisor
 
 
 def coordinates(
@@ -114,12 +105,12 @@ def coordinates(
                 _number_block(advance(out.data, to), at, advance(mask.data, at))
                 to, bits = to + _ones(bits), 0
             while bits != 0 and to < end:
-                position = at + _lowest(bits)
+                position = at + lowest_bit(bits)
                 if position - row_start >= length:
-                    first = _quotient(position, length)
+                    first = quotient(position, length)
                     row_start, axis = first * length, last - 1
                     while axis > 0:
-                        rest = _quotient(first, shape.data[axis])
+                        rest = quotient(first, shape.data[axis])
                         leading[axis] = first - rest * shape.data[axis]
                         first, axis = rest, axis - 1
                 row = advance(out.data, to * rank)

@@ -8,11 +8,11 @@ from msops.dtype import float16, float32, int32, uint64
 from msops.kernels.jit import emit
 from msops.kernels.jit.basics import advance, copy_elements, lesser, prefetch, row_of, tile_width
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.lanes import Lanes, choose, greater, iota, register_width, splat, where
+from msops.kernels.jit.lanes import Lanes, choose, greater, iota, splat, where
 from msops.kernels.jit.memory import Part, Pointer, Tile, load, store, store_or_stream
 from msops.kernels.jit.shuffles import permutation, permute, shuffle, transpose
 from msops.kernels.jit.staging import staged
-from msops.kernels.target import target
+from msops.kernels.target import register_width, target
 
 _REGISTERS_FOR_MEMCPY = 512  # it need not read the lines that it overwrites, but is slow to start
 

@@ -12,7 +12,6 @@ from msops.kernels.jit import emit, maths, memory, reducers  # noqa: F401
 from msops.kernels.jit.casts import cast  # noqa: F401
 from msops.kernels.jit.lanes import Lanes, across, choose, constant, splat, where
 from msops.kernels.jit.memory import (
-    CACHE_LINE,
     Part,
     Tile,
     leading_lanes,
@@ -24,6 +23,7 @@ from msops.kernels.jit.memory import (
     store_or_stream,
 )
 from msops.kernels.jit.staging import staged
+from msops.kernels.target import CACHE_LINE
 from msops.kernels.user import UserFunction
 
 

@@ -21,8 +21,9 @@ from msops.kernels.jit.lanes import (
     repeat_while,
     where,
 )
-from msops.kernels.jit.memory import CACHE_LINE, Pointer, Tile, first_lanes, load, prefetch, store
+from msops.kernels.jit.memory import Pointer, Tile, first_lanes, load, prefetch, store
 from msops.kernels.jit.staging import staged
+from msops.kernels.target import CACHE_LINE
 
 
 def _keys(x: Lanes, flip: Lanes) -> Lanes:

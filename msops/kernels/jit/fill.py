@@ -6,10 +6,11 @@ from msops.dtype import bool_, float16, float32, float64
 from msops.kernels.jit import emit
 from msops.kernels.jit.basics import address_of, from_start, outside, row_of, tile_width
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.lanes import Lanes, constant, register_width, splat
+from msops.kernels.jit.lanes import Lanes, constant, splat
 from msops.kernels.jit.memory import Pointer, Tile, store
 from msops.kernels.jit.staging import staged
 from msops.kernels.limits import fitting_range
+from msops.kernels.target import register_width
 
 
 @staged

@@ -6,9 +6,10 @@ from msops.dtype import int64
 from msops.kernels.catalog import GATHER_WIDTH
 from msops.kernels.jit import emit
 from msops.kernels.jit.basics import address_of, advance, from_start, lesser, outside, prefetch, row_of, tile_width
-from msops.kernels.jit.lanes import Lanes, any_true, choose, register_width, vector_of
-from msops.kernels.jit.memory import CACHE_LINE, Pointer, Tile, load, store, store_or_stream
+from msops.kernels.jit.lanes import Lanes, any_true, choose, vector_of
+from msops.kernels.jit.memory import Pointer, Tile, load, store, store_or_stream
 from msops.kernels.jit.staging import staged
+from msops.kernels.target import CACHE_LINE, register_width
 
 _OFFSETS_WIDTH = 8
 

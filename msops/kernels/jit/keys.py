@@ -9,7 +9,7 @@ import numpy as np
 
 from msops.dtype import Type, bits_of, int64, integer_range, uint64
 from msops.kernels.catalog import KEY_PADDING, key_type
-from msops.kernels.jit.basics import greater, lesser
+from msops.kernels.jit.basics import greater, lesser, lowest_bit
 from msops.kernels.jit.lanes import (
     Lanes,
     across,
@@ -18,7 +18,6 @@ from msops.kernels.jit.lanes import (
     count_up,
     intrinsic,
     mask_bits,
-    register_width,
     splat,
     vector_of,
     where,
@@ -27,6 +26,7 @@ from msops.kernels.jit.memory import Pointer, first_lanes, load, store
 from msops.kernels.jit.pipeline import subroutine
 from msops.kernels.jit.shuffles import store_selected
 from msops.kernels.jit.staging import staged
+from msops.kernels.target import register_width
 
 FEW = 32  # this many keys are ranked against each other directly
 SAMPLES = 16
@@ -195,11 +195,6 @@ def select(keys: Pointer, n: int, k: int, spare: Pointer, other: Pointer) -> tup
 def _matches(keys: Pointer, i: Lanes, key: Lanes) -> tuple[Lanes, Lanes]:
     bits = mask_bits(load(keys + i, SEARCH).equals(key))
     return bits, intrinsic("ctpop", bits)
-
-
-@staged
-def lowest_bit(bits: Lanes) -> Lanes:
-    return intrinsic("ctpop", ~bits & (bits - 1))
 
 
 @subroutine

@@ -235,10 +235,6 @@ def across(operation: str, x: Lanes) -> Lanes:
     return Lanes(emit.call(name, llvm_type(x.dtype), x.value), x.dtype)
 
 
-def register_width(dtype: Type) -> int:
-    return target().register_bytes // dtype.itemsize
-
-
 def anywhere(mask: Lanes) -> Lanes:
     """`any_true` for code that also runs on scalars."""
     return any_true(mask) if mask.width else mask

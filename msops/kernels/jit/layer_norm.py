@@ -8,9 +8,10 @@ from msops.dtype import float64
 from msops.kernels.jit import maths, reducers
 from msops.kernels.jit.basics import lesser, on_stack
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, register_width, splat, where
-from msops.kernels.jit.memory import CACHE_LINE, Part, Pointer, Tile, leading_lanes, load, prefetch, store
+from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, splat, where
+from msops.kernels.jit.memory import Part, Pointer, Tile, leading_lanes, load, prefetch, store
 from msops.kernels.jit.staging import staged
+from msops.kernels.target import CACHE_LINE, register_width
 
 _GROUP = 8  # rows that go through each phase together, so that the latencies of their sums overlap
 _RUN = 1024  # elements that are added up before their sum joins one of float64

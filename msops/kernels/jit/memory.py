@@ -10,9 +10,7 @@ from msops.dtype import Type, bool_, int32, int64, uint8
 from msops.kernels.jit import emit
 from msops.kernels.jit.emit import I1, I8, I32, I64, VOID
 from msops.kernels.jit.lanes import Lanes, choose, constant, greater, iota, lesser, llvm_type, splat, unify
-from msops.kernels.target import target
-
-CACHE_LINE = 64
+from msops.kernels.target import CACHE_LINE, target
 
 
 def stored_as(dtype: Type) -> Type:

@@ -9,8 +9,8 @@ from __future__ import annotations
 from msops import dtype as dtypes
 from msops.dtype import Type, int32, int64, integer_range
 from msops.kernels.jit import emit
-from msops.kernels.jit.basics import advance, on_stack, row_of
-from msops.kernels.jit.keys import key_limits, key_width, lowest_bit
+from msops.kernels.jit.basics import advance, lowest_bit, on_stack, row_of
+from msops.kernels.jit.keys import key_limits, key_width
 from msops.kernels.jit.lanes import Lanes, count_up, greater, iota, mask_bits, repeat_while, where
 from msops.kernels.jit.memory import Pointer, Tile, load, store
 from msops.kernels.jit.pipeline import subroutine

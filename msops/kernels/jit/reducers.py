@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Callable
 from typing import NamedTuple
 
 from msops.dtype import Type, integer_range
-from msops.kernels.jit.lanes import Lanes, constant, greater, lesser, register_width, where
+from msops.kernels.jit.lanes import Lanes, constant, greater, lesser, where
 from msops.kernels.jit.shuffles import shuffle
+from msops.kernels.limits import value_range
+from msops.kernels.target import register_width
 
 
 class Reducer(NamedTuple):
@@ -36,11 +37,11 @@ class Reducer(NamedTuple):
 
 
 def _least(dtype: Type) -> float:
-    return -math.inf if dtype.kind == "f" else integer_range(dtype)[0]
+    return value_range(dtype)[0]
 
 
 def _greatest(dtype: Type) -> float:
-    return math.inf if dtype.kind == "f" else integer_range(dtype)[1]
+    return value_range(dtype)[1]
 
 
 add = Reducer(operator.add, lambda dtype: 0)

@@ -11,8 +11,9 @@ from typing import Any
 
 from msops.dtype import Type
 from msops.kernels.jit import emit
-from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, register_width
+from msops.kernels.jit.lanes import Lanes, constant, count_up, fma
 from msops.kernels.jit.memory import Pointer, Tile, load, store
+from msops.kernels.target import register_width
 
 #: For each row, its vectors
 Sums = list[list[Lanes]]

@@ -5,16 +5,16 @@ A scan's state is a tuple of `Lanes`. Floats add and multiply in float64, so tha
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
-from msops.dtype import Type, float16, float32, float64, int64, integer_range
+from msops.dtype import Type, float16, float32, float64, int64
 from msops.kernels.jit import emit
 from msops.kernels.jit.casts import cast
 from msops.kernels.jit.lanes import Lanes, any_true, constant, count_up, iota, lesser, splat, where
 from msops.kernels.jit.memory import Pointer, Tile, first_lanes, load, pointer_at, prefetch, store
 from msops.kernels.jit.shuffles import shuffle
 from msops.kernels.jit.staging import staged
+from msops.kernels.limits import value_range
 from msops.kernels.target import target
 
 State = Sequence[Lanes]
@@ -85,7 +85,7 @@ class _Maximum(_Sum):
         self.working = float32 if out.data.dtype is float16 else out.data.dtype
 
     def limits(self) -> tuple[float, float]:
-        return (-math.inf, math.inf) if self.working.kind == "f" else integer_range(self.working)
+        return value_range(self.working)
 
     def identity(self) -> list[tuple[float, Type]]:
         return [(self.limits()[0], self.working), (0, self.other.data.dtype)]

@@ -24,9 +24,10 @@ from msops.kernels.jit.basics import (
 )
 from msops.kernels.jit.casts import cast
 from msops.kernels.jit.gather import all_inside, is_refused, look_ahead
-from msops.kernels.jit.lanes import Lanes, choose, register_width, splat, where
+from msops.kernels.jit.lanes import Lanes, choose, splat, where
 from msops.kernels.jit.memory import Pointer, Tile, load, store
 from msops.kernels.jit.staging import staged
+from msops.kernels.target import register_width
 
 Combine = Callable[[Lanes, Lanes], Lanes]
 

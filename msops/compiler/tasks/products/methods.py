@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from msops.dtype import Type
 from msops.kernels.products import DOT_COLUMNS, VECTOR_TERMS, dot_rows, tile_rows, tile_vectors, working_dtype
-from msops.kernels.target import target
+from msops.kernels.target import register_width
 
 #: A panel of `b` is packed again for each block of so many rows
 ROWS_PER_PACK = 768
@@ -47,7 +47,7 @@ class Method(NamedTuple):
 
 
 def lanes_of(dtype: Type) -> int:
-    return target().register_bytes // working_dtype(dtype).itemsize
+    return register_width(working_dtype(dtype))
 
 
 def rounded_up(number: int, unit: int) -> int:

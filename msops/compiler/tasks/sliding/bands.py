@@ -8,7 +8,7 @@ from msops.compiler.tasks.sliding.base import Block, channels_last, has_channels
 from msops.compiler.terms import Term
 from msops.dtype import Type
 from msops.graph.types import TensorType
-from msops.kernels.sliding import lanes
+from msops.kernels.target import register_width
 
 
 def in_runs(x: Term, dtype: Type) -> Term:
@@ -34,7 +34,7 @@ def band(box: Block, source: TensorType, given: Block, pixel: int = 0) -> Band:
     else:
         pixel = pixel or _off_the_sets(box.channels, dtype)
         steps = Block(box.rows * box.columns * pixel, box.columns * pixel, pixel, 1)
-    return Band(steps, box.images * steps.images + lanes(dtype), box_of(box, source, given, steps))
+    return Band(steps, box.images * steps.images + register_width(dtype), box_of(box, source, given, steps))
 
 
 def box_of(box: Block, source: TensorType, given: Block, steps: Block) -> list[int]:

@@ -15,8 +15,8 @@ from msops.compiler.tasks.sliding.base import Block, evened, pieces
 from msops.compiler.tasks.sliding.geometry import Reach
 from msops.dtype import Type
 from msops.kernels.products import tile_vectors
-from msops.kernels.sliding import FEW_DEPTH, FEW_SQUARES, SIDE, lanes, tile_heights
-from msops.kernels.target import target
+from msops.kernels.sliding import FEW_DEPTH, FEW_SQUARES, SIDE, tile_heights
+from msops.kernels.target import register_width, target
 
 POINTS = (SIDE + 2) ** 2
 NANOSECONDS_PER_CYCLE = 0.25
@@ -84,11 +84,11 @@ class Method(NamedTuple):
 
 
 def panel_width(columns: int, dtype: Type) -> int:
-    return lanes(dtype) * evened(pieces(columns, lanes(dtype)), tile_vectors())
+    return register_width(dtype) * evened(pieces(columns, register_width(dtype)), tile_vectors())
 
 
 def _methods(problem: Problem) -> list[Method]:
-    inputs, taps, width = problem.inputs, max(problem.taps, 1), lanes(problem.dtype)
+    inputs, taps, width = problem.inputs, max(problem.taps, 1), register_width(problem.dtype)
     methods = [Method(False, inputs if 2 * inputs * taps <= 3 * _DEPTH else evened(inputs, _DEPTH // taps, width))]
     if min(inputs, problem.outputs) >= 16 and _is_three_wide(problem.down) and _is_three_wide(problem.across):
         depth = evened(inputs, _WINOGRAD_DEPTH, width) if inputs > 3 * _WINOGRAD_DEPTH // 2 else inputs
@@ -103,7 +103,7 @@ def choose_method(problem: Problem) -> tuple[Method, float]:
     """With the cycles that it takes in all."""
     methods, whole = _methods(problem), problem.whole
     is_few = methods[-1].is_winograd and whole.images * math.prod(problem.squares(whole)) <= FEW_SQUARES
-    if is_few and tile_vectors() == 4 and not 0 < problem.inputs % FEW_DEPTH < lanes(problem.dtype):
+    if is_few and tile_vectors() == 4 and not 0 < problem.inputs % FEW_DEPTH < register_width(problem.dtype):
         methods.append(Method(True, FEW_DEPTH, is_fused=True))
     cycles, method = min([(choose_block(problem, each, _NOMINAL_THREADS)[0], each) for each in methods])
     return method, cycles * _NOMINAL_THREADS
@@ -112,20 +112,24 @@ def choose_method(problem: Problem) -> tuple[Method, float]:
 def choose_correlation(problem: Problem) -> tuple[Method, float, float]:
     """For the gradient of the weights: with its cycles in all, and the fewest that are worth a tile of their own."""
     dtype, whole, inputs, outputs = problem.dtype, problem.whole, problem.inputs, problem.outputs
-    width, vectors, read = panel_width(outputs, dtype), pieces(outputs, lanes(dtype)), pieces(inputs, lanes(dtype))
+    width, vectors, read = (
+        panel_width(outputs, dtype),
+        pieces(outputs, register_width(dtype)),
+        pieces(inputs, register_width(dtype)),
+    )
     options = []
     for method in _methods(problem):
         if not method.is_winograd:
             each, units = _product(inputs * problem.taps, whole.pixels, outputs, dtype), whole.pixels
             each, last = each + units * vectors * _COPY, problem.taps * _PACK
-        elif 0 < outputs % width < lanes(dtype):
+        elif 0 < outputs % width < register_width(dtype):
             continue
         else:
             units = whole.images * math.prod(problem.squares(whole))
             transforms = read * pieces(outputs, width) + vectors * pieces(inputs, method.depth)
             each = POINTS * _product(inputs, units, outputs, dtype) + units * transforms * _INPUT_SQUARE
             last = _WEIGHT_SQUARE
-        least = max(_LEAST_TILE, 8 * last * method.depth * width / lanes(dtype))
+        least = max(_LEAST_TILE, 8 * last * method.depth * width / register_width(dtype))
         options.append((method, problem.groups * (each + inputs * vectors * last), least))
     return min(options, key=lambda option: option[1])
 
@@ -140,7 +144,7 @@ def choose_block(problem: Problem, method: Method, threads: int) -> tuple[float,
 
 
 def _blocks(problem: Problem, method: Method, threads: int) -> Iterator[Block]:
-    whole, units, panel = problem.whole, method.units(problem), tile_vectors() * lanes(problem.dtype)
+    whole, units, panel = problem.whole, method.units(problem), tile_vectors() * register_width(problem.dtype)
     if problem.groups == 1:
         widths = {whole.channels, *[evened(whole.channels, panel << shift, panel) for shift in range(3)]}
     else:
@@ -160,7 +164,7 @@ def _blocks(problem: Problem, method: Method, threads: int) -> Iterator[Block]:
 
 def _product(rows: int, depth: int, columns: int, dtype: Type) -> float:
     """At two multiply-adds a cycle. A narrow tile waits for its loads."""
-    vectors, panel = pieces(columns, lanes(dtype)), panel_width(columns, dtype) // lanes(dtype)
+    vectors, panel = pieces(columns, register_width(dtype)), panel_width(columns, dtype) // register_width(dtype)
     heights = tile_heights(panel)
     rows = max(rows + -rows % math.gcd(*heights), heights[-1])
     return rows * vectors * (depth * (0.65 if panel == 1 else 0.52) + 3)
@@ -169,7 +173,11 @@ def _product(rows: int, depth: int, columns: int, dtype: Type) -> float:
 def _cycles(problem: Problem, method: Method, block: Block, threads: int) -> float:
     dtype, inputs, depth = problem.dtype, problem.inputs, method.depth
     groups, columns = max(block.channels // problem.outputs, 1), min(block.channels, problem.outputs)
-    vectors, passes, read = pieces(columns, lanes(dtype)), pieces(inputs, depth), pieces(inputs, lanes(dtype))
+    vectors, passes, read = (
+        pieces(columns, register_width(dtype)),
+        pieces(inputs, depth),
+        pieces(inputs, register_width(dtype)),
+    )
     if method.is_winograd:
         squares = block.images * math.prod(problem.squares(block))
         work = 0.0 if method.is_fused else passes * POINTS * (_product(squares, depth, columns, dtype) + 40)

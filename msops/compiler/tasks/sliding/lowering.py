@@ -13,7 +13,7 @@ from msops.compiler.tasks.sliding.geometry import Slide, Slides
 from msops.compiler.terms import Alias, Term, copy
 from msops.dtype import Type
 from msops.graph.types import Shape, TensorType, strided_type, tensor_type
-from msops.kernels.sliding import lanes
+from msops.kernels.target import register_width
 
 _SMALL_BYTES = 4 << 20
 _PIXELS_PER_TAP = 16
@@ -31,11 +31,11 @@ def convolve(dtype: Type, shape: Shape, x: Term, weight: Term, slides: Slides, g
         pattern = Pattern((0, 4, 2, 3), (4, 1, 2, 3) if transposed else (1, 4, 2, 3), (0, 1, 2, 3))
         return contract(image_type(dtype, shape), x, weight, pattern)
     whole = Convolution(dtype, shape, x, weight, slides, groups, transposed)
-    if groups > 1 or 2 * shape[1] > lanes(dtype) or weight.type.shape[2:] == (1, 1):
+    if groups > 1 or 2 * shape[1] > register_width(dtype) or weight.type.shape[2:] == (1, 1):
         return whole
     products = _products_with_taps(dtype, x, permuted(weight, (2, 3, 1, 0) if transposed else (2, 3, 0, 1)))
     adding = Block.of(shape).pixels * windows.cycles_per_vector(whole.problem.taps / math.prod(whole.problem.periods))
-    moving, room = 4 * products.type.size / lanes(dtype), max(2 * x.type.size, _SMALL_BYTES // dtype.itemsize)
+    moving, room = 4 * products.type.size / register_width(dtype), max(2 * x.type.size, _SMALL_BYTES // dtype.itemsize)
     nanoseconds = products.cost * products.type.size + (adding + moving) * costs.NANOSECONDS_PER_CYCLE
     if nanoseconds > 0.8 * whole.cost * whole.type.size or products.type.size > room:
         return whole
@@ -61,7 +61,7 @@ def _products_with_taps(dtype: Type, x: Term, weight: Term) -> Term:
 
 def partial_weights(dtype: Type, x: Term, grad: Term, slides: Slides, groups: int) -> Term:
     """Terms of the weights' gradient along its first axes, of which there are up to two more."""
-    inputs, outputs, width = x.type.shape[1], grad.type.shape[1], lanes(dtype)
+    inputs, outputs, width = x.type.shape[1], grad.type.shape[1], register_width(dtype)
     if groups == inputs == outputs > 1:
         return _partial_depthwise(dtype, x, grad, slides)
     if _is_dense(slides, groups):

@@ -10,10 +10,10 @@ from msops.compiler.tasks.sliding.costs import Method, Problem, panel_width
 from msops.compiler.views import View
 from msops.dtype import int64
 from msops.kernels.loader import Kernel
-from msops.kernels.sliding import CURSOR_WORDS, STEPS_PER_FETCH, convolutions, lanes, tile_heights
+from msops.kernels.sliding import CURSOR_WORDS, STEPS_PER_FETCH, convolutions, tile_heights
+from msops.kernels.target import CACHE_LINE, register_width
 
 _CACHED_WEIGHT_BYTES = 128 << 10
-_LINE = 64
 
 
 class Stages:
@@ -54,7 +54,7 @@ class Stages:
 
     def scratch(self, count: int) -> View:
         """So many elements for each group."""
-        return self.loop.scratch(self.problem.dtype, [self.group], count + -count % lanes(self.problem.dtype))
+        return self.loop.scratch(self.problem.dtype, [self.group], count + -count % register_width(self.problem.dtype))
 
     def over_pixels(self, kernel: Kernel, views: Sequence[View], constants: Sequence[int]) -> None:
         images, rows, columns, _ = self.axes
@@ -78,7 +78,7 @@ class Stages:
 
     def fetches(self, rows: int, depth: int) -> int:
         """How often a product moves the cursor."""
-        height = tile_heights(self.panel_width // lanes(self.problem.dtype))[0]
+        height = tile_heights(self.panel_width // register_width(self.problem.dtype))[0]
         return self.loop.blocks[self.group] * self.panels * pieces(rows, height) * pieces(depth, STEPS_PER_FETCH)
 
     def aim(self, first: int, count: int, fetches: int) -> int:
@@ -97,7 +97,7 @@ class Stages:
             view, runs, run, step = self._final, 1, block.pixels * block.channels, 0
         else:
             view, runs, run, step = self._final, block.pixels, block.channels, problem.whole.channels
-        lines = pieces(run * itemsize, _LINE)
+        lines = pieces(run * itemsize, CACHE_LINE)
         self.loop.call(self.kernels.aim, [self.cursor, view], [], [], [], [runs, lines, step * itemsize, writes])
         return pieces(runs * lines, fetches)
 

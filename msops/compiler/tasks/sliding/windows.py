@@ -15,7 +15,8 @@ from msops.compiler.terms import Alias, Sibling, Term, copy
 from msops.compiler.views import View
 from msops.dtype import Type
 from msops.graph.types import Array, Shape, TensorType, dense_strides, strided_type, tensor_type
-from msops.kernels.sliding import WINDOW_WORDS, lanes, window_kernel
+from msops.kernels.sliding import WINDOW_WORDS, window_kernel
+from msops.kernels.target import register_width
 from msops.runtime.device import cache_bytes
 
 _FEW_CHANNELS = 4
@@ -66,9 +67,9 @@ def _separable(kernel: str, dtype: Type, x: Term, grid: Grid, own: Numbers) -> T
         rows = channels_last(permuted(x, (0, 3, 2, 1)), dtype)
         return permuted(_Windows(kernel, [down, each_alone(channels)], [rows], (own, 1)), (0, 3, 2, 1))
 
-    if x.type.strides[3] == 1 and width >= lanes(dtype) and 2 * len(down.source) <= height + 1 and height > 1:
+    if x.type.strides[3] == 1 and width >= register_width(dtype) and 2 * len(down.source) <= height + 1 and height > 1:
         return whole(down_planes(x, 1), [each_alone(len(down.source)), across], own)
-    if channels <= _FEW_CHANNELS and len(across.source) >= lanes(dtype) and 2 * height <= len(down.source):
+    if channels <= _FEW_CHANNELS and len(across.source) >= register_width(dtype) and 2 * height <= len(down.source):
         return down_planes(whole(x, [each_alone(height), across], (1, own[1])), own[0])
     return whole(x, grid, own)
 
@@ -117,7 +118,7 @@ class _Windows(Sliding):
         self.kernel, self.grid, self.own = kernel, grid, own
         self.tap_steps = (taps[1] * channels, channels) if taps else (0, 0)
         cycles = cycles_per_vector(int(grid[0].count.max()) * int(grid[1].count.max()))
-        self.cost = cycles * NANOSECONDS_PER_CYCLE * pieces(channels, lanes(source.dtype)) / channels
+        self.cost = cycles * NANOSECONDS_PER_CYCLE * pieces(channels, register_width(source.dtype)) / channels
 
     def structure(self) -> Hashable:
         arrays = [np.asarray(part).tobytes() for part in (*self.grid[0], *self.grid[1], *self.own)]

@@ -10,7 +10,8 @@ from msops.compiler.tasks.sliding.base import pieces, position
 from msops.compiler.tasks.sliding.costs import POINTS
 from msops.compiler.tasks.sliding.stages import Stages
 from msops.compiler.views import View
-from msops.kernels.sliding import FEW_DEPTH, FEW_SQUARES, FEW_STEPS_PER_FETCH, PACKED_CHANNELS, SIDE, lanes
+from msops.kernels.sliding import FEW_DEPTH, FEW_SQUARES, FEW_STEPS_PER_FETCH, PACKED_CHANNELS, SIDE
+from msops.kernels.target import register_width
 
 #: Adds the stages that multiply so many input channels, from a first one on
 Multiply = Callable[[int, int], None]
@@ -47,7 +48,7 @@ def add_stages(tile: Stages) -> None:
 
 def _places(tile: Stages, channels: int) -> View:
     """Where to pack the taps of so many channels."""
-    order, vector = range(8, -1, -1) if tile.problem.transposed else range(9), lanes(tile.problem.dtype)
+    order, vector = range(8, -1, -1) if tile.problem.transposed else range(9), register_width(tile.problem.dtype)
     return tile.table([(9 * channel + place) * vector for channel in range(channels) for place in order])
 
 
@@ -66,7 +67,7 @@ def _through_panels(tile: Stages, inputs: _Squares, sums: _Squares) -> Multiply:
     )
 
     def multiply(first: int, count: int) -> None:
-        transforms = 0 if tile.packs_once else count * columns // lanes(problem.dtype)
+        transforms = 0 if tile.packs_once else count * columns // register_width(problem.dtype)
         lines = tile.aim(first, count, transforms + POINTS * tile.fetches(tile.block.images * high * wide, count))
         constants = lines, count, *tile.weight_steps, *layout, point_step
         tile.pack(tile.kernels.transform_weights, panels, first, [places, tile.cursor], constants)
@@ -77,7 +78,7 @@ def _through_panels(tile: Stages, inputs: _Squares, sums: _Squares) -> Multiply:
 
 
 def _in_registers(tile: Stages, inputs: _Squares, sums: _Squares) -> Multiply:
-    places, vectors = _places(tile, FEW_DEPTH), pieces(tile.block.channels, lanes(tile.problem.dtype))
+    places, vectors = _places(tile, FEW_DEPTH), pieces(tile.block.channels, register_width(tile.problem.dtype))
 
     def multiply(first: int, count: int) -> None:
         lines = tile.aim(first, count, vectors * (SIDE + 2) * pieces(count, FEW_STEPS_PER_FETCH))

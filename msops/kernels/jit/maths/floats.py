@@ -12,8 +12,8 @@ import numpy as np
 from msops import dtype as dtypes
 from msops.kernels.jit import emit
 from msops.kernels.jit.emit import I8, I32
-from msops.kernels.jit.lanes import Lanes, constant, fma, intrinsic, register_width, unify, where
-from msops.kernels.target import target
+from msops.kernels.jit.lanes import Lanes, constant, fma, intrinsic, unify, where
+from msops.kernels.target import register_width, target
 
 
 def mantissa_bits(x: Lanes) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msops.kernels.jit.basics import row_of
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.lanes import Lanes, constant, count_up, register_width
+from msops.kernels.jit.lanes import Lanes, constant, count_up
 from msops.kernels.jit.memory import (
     Part,
     Pointer,
@@ -15,6 +15,7 @@ from msops.kernels.jit.memory import (
 )
 from msops.kernels.jit.register_tile import multiply_add
 from msops.kernels.jit.staging import staged
+from msops.kernels.target import register_width
 
 
 @staged

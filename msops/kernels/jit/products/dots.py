@@ -7,17 +7,8 @@ from collections.abc import Callable, Sequence
 from msops.kernels.jit import emit
 from msops.kernels.jit.basics import lesser
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.lanes import Lanes, choose, count_up, register_width
-from msops.kernels.jit.memory import (
-    CACHE_LINE,
-    Part,
-    Pointer,
-    Tile,
-    leading_lanes,
-    load,
-    on_stack,
-    store,
-)
+from msops.kernels.jit.lanes import Lanes, choose, count_up
+from msops.kernels.jit.memory import Part, Pointer, Tile, leading_lanes, load, on_stack, store
 from msops.kernels.jit.products.jobs import (
     either,
     fetch_lines,
@@ -35,7 +26,7 @@ from msops.kernels.jit.register_tile import Sums, add_products, multiply_add, re
 from msops.kernels.jit.shuffles import shuffle
 from msops.kernels.jit.staging import staged
 from msops.kernels.products import DOT_COLUMNS, VECTOR_TERMS, dot_rows, working_dtype
-from msops.kernels.target import target
+from msops.kernels.target import CACHE_LINE, register_width, target
 
 _DOT_GROUP = 8  # cache lines of each factor, between prefetches
 

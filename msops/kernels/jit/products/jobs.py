@@ -8,16 +8,11 @@ from collections.abc import Callable
 from msops.dtype import int64, uint64
 from msops.kernels.jit.basics import greater, lesser
 from msops.kernels.jit.lanes import Lanes, constant, count_up, where
-from msops.kernels.jit.memory import (
-    CACHE_LINE,
-    Pointer,
-    Tile,
-    pointer_at,
-    prefetch,
-)
+from msops.kernels.jit.memory import Pointer, Tile, pointer_at, prefetch
 from msops.kernels.jit.register_tile import Sums, repeat
 from msops.kernels.jit.staging import staged
 from msops.kernels.products import Job
+from msops.kernels.target import CACHE_LINE
 
 _MOST_LINES = 32  # to prefetch at once
 _SMALL_BYTES = 4096

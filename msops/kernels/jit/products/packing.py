@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from msops.kernels.jit import emit
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.lanes import Lanes, count_up, lesser, register_width, splat
+from msops.kernels.jit.lanes import Lanes, count_up, lesser, splat
 from msops.kernels.jit.memory import Tile, load, prefetch, store
 from msops.kernels.jit.pipeline import subroutine
 from msops.kernels.jit.shuffles import transpose
 from msops.kernels.jit.staging import staged
+from msops.kernels.target import register_width
 
 _ROWS_AHEAD = 16  # short pieces of distant rows, which the CPU does not prefetch by itself
 

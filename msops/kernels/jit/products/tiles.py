@@ -8,14 +8,8 @@ import itertools
 from msops.kernels.jit import emit
 from msops.kernels.jit.basics import lesser, tile_width
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.lanes import Lanes, constant, count_up, register_width, where
-from msops.kernels.jit.memory import (
-    CACHE_LINE,
-    Pointer,
-    Tile,
-    load,
-    prefetch,
-)
+from msops.kernels.jit.lanes import Lanes, constant, count_up, where
+from msops.kernels.jit.memory import Pointer, Tile, load, prefetch
 from msops.kernels.jit.products.jobs import (
     either,
     fetch_lines,
@@ -33,7 +27,7 @@ from msops.kernels.jit.products.packing import pack
 from msops.kernels.jit.register_tile import Sums, add_products, multiply_add, store_all, store_sums, zeros
 from msops.kernels.jit.staging import staged
 from msops.kernels.products import VECTOR_TERMS, tile_rows, tile_vectors
-from msops.kernels.target import target
+from msops.kernels.target import CACHE_LINE, register_width, target
 
 
 @staged

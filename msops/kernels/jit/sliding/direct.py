@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 from msops.dtype import int64
 from msops.kernels.jit import emit, lanes, register_tile
-from msops.kernels.jit.basics import address_of, advance, greater, lesser, tile_width
-from msops.kernels.jit.lanes import Lanes, constant, count_up, register_width, repeat_while
+from msops.kernels.jit.basics import address_of, advance, greater, lesser, quotient, tile_width
+from msops.kernels.jit.lanes import Lanes, constant, count_up, repeat_while
 from msops.kernels.jit.memory import Pointer, Tile, load, store
 from msops.kernels.jit.pipeline import subroutine
 from msops.kernels.jit.register_tile import Sums
@@ -39,14 +39,9 @@ from msops.kernels.sliding import (
     WIDTH,
     tile_heights,
 )
+from msops.kernels.target import register_width
 
 _LANE_BYTES = 16
-
-
-@staged
-def quotient(number: Lanes, divisor: Lanes) -> Lanes:
-    """For numbers that are not negative. Numba's `//` also handles signs."""
-    return number / divisor
 
 
 # The product

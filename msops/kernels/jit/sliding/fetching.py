@@ -9,9 +9,10 @@ from msops.dtype import int8
 from msops.kernels.jit import emit, memory
 from msops.kernels.jit.basics import address_of
 from msops.kernels.jit.lanes import Lanes, count_up, lesser, where
-from msops.kernels.jit.memory import CACHE_LINE, Pointer, Tile
+from msops.kernels.jit.memory import Pointer, Tile
 from msops.kernels.jit.staging import staged
 from msops.kernels.sliding import ADDRESS, LEFT, LEFT_IN_RUN, RUN, SKIP, WRITES
+from msops.kernels.target import CACHE_LINE
 
 
 def aim(rows: int, columns: int, cursor: Tile, block: Tile, runs: int, lines: int, step: int, writes: int) -> None:

@@ -12,12 +12,14 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from msops.dtype import Type, int64, integer_range
+from msops.dtype import Type, int64
 from msops.kernels.jit import emit
-from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, lesser, register_width, repeat_while, splat, where
+from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, lesser, repeat_while, splat, where
 from msops.kernels.jit.memory import Tile, load, load_invariant, prefetch, store
 from msops.kernels.jit.staging import staged
+from msops.kernels.limits import value_range
 from msops.kernels.sliding import COUNT, OWN, SECOND, SOURCE, WINDOW_WORDS
+from msops.kernels.target import register_width
 
 _AT_ONCE = 4
 
@@ -120,7 +122,7 @@ def _filled(value: float, dtype: Type) -> Lanes:
 
 
 def _lowest(dtype: Type) -> Lanes:
-    return _filled(float("-inf") if dtype.kind == "f" else integer_range(dtype)[0], dtype)
+    return _filled(value_range(dtype)[0], dtype)
 
 
 def _beats(value: Lanes, best: Lanes) -> Lanes:

@@ -11,10 +11,10 @@ from collections.abc import Callable, Sequence
 
 from msops.dtype import uint64
 from msops.kernels.jit import emit, lanes, memory
-from msops.kernels.jit.basics import address_of, advance, lesser, tile_width
-from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, register_width, where
+from msops.kernels.jit.basics import address_of, advance, lesser, quotient, tile_width
+from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, where
 from msops.kernels.jit.memory import Pointer, Tile, load, store
-from msops.kernels.jit.sliding.direct import multiply_panel, on_grid, pack_vector, quotient
+from msops.kernels.jit.sliding.direct import multiply_panel, on_grid, pack_vector
 from msops.kernels.jit.sliding.fetching import fetch
 from msops.kernels.jit.staging import staged
 from msops.kernels.sliding import (
@@ -31,6 +31,7 @@ from msops.kernels.sliding import (
     SOURCE_ROW,
     SOURCE_WIDTH,
 )
+from msops.kernels.target import register_width
 
 A, B = 0.625, 1.5
 _A2, _B2 = A * A, B * B
