@@ -94,6 +94,12 @@ def axis_order(strides: Shape) -> Shape:
     return tuple([next(moving) if stride else axis for axis, stride in enumerate(strides)])
 
 
+def dense_like(x: TensorType, shape: Shape, dtype: Type | None = None) -> TensorType:
+    """A dense type whose axes lie in memory as those of `x` do, if it has as many."""
+    order = axis_order(x.strides) if len(shape) == len(x.shape) else None
+    return tensor_type(dtype or x.dtype, shape, dense_strides(shape, order))
+
+
 def result_type(dtype: Type, shape: Shape, operands: Iterable[TensorType] = ()) -> TensorType:
     """A dense type in the axis order of the first operand that has this shape, so that one linear pass fills it."""
     for operand in operands:

@@ -57,7 +57,8 @@ from msops.ops.math_ops.trigonometry import (
     acos, acosh, arccos, arccosh, arcsin, arcsinh, arctan, arctan2, arctanh, asin, asinh, atan, atan2, atanh, deg2rad,
     hypot, rad2deg, tan,
 )
-from msops.ops.norm_ops import batch_norm, group_norm
+from msops.ops.norm_ops.channels import batch_norm, group_norm
+from msops.ops.norm_ops.rows import layer_norm
 from msops.ops.product_ops.matrices import bmm, dense, ger, matmul, mm, mv, outer
 from msops.ops.product_ops.tensors import dot, einsum, inner, tensor_dot, vecdot
 from msops.ops.product_ops.weighted import addbmm, addmm, addmv, addr, baddbmm
@@ -73,7 +74,6 @@ from msops.ops.reduce_ops.totals import (
     all, any, count_nonzero, mean, nansum, prod, reduce_mean, reduce_prod, reduce_sum, sum,
 )
 from msops.ops.resize_ops import interpolate, upsample
-from msops.ops.row_norm_ops import layer_norm
 from msops.ops.scan_ops import cummax, cummin, cumprod, cumsum
 from msops.ops.shape_ops.diagonals import diag, diagonal, eye, tril, triu
 from msops.ops.shape_ops.filling import (

@@ -42,7 +42,8 @@ from msops.ops.math_ops.transcendental import (
     Cos, Cosh, Erf, Erfc, Erfinv, Exp, Expm1, Log, Log1p, Sigmoid, Sin, Sinh, Tanh, Xlogy,
 )
 from msops.ops.math_ops.trigonometry import ACos, Acosh, Asin, Asinh, Atan, Atan2, Atanh, Hypot, Tan
-from msops.ops.norm_ops import BatchNorm
+from msops.ops.norm_ops.channels import BatchNorm
+from msops.ops.norm_ops.rows import L2Normalize, LayerNorm
 from msops.ops.product_ops.matrices import BatchMatMul, Dense, Ger, MatMul
 from msops.ops.product_ops.tensors import Einsum
 from msops.ops.random_ops.choosing import Multinomial
@@ -53,7 +54,6 @@ from msops.ops.reduce_ops.moments import ReduceStd
 from msops.ops.reduce_ops.norms import LpNorm
 from msops.ops.reduce_ops.totals import ReduceAll, ReduceAny, ReduceMean, ReduceProd, ReduceSum
 from msops.ops.resize_ops import ResizeBicubic, ResizeBilinearV2, ResizeNearestNeighbor, ResizeNearestNeighborV2
-from msops.ops.row_norm_ops import L2Normalize, LayerNorm
 from msops.ops.scan_ops import CumProd, CumSum, Cummax, Cummin
 from msops.ops.shape_ops.diagonals import Diag, Eye, Tril, Triu
 from msops.ops.shape_ops.filling import Fill, FillV2, Identity, Ones, OnesLike, ScalarToTensor, Zeros, ZerosLike

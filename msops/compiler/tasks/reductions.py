@@ -17,7 +17,7 @@ from msops.compiler.loop import Loop
 from msops.compiler.terms import Cut, Input, Reduce, Task, Term
 from msops.compiler.views import Space, View
 from msops.dtype import Type, int8
-from msops.graph.types import Shape, TensorType, axis_order, dense_strides, tensor_type
+from msops.graph.types import Shape, TensorType, axis_order, dense_like
 from msops.kernels import catalog, source
 from msops.kernels.loader import address_of
 from msops.kernels.program import NO_SLOT
@@ -48,7 +48,7 @@ def reduce(reducer: Reducer, x: Term, axes: Shape) -> Term:
         shape = [1 if axis in cut.axes else size for axis, size in enumerate(x.type.shape)]
         if cut.block:
             shape[cut.axes[0]] = -(-x.type.shape[cut.axes[0]] // cut.block)
-        x = Reduce(_dense(reducer.total, tuple(shape), x.type), reducer.name, formula, working, x, cut)
+        x = Reduce(dense_like(x.type, tuple(shape), reducer.total), reducer.name, formula, working, x, cut)
         formula, working, left = "{0}", reducer.total, tuple([axis for axis in left if shape[axis] > 1])
         if not left:
             break
@@ -56,10 +56,6 @@ def reduce(reducer: Reducer, x: Term, axes: Shape) -> Term:
         level = Reduce(x.type, reducer.name, formula, working, Input(x.type, 0), cut)
         address_of(Generated([level], ()).kernel)
     return x
-
-
-def _dense(dtype: Type, shape: Shape, like: TensorType) -> TensorType:
-    return tensor_type(dtype, shape, dense_strides(shape, axis_order(like.strides)))
 
 
 @functools.lru_cache(maxsize=256)

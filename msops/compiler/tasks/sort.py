@@ -14,7 +14,7 @@ from msops.compiler.tasks.along import Along, inner_size, kept_axes, neighbours,
 from msops.compiler.terms import Sibling, Term
 from msops.compiler.views import Space, View, without
 from msops.dtype import Type, int32, int64
-from msops.graph.types import TensorType, axis_order, dense_strides, tensor_type
+from msops.graph.types import TensorType, dense_like, dense_strides, tensor_type
 from msops.kernels import catalog
 from msops.kernels.catalog import KEY_PADDING, key_type
 from msops.kernels.loader import Kernel, load
@@ -65,7 +65,7 @@ def _kernels(dtype: Type) -> _Kernels:
 
 def sorted_type(x: TensorType, axis: int, k: int) -> TensorType:
     shape = (*x.shape[:axis], k, *x.shape[axis + 1 :])
-    return tensor_type(x.dtype, shape, dense_strides(shape, axis_order(x.strides)))
+    return dense_like(x, shape)
 
 
 def first_in_order(x: Term, axis: int, k: int, descending: bool) -> tuple[Term, ...]:

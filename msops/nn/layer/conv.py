@@ -11,7 +11,8 @@ from msops.errors import complaint
 from msops.nn.cell import Cell
 from msops.nn.initializers import HeUniform, Init, Uniform, initializer
 from msops.nn.layer import settings
-from msops.ops.conv_ops.window import Sizes, numbers, of_rank, on_both_sides, one_of, shape_of
+from msops.ops.arguments import shape_of
+from msops.ops.conv_ops.window import Sizes, numbers, of_rank, on_both_sides, one_of
 from msops.ops.parameter import Parameter
 from msops.ops.tensor import Tensor
 
@@ -68,7 +69,7 @@ class _Conv(Cell):
 def _row_settings(layer: Cell, padding: int, weight_init: Init | None) -> tuple[tuple[int, ...], Init | None]:
     """The padding and the first weights of a layer of rank 1, for a window of one row."""
     if isinstance(weight_init, Tensor):
-        shape_of(type(layer).__name__, "weight_init", weight_init, 3)
+        shape_of(type(layer).__name__, "weight_init", weight_init, 3, 3)
         weight_init = ops.expand_dims(weight_init, 2)
     return on_both_sides(type(layer).__name__, 1, padding), weight_init
 
@@ -145,7 +146,7 @@ class Conv1d(_Conv):
         self.bias_add, self.expand_dims, self.squeeze = ops.BiasAdd(), ops.ExpandDims(), ops.Squeeze(2)
 
     def construct(self, x: Tensor) -> Tensor:
-        shape_of(self.cls_name, "x", x, 3)
+        shape_of(self.cls_name, "x", x, 3, 3)
         y = self.conv2d(self.expand_dims(x, 2), self.weight)
         return self.squeeze(self.bias_add(y, self.bias) if self.has_bias and self.bias is not None else y)
 
@@ -156,7 +157,7 @@ class _ConvTranspose(_Conv):
         self.bias_add = ops.BiasAdd()
 
     def _transposed(self, x: Tensor) -> Tensor:
-        batch, _, *sizes = shape_of(self.cls_name, "x", x, 4)
+        batch, _, *sizes = shape_of(self.cls_name, "x", x, 4, 4)
         op = self.conv2d_transpose
         for axis, stride in enumerate(self.stride):
             overlap = (self.kernel_size[axis] - 1) * self.dilation[axis] + 1 - stride
@@ -243,5 +244,5 @@ class Conv1dTranspose(_ConvTranspose):
         self._add_primitives()
 
     def construct(self, x: Tensor) -> Tensor:
-        shape_of(self.cls_name, "x", x, 3)
+        shape_of(self.cls_name, "x", x, 3, 3)
         return ops.squeeze(self._transposed(ops.expand_dims(x, 2)), 2)

@@ -12,8 +12,9 @@ from msops.errors import complaint
 from msops.nn.cell import Cell
 from msops.nn.initializers import Init, initializer
 from msops.nn.layer import settings
-from msops.ops import checks, norm_ops
+from msops.ops import checks
 from msops.ops.arguments import probability, shape_of
+from msops.ops.norm_ops.channels import by_instance
 from msops.ops.parameter import Parameter
 from msops.ops.tensor import Tensor
 
@@ -170,7 +171,7 @@ class _InstanceNorm(_WithAverages):
 
     def construct(self, x: Tensor) -> Tensor:
         shape_of(type(self).__name__, "x", x, *self._ranks)
-        y, mean, variance = norm_ops.by_instance(type(self).__name__, x, self.gamma, self.beta, self.eps)
+        y, mean, variance = by_instance(type(self).__name__, x, self.gamma, self.beta, self.eps)
         if self.training and x.size:
             count = math.prod(x.shape[2:])
             unbiased = variance.mean(0) * (count / max(count - 1, 1))

@@ -11,19 +11,11 @@ from msops.errors import complaint
 from msops.nn.cell import Cell
 from msops.nn.layer import settings
 from msops.ops.applying import apply, apply_many
+from msops.ops.arguments import shape_of
 from msops.ops.conv_ops.avg_pooling import INSIDE, PADDED, divisor_of
 from msops.ops.conv_ops.max_pooling import maxima
 from msops.ops.conv_ops.pooling import OutputSize, padded_window, with_batch
-from msops.ops.conv_ops.window import (
-    Sizes,
-    Window,
-    of_rank,
-    on_both_sides,
-    one_of,
-    pads_of,
-    shape_of,
-    through_nchw,
-)
+from msops.ops.conv_ops.window import Sizes, Window, of_rank, on_both_sides, one_of, pads_of, through_nchw
 from msops.ops.tensor import Tensor
 
 __all__ = [
@@ -203,7 +195,7 @@ class _AdaptivePool1d(Cell):
         self.output_size = settings.positive(self, "output_size", output_size)
 
     def _as_image(self, input: Tensor) -> Tensor:
-        shape_of(self.cls_name, "input", input, 3)
+        shape_of(self.cls_name, "input", input, 3, 3)
         return ops.expand_dims(input, 2)
 
 

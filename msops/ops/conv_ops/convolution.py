@@ -11,6 +11,7 @@ from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, tensor_type
 from msops.ops import arguments, checks
 from msops.ops.applying import apply
+from msops.ops.arguments import shape_of
 from msops.ops.conv_ops.window import (
     Sizes,
     Window,
@@ -22,7 +23,6 @@ from msops.ops.conv_ops.window import (
     pads_of,
     pair,
     remembered,
-    shape_of,
     through_nchw,
 )
 from msops.ops.math_ops.channels import bias_add
@@ -158,7 +158,7 @@ def conv2d(
     >>> ops.conv2d(Tensor([[[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]]]]), Tensor([[[[1.0, 0.0], [0.0, 10.0]]]])).tolist()
     [[[[51.0, 62.0]]]]
     """
-    attrs = _attrs("Conv2D", shape_of("Conv2D", "weight", weight, 4), stride, pad_mode, padding, dilation, groups)
+    attrs = _attrs("Conv2D", shape_of("Conv2D", "weight", weight, 4, 4), stride, pad_mode, padding, dilation, groups)
     result: Tensor = apply(Conv2D, attrs, input, weight)
     return result if bias is None else bias_add(result, bias)
 
@@ -178,8 +178,8 @@ def conv1d(
     >>> ops.conv1d(Tensor([[[1.0, 2.0, 4.0]]]), Tensor([[[-1.0, 1.0]]])).tolist()
     [[[1.0, 2.0]]]
     """
-    shape_of("conv1d", "input", input, 3)
-    attrs = _attrs("conv1d", shape_of("conv1d", "weight", weight, 3), stride, pad_mode, padding, dilation, groups)
+    shape_of("conv1d", "input", input, 3, 3)
+    attrs = _attrs("conv1d", shape_of("conv1d", "weight", weight, 3, 3), stride, pad_mode, padding, dilation, groups)
     result = squeeze(apply(Conv2D, attrs, expand_dims(input, 2), expand_dims(weight, 2)), 2)
     return result if bias is None else bias_add(result, bias)
 
@@ -278,7 +278,7 @@ def conv_transpose2d(
     >>> ops.conv_transpose2d(Tensor([[[[1.0, 2.0]]]]), Tensor([[[[1.0, 10.0]]]]), stride=2).tolist()
     [[[[1.0, 10.0, 2.0, 20.0]]]]
     """
-    shapes = shape_of("conv_transpose2d", "input", input, 4), shape_of("conv_transpose2d", "weight", weight, 4)
+    shapes = shape_of("conv_transpose2d", "input", input, 4, 4), shape_of("conv_transpose2d", "weight", weight, 4, 4)
     attrs = _transposed_attrs(*shapes, stride, padding, output_padding, groups, dilation)
     result: Tensor = apply(Conv2DTranspose, attrs, input, weight)
     return result if bias is None else bias_add(result, bias)

@@ -10,17 +10,8 @@ from msops.compiler.tasks.sliding.windows import Grid, pooled_type
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType
 from msops.ops import checks
-from msops.ops.conv_ops.window import (
-    NO_PADS,
-    Sizes,
-    Window,
-    check_image,
-    numbers,
-    one_of,
-    pair,
-    remembered,
-    shape_of,
-)
+from msops.ops.arguments import shape_of
+from msops.ops.conv_ops.window import NO_PADS, Sizes, Window, check_image, numbers, one_of, pair, remembered
 from msops.ops.primitive import Primitive
 from msops.ops.shape_ops import expand_dims, squeeze
 

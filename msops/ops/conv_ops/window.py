@@ -12,7 +12,7 @@ from msops.compiler.tasks.sliding.geometry import Slide, Slides
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType
 from msops.ops import checks
-from msops.ops.recording import Operand
+from msops.ops.arguments import shape_of
 from msops.ops.shape_ops import transpose
 
 if TYPE_CHECKING:
@@ -131,17 +131,8 @@ def check_image(op: str, name: str, x: TensorType, kinds: str = "f") -> None:
         raise ValueError(complaint(op, name, "of rank 4", f"the shape {x.shape}"))
 
 
-def shape_of(op: str, name: str, x: Any, *ranks: int) -> Shape:
-    if not isinstance(x, Operand):
-        raise TypeError(complaint(op, name, "a Tensor", checks.describe(x)))
-    shape: Shape = x._source.type.shape
-    if len(shape) not in ranks:
-        raise ValueError(complaint(op, name, f"of rank {' or '.join(map(str, ranks))}", f"the shape {shape}"))
-    return shape
-
-
 def through_nchw(op: str, function: Callable[..., Tensor], *images: Tensor) -> Tensor:
     """Apply a function of NCHW images to NHWC ones. The transposes are views."""
     for x in images:
-        shape_of(op, "x", x, 4)
+        shape_of(op, "x", x, 4, 4)
     return transpose(function(*[transpose(x, (0, 3, 1, 2)) for x in images]), (0, 2, 3, 1))

@@ -10,7 +10,7 @@ from msops.compiler.tasks.access import Access, take
 from msops.compiler.tasks.scatter import Combine, put
 from msops.compiler.terms import Lowering, Term
 from msops.errors import complaint
-from msops.graph.types import Shape, TensorType, axis_order, dense_strides, result_type, tensor_type
+from msops.graph.types import Shape, TensorType, dense_like, result_type
 from msops.ops import checks
 from msops.ops.applying import apply_many
 from msops.ops.index_ops.patterns import Pattern, access_of
@@ -26,13 +26,6 @@ Gradients = Sequence["Tensor | None"]
 
 def _access(pattern: Pattern, x: TensorType, indices: Sequence[Term]) -> Access:
     return access_of(pattern, x, [index.type for index in indices])
-
-
-def in_order_of(x: TensorType, shape: Shape) -> TensorType:
-    """A dense type whose axes lie in memory as those of `x` do, if it has as many."""
-    return tensor_type(
-        x.dtype, shape, dense_strides(shape, axis_order(x.strides) if len(shape) == len(x.shape) else None)
-    )
 
 
 def _check_shape(access: Access, updates: TensorType) -> None:
@@ -51,7 +44,7 @@ class Take(Primitive):
         access = access_of(pattern, x, indices)
         if any([index.shape == access.shape for index in indices]):
             return result_type(x.dtype, access.shape, indices)
-        return in_order_of(x, access.shape)
+        return dense_like(x, access.shape)
 
     @staticmethod
     def lower(at: Lowering, x: Term, *indices: Term) -> Term:
@@ -78,7 +71,7 @@ class Spread(Primitive):
         checks.tensor(pattern[1], "updates", updates)
         if min(shape, default=0) < 0:
             raise ValueError(complaint(pattern[1], "shape", "free of negative sizes", shape))
-        result = in_order_of(updates, shape)
+        result = dense_like(updates, shape)
         _check_shape(access_of(pattern, result, indices), updates)
         return result
 

@@ -299,6 +299,10 @@ _SELU_SLOPE = 1.0507009873554805
 _SELU_DEPTH = _SELU_SLOPE * 1.6732632423543772
 
 
+def _selu_bend(x: Tensor) -> Tensor:
+    return select(x >= 0, 0, exp(x.minimum(0)) * _SELU_DEPTH)
+
+
 class SeLU(Truncating):
     """See `selu`."""
 
@@ -309,7 +313,7 @@ class SeLU(Truncating):
         Slope(
             f"{{g}} * where({{x}} >= 0, {_SELU_SLOPE}, {_SELU_DEPTH} * maths.exp_of_nonpositive({{x}}))",
             0.09,
-            x=lambda x: select(x >= 0, 0, exp(x.minimum(0)) * _SELU_DEPTH),
+            x=_selu_bend,
         ),
     )
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from msops.compiler.tasks.scatter import Combine
 from msops.errors import complaint
-from msops.ops import arguments, checks, slicing
+from msops.ops import arguments, checks
 from msops.ops.applying import apply_many
-from msops.ops.index_ops import fills, gathers, masks, scatters, updates
+from msops.ops.index_ops import fills, gathers, masks, scatters, slicing, updates
 from msops.ops.recording import Operand
 from msops.ops.tape import is_tracked
 from msops.ops.writes import apply_into

@@ -12,7 +12,7 @@ from msops.compiler.tasks.reductions import Positions
 from msops.compiler.terms import Alias, Term, copy, seen_as
 from msops.dtype import Type, int32, int64
 from msops.errors import complaint
-from msops.graph.types import Shape, TensorType, axis_order, dense_strides, strided_type, tensor_type
+from msops.graph.types import Shape, TensorType, dense_like, strided_type, tensor_type
 from msops.ops import arguments
 
 if TYPE_CHECKING:
@@ -79,11 +79,8 @@ def check_single(op: str, name: str, x: TensorType) -> None:
 
 
 def laid_out_like(op: str, x: TensorType, shape: Shape, dtype: Type | None = None) -> TensorType:
-    """A dense type with the axis order of `x`, if that has the rank. Images with their channels last so stay so."""
-    plain = new_type(op, dtype or x.dtype, shape)
-    if len(shape) != len(x.shape):
-        return plain
-    return tensor_type(plain.dtype, shape, dense_strides(shape, axis_order(x.strides)))
+    """The `new_type` in the axis order of `x`, so that images keep their channels last."""
+    return dense_like(x, new_type(op, x.dtype, shape).shape, dtype)
 
 
 def merged_copy(type: TensorType, x: Term, factors: Sequence[Sequence[tuple[int, int]]]) -> Term:

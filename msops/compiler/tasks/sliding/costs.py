@@ -112,11 +112,8 @@ def choose_method(problem: Problem) -> tuple[Method, float]:
 def choose_correlation(problem: Problem) -> tuple[Method, float, float]:
     """For the gradient of the weights: with its cycles in all, and the fewest that are worth a tile of their own."""
     dtype, whole, inputs, outputs = problem.dtype, problem.whole, problem.inputs, problem.outputs
-    width, vectors, read = (
-        panel_width(outputs, dtype),
-        pieces(outputs, register_width(dtype)),
-        pieces(inputs, register_width(dtype)),
-    )
+    width = panel_width(outputs, dtype)
+    vectors, read = pieces(outputs, register_width(dtype)), pieces(inputs, register_width(dtype))
     options = []
     for method in _methods(problem):
         if not method.is_winograd:
@@ -173,11 +170,8 @@ def _product(rows: int, depth: int, columns: int, dtype: Type) -> float:
 def _cycles(problem: Problem, method: Method, block: Block, threads: int) -> float:
     dtype, inputs, depth = problem.dtype, problem.inputs, method.depth
     groups, columns = max(block.channels // problem.outputs, 1), min(block.channels, problem.outputs)
-    vectors, passes, read = (
-        pieces(columns, register_width(dtype)),
-        pieces(inputs, depth),
-        pieces(inputs, register_width(dtype)),
-    )
+    passes = pieces(inputs, depth)
+    vectors, read = pieces(columns, register_width(dtype)), pieces(inputs, register_width(dtype))
     if method.is_winograd:
         squares = block.images * math.prod(problem.squares(block))
         work = 0.0 if method.is_fused else passes * POINTS * (_product(squares, depth, columns, dtype) + 40)

@@ -1,6 +1,6 @@
 """`x[index]` and `x[index] = value`, by NumPy's rules. Integers, slices, `None` and `...` give views.
 
-An index that holds arrays goes on to `index_ops/subscripts.py`.
+An index that holds arrays goes on to `subscripts.py`.
 """
 
 from __future__ import annotations
@@ -16,11 +16,11 @@ from msops.compiler.tasks.patch import Patch, patched
 from msops.compiler.tasks.scatter import Combine
 from msops.compiler.terms import Lowering, Term
 from msops.errors import IndexOutOfRangeError, complaint
-from msops.graph.types import Array, Shape, TensorType, result_type, type_of_array, type_of_layout
+from msops.graph.types import Array, Shape, TensorType, dense_like, result_type, type_of_array, type_of_layout
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many, apply_view
 from msops.ops.index_ops import subscripts
-from msops.ops.index_ops.base import Take, in_order_of
+from msops.ops.index_ops.base import Take
 from msops.ops.primitive import Guard, Primitive, ViewPrimitive
 from msops.ops.recording import Operand, flush, this_thread, wrap
 from msops.ops.shape_ops import stack, view_type
@@ -66,7 +66,7 @@ class Embedded(Primitive):
 
     @staticmethod
     def infer(attrs: tuple[Shape, tuple[Key, ...]], *parts: TensorType) -> TensorType:
-        return in_order_of(parts[0], attrs[0])
+        return dense_like(parts[0], attrs[0])
 
     @staticmethod
     def lower(at: Lowering, *parts: Term) -> Term:
