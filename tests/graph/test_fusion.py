@@ -11,6 +11,8 @@ from msops.kernels.loader import loaded_count
 from msops.ops.steps import trie
 from msops.runtime import buffers
 
+from ..ops.checks import as_tuple
+
 pytestmark = pytest.mark.level1
 
 
@@ -46,10 +48,6 @@ ONE_LOOP = {
 
 def inputs(rng, rows):
     return [Tensor(rng.uniform(0, 4, (rows, 512)).astype(np.float32)) for _ in range(2)]
-
-
-def as_tuple(results):
-    return results if isinstance(results, tuple) else (results,)
 
 
 @pytest.mark.parametrize("name", ONE_LOOP)

@@ -152,3 +152,8 @@ def replaced(items, position, item):
     items = list(items)
     items[position] = item
     return tuple(items)
+
+
+def channels_last(x):
+    """The same images, with their channels last in memory."""
+    return np.ascontiguousarray(x.transpose(0, 2, 3, 1)).transpose(0, 3, 1, 2)

@@ -8,7 +8,7 @@ import numpy as np
 from .arrays import ALL_DTYPES, random_array, random_index, replaced
 
 
-def _dims(rng, x):
+def dims(rng, x):
     """Yields (dim, length), last axis first, with a random sign. At high ranks most axes of length 1 are left out."""
     shape = x.shape or (1,)
     for axis in reversed(range(len(shape))):
@@ -17,7 +17,7 @@ def _dims(rng, x):
 
 
 def gather_d(rng, x):
-    for dim, length in _dims(rng, x):
+    for dim, length in dims(rng, x):
         yield x, dim, random_index(rng, x.shape, length)
         if x.ndim and length:
             smaller = [int(rng.integers(min(n, 1), n + 1)) for n in x.shape]
@@ -25,14 +25,14 @@ def gather_d(rng, x):
 
 
 def kth_value(rng, x):
-    for dim, length in _dims(rng, x):
+    for dim, length in dims(rng, x):
         if length:
             yield x, int(rng.integers(1, length + 1)), dim, bool(rng.integers(2))
             yield x, int(rng.choice([1, length])), dim, bool(rng.integers(2))
 
 
 def index_fill(rng, x):
-    for dim, length in _dims(rng, x):
+    for dim, length in dims(rng, x):
         yield x, dim, random_index(rng, min(length, 2), length), 7
         yield x, dim, random_index(rng, length, length), random_array(rng, (), x.dtype)
 

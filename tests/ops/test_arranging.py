@@ -8,17 +8,13 @@ from msops import Tensor, ops
 from msops.kernels import loader
 from msops.ops import operations as P
 
-from .arrays import LAYOUTS, random_array
+from .arrays import LAYOUTS, channels_last, random_array
 from .checks import Net, assert_same, run
-from .records.arranging import RECORDS
+from .records import ALL_RECORDS
 
-_REFERENCES = {record.name: record.numpy_reference for record in RECORDS}
+_REFERENCES = {record.name: record.numpy_reference for record in ALL_RECORDS}
 _pad = _REFERENCES["PadV3"]
 _WIDTHS = ["int8", "float16", "float32", "int64"]
-
-
-def _channels_last(x):
-    return np.ascontiguousarray(x.transpose(0, 2, 3, 1)).transpose(0, 3, 1, 2)
 
 
 def _gradient(function, x, weights):
@@ -50,7 +46,7 @@ def test_interleaving(dtype, rng):
 @pytest.mark.parametrize("mode_name", ["constant", "reflect", "edge", "circular"])
 @pytest.mark.parametrize("shape", [(1, 1, 300, 290), (3, 40, 9, 7), (2, 3, 70, 66), (1, 2, 7, 20000)], ids=str)
 def test_large_borders_and_their_gradients(shape, mode_name, rng):
-    for widths, layout in [((1, 1, 1, 1), np.asarray), ((5, -2, 0, 6), _channels_last), ((3, 4, 5, 0), np.asarray)]:
+    for widths, layout in [((1, 1, 1, 1), np.asarray), ((5, -2, 0, 6), channels_last), ((3, 4, 5, 0), np.asarray)]:
         x = layout(rng.standard_normal(shape))
         expected = _pad(x, widths, mode_name, None)
         assert_same(run(ops.pad, x, widths, mode_name), expected)
@@ -85,14 +81,14 @@ def test_results_larger_than_the_cache(rng):
     ],
 )  # fmt: skip
 def test_between_other_operators(function, reference, rng):
-    for layout in (np.asarray, _channels_last):
+    for layout in (np.asarray, channels_last):
         x = layout(rng.integers(0, 50, (2, 4, 5, 6)).astype(np.float64))
         assert_same(run(Net(function), x), reference(x))
 
 
 @pytest.mark.level0
 def test_channels_stay_last(rng):
-    x = Tensor.from_numpy(_channels_last(random_array(rng, (2, 8, 4, 6), "float32")))
+    x = Tensor.from_numpy(channels_last(random_array(rng, (2, 8, 4, 6), "float32")))
     mask = ops.ones((2, 1, 4, 6))
     for y in ops.cat([mask, x], 1), ops.pad(x, (1, 1)), x.roll(1, 2), x.repeat_interleave(2, 3), P.DepthToSpace(2)(x):
         assert y.permute(0, 2, 3, 1).is_contiguous()

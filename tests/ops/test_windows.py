@@ -10,6 +10,7 @@ from msops import Tensor, nn, ops
 from msops.kernels import loader
 
 from . import window_references as ref
+from .arrays import channels_last
 from .checks import assert_same, run
 from .records.base import Scaled
 from .test_guard_pages import guarded
@@ -36,10 +37,6 @@ LAYERS = {
 }
 
 
-def _channels_last(x):
-    return np.ascontiguousarray(x.transpose(0, 2, 3, 1)).transpose(0, 3, 1, 2)
-
-
 def _layer(layer, rng):
     """A function that gives the result and both gradients, its arguments, and what it should give."""
     shape, outputs, taps, *settings = layer
@@ -64,7 +61,7 @@ def test_convolution_has_the_same_bits_in_any_layout_on_any_threads(name, rng):
     assert_same(first, expected, Scaled(60))
     for threads in (1, 3, 16):
         ms.set_context(runtime_num_threads=threads)
-        assert_same(run(function, _channels_last(x), weight, _channels_last(grad)), first)
+        assert_same(run(function, channels_last(x), weight, channels_last(grad)), first)
 
 
 @pytest.mark.level1
@@ -73,7 +70,7 @@ def test_convolution_has_the_same_bits_in_any_layout_on_any_threads(name, rng):
 def test_convolution_stays_inside_its_operands(name, rng):
     function, arrays, expected = _layer(LAYERS[name], rng)
     for edge in ("start", "end"):
-        for x, weight, grad in (arrays, (_channels_last(arrays[0]), arrays[1], _channels_last(arrays[2]))):
+        for x, weight, grad in (arrays, (channels_last(arrays[0]), arrays[1], channels_last(arrays[2]))):
             assert_same(run(function, *[guarded(array, edge) for array in (x, weight, grad)]), expected, Scaled(60))
 
 
@@ -82,7 +79,7 @@ def test_convolution_stays_inside_its_operands(name, rng):
 def test_pooling_of_any_number_of_channels(channels, rng):
     x = rng.standard_normal((3, channels, 23, 41), np.float32)
     axes = ref.sliding(x.shape[2:], (3, 3), (2, 2), (1, 1, 1, 1))
-    for each in (x, _channels_last(x)):
+    for each in (x, channels_last(x)):
         each = guarded(each, "end") if sys.platform == "linux" else each
         assert_same(run(lambda x: ops.max_pool2d(x, 3, 2, 1, return_indices=True), each), ref.maxima(x, axes))
         assert_same(run(lambda x: ops.max_pool2d(x, 3, 2, 1), each), ref.maxima(x, axes)[0])
@@ -117,7 +114,7 @@ def test_views_of_pending_operands(view, rng):
         return ops.conv2d(y, weight), ops.conv2d(y, weight[..., :1, :1]), ops.max_pool2d(y, 2)
 
     x, weight = (rng.standard_normal(shape, np.float32) for shape in [(2, 48, 30, 22), (32, 48, 3, 3)])
-    assert_same(run(ms.jit(function), _channels_last(x), weight), run(function, x, weight))
+    assert_same(run(ms.jit(function), channels_last(x), weight), run(function, x, weight))
 
 
 @pytest.mark.level1

@@ -1,4 +1,4 @@
-"""Records of the operators that cut, join, repeat, pad or reorder."""
+"""Records of the operators that cut, join, repeat or reorder."""
 
 import numpy as np
 from numpy.exceptions import AxisError
@@ -7,33 +7,17 @@ from msops import ops
 from msops.ops import operations as P
 
 from .. import samples
-from ..arrays import ALL_DTYPES, random_array
-from .base import BAD_INDEX, Bad, Record, configured, function_only, matrix, method
+from ..arrays import random_array
+from .base import BAD_INDEX, X_NONE, Bad, configured, function_only, light, matrix, method
 
-X_NONE = Bad("x_none", {"x": None}, TypeError)
 _BAD_AXES = (Bad("past_end", {"axis": 2}, AxisError, (2,)), Bad("float_axis", {"axis": 1.0}, TypeError))
-_MAX_PADDED = 3  # axes in one sample
-
-
-def light(primitive, spellings, reference, samples, example, *bad_inputs, **options):
-    """The record of an operator that takes every dtype and has no kernels of its own."""
-    return Record(
-        primitive=primitive,
-        spellings=spellings,
-        numpy_reference=reference,
-        samples=samples,
-        example={"x": matrix("float32"), **example},
-        bad_inputs=bad_inputs,
-        thorough=False,
-        **{"dtypes": ALL_DTYPES, **options},
-    )
 
 
 # Samples
 
 
 def _axes(rng, x):
-    return samples._dims(rng, x) if x.ndim else ()
+    return samples.dims(rng, x) if x.ndim else ()
 
 
 def _with_axis(*arguments_for):
@@ -76,33 +60,6 @@ def _shifts(rng, x):
         yield x, 4, None
 
 
-def _pairs(rng, x, most):
-    """Widths for each axis. `most` gives their limit from the axis's length."""
-    padded = [axis >= x.ndim - _MAX_PADDED and n > 0 for axis, n in enumerate(x.shape)]
-    return tuple(tuple(rng.integers(0, most(n) * p + 1, 2).tolist()) for n, p in zip(x.shape, padded, strict=True))
-
-
-def _zero_borders(rng, x):
-    if x.ndim:
-        yield x, _pairs(rng, x, lambda n: 3)
-        yield x, ((1, 2), *[(0, 0)] * (x.ndim - 1))
-
-
-def _mirrors(rng, x):
-    if x.ndim:
-        yield x, np.array(_pairs(rng, x, lambda n: n - 1)), "REFLECT"
-        yield x, np.array(_pairs(rng, x, lambda n: n)), "SYMMETRIC"
-
-
-def _borders(rng, x):
-    for mode in ("constant", "reflect", "edge", "circular") if x.ndim else ():
-        widths = sum(_pairs(rng, x, lambda n: n - 1)[::-1][:2], ())
-        value = np.array(1, x.dtype) if mode == "constant" else None
-        yield x, widths, mode, value
-        if x.shape[-1] > 2:
-            yield x, (-1, 1, *widths[2:]), mode, value
-
-
 def _diagonals(rng, x):
     return [(x, offset) for offset in (0, 1, -2, 100)] if x.ndim > 1 else []
 
@@ -136,17 +93,6 @@ def _vectors(rng, x):
 def _split(x, how, axis):
     stops = np.cumsum(how)[:-1] if isinstance(how, list) else range(how, x.shape[axis], how)
     return tuple(np.split(x, list(stops), axis))
-
-
-def _pad(x, widths, mode, value):
-    pairs = np.array([*widths, *[0] * (2 * x.ndim - len(widths))]).reshape(-1, 2)[::-1]
-
-    def cropped(array):
-        return array[tuple(slice(max(-a, 0), n + min(b, 0)) for (a, b), n in zip(pairs, array.shape, strict=True))]
-
-    if mode == "circular":
-        return np.pad(cropped(x), pairs.clip(0), "wrap")
-    return cropped(np.pad(x, pairs.clip(0), mode, **({} if value is None else {"constant_values": value})))
 
 
 def _reverse_sequence(x, lengths, seq_dim, batch_dim):
@@ -398,43 +344,6 @@ RECORDS = (
     _block_move(ops.pixel_shuffle, _pixel_shuffle, _images(0, 2, 0, 0)),
     _block_move(ops.pixel_unshuffle, _pixel_unshuffle, _images(0, 0, 1, 1)),
     _block_move(P.SpaceToDepth, _space_to_depth, _images(0, 0, 1, 1)),
-    light(
-        configured(P.Pad, lambda cls, x, paddings: cls(paddings)(x)),
-        {},
-        np.pad,
-        _zero_borders,
-        {"paddings": ((1, 0), (2, 3))},
-        X_NONE,
-        Bad("too_few", {"paddings": ((1, 0),)}, ValueError),
-        Bad("negative", {"paddings": ((1, 0), (2, -3))}, ValueError, (-3,)),
-        Bad("no_pairs", {"paddings": (1, 0)}, ValueError),
-        Bad("float", {"paddings": ((1.0, 0), (2, 3))}, TypeError),
-    ),
-    light(
-        configured(P.MirrorPad, lambda cls, x, paddings, mode: cls(mode)(x, paddings)),
-        {},
-        lambda x, paddings, mode: np.pad(x, paddings, mode.lower()),
-        _mirrors,
-        {"paddings": np.array([[1, 0], [2, 3]]), "mode": "REFLECT"},
-        X_NONE,
-        Bad("too_wide", {"paddings": np.array([[1, 0], [2, 4]])}, ValueError, (4,)),
-        Bad("mode", {"mode": "EDGE"}, ValueError, ("EDGE",)),
-    ),
-    light(
-        configured(P.PadV3, lambda cls, x, widths, mode, value: cls(mode)(x, widths, value)),
-        {"function": ops.pad},
-        _pad,
-        _borders,
-        {"widths": (1, 2, 0, 1), "mode": "reflect", "value": None},
-        X_NONE,
-        Bad("odd", {"widths": (1, 2, 0)}, ValueError),
-        Bad("too_many", {"widths": (1,) * 6}, ValueError),
-        Bad("too_wide", {"widths": (17, 0)}, ValueError, (17,)),
-        Bad("nothing_left", {"widths": (-17, 20), "mode": "constant"}, ValueError, (-17,)),
-        Bad("many_values", {"mode": "constant", "value": np.zeros(2, np.float32)}, ValueError),
-        Bad("mode", {"mode": "mean"}, ValueError, ("mean",)),
-        constants=(3,),
-    ),
     _triangle(P.Tril, "tril"),
     _triangle(P.Triu, "triu"),
     light(

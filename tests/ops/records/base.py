@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import random_array
+from ..arrays import ALL_DTYPES, random_array
 
 BAD_INDEX = (IndexError, RuntimeError)  # the error must be both
 
@@ -19,6 +19,9 @@ class Bad:
     changes: dict
     error: type | tuple[type, ...]
     fragments: tuple = ()  # the offending values, which the message must show
+
+
+X_NONE = Bad("x_none", {"x": None}, TypeError)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,3 +87,17 @@ def method(name):
 
 def matrix(dtype):
     return np.arange(12).reshape(3, 4).astype(dtype)
+
+
+def light(primitive, spellings, reference, samples, example, *bad_inputs, **options):
+    """The record of an operator that takes every dtype and has no kernels of its own."""
+    return Record(
+        primitive=primitive,
+        spellings=spellings,
+        numpy_reference=reference,
+        samples=samples,
+        example={"x": matrix("float32"), **example},
+        bad_inputs=bad_inputs,
+        thorough=False,
+        **{"dtypes": ALL_DTYPES, **options},
+    )

@@ -9,8 +9,7 @@ from msops.ops import operations as P
 
 from .. import samples
 from ..arrays import ALL_DTYPES, random_array
-from .arranging import X_NONE, light
-from .base import Bad, configured, function_only, method
+from .base import X_NONE, Bad, configured, function_only, light, method
 
 _INTEGERS = tuple(dtype for dtype in ALL_DTYPES if np.dtype(dtype).kind in "iu")
 _BAD_SHAPES = (Bad("negative", {"shape": (2, -3)}, ValueError, (-3,)), Bad("float", {"shape": (2.0, 3)}, TypeError))

@@ -18,7 +18,7 @@ from msops.ops import operations as P
 from .. import rounding
 from ..arrays import ALL_DTYPES, FLOATS, INTEGERS
 from ..references import _wrapped, positions
-from ..samples import _dims
+from ..samples import dims
 from .base import Bad, Record, configured, matrix, method
 
 BAD_AXES = (
@@ -74,7 +74,7 @@ def quarters(x):
 def axis_sets(prepare, allow_empty):
     def samples(rng, x):
         x = prepare(x)
-        axes = [axis for axis, length in _dims(rng, x) if x.ndim and (length or allow_empty)]
+        axes = [axis for axis, length in dims(rng, x) if x.ndim and (length or allow_empty)]
         for axis in [*axes, *([tuple(axes[::2])] if len(axes) > 2 else [])]:
             yield x, axis, bool(rng.integers(2))
         if x.size or allow_empty:
@@ -84,7 +84,7 @@ def axis_sets(prepare, allow_empty):
 
 
 def single_axes(prepare):
-    return lambda rng, x: ((prepare(x), axis) for axis, length in _dims(rng, x) if length)
+    return lambda rng, x: ((prepare(x), axis) for axis, length in dims(rng, x) if length)
 
 
 # References
@@ -227,7 +227,7 @@ def _with_value(primitive, pick):
         },
         dtypes=ALL_DTYPES,
         numpy_reference=reference,
-        samples=lambda rng, x: ((x, axis, bool(rng.integers(2))) for axis, length in _dims(rng, x) if length),
+        samples=lambda rng, x: ((x, axis, bool(rng.integers(2))) for axis, length in dims(rng, x) if length),
         example={"x": matrix("float32"), "axis": 1, "keepdims": False},
         bad_inputs=(*BAD_AXES, _EMPTY_AXIS),
         thorough=pick is max,

@@ -6,13 +6,13 @@ from msops import ops
 from msops.ops import operations as P
 
 from ..arrays import FLOATS, INTEGERS
-from ..samples import _dims
+from ..samples import dims
 from .base import Record, configured, matrix, method
 from .reductions import BAD_AXES, powers_of_two, small_integers
 
 
 def _flagged(prepare):
-    return lambda rng, x: ((prepare(x), axis, *map(bool, rng.integers(2, size=2))) for axis, _ in _dims(rng, x))
+    return lambda rng, x: ((prepare(x), axis, *map(bool, rng.integers(2, size=2))) for axis, _ in dims(rng, x))
 
 
 def _running(function, start):
@@ -58,7 +58,7 @@ def _extreme(primitive, name, function, index):
         spellings={"function": getattr(ops, name), "method": method(name)},
         dtypes=INTEGERS + FLOATS,
         numpy_reference=reference,
-        samples=lambda rng, x: ((x, axis) for axis, _ in _dims(rng, x)),
+        samples=lambda rng, x: ((x, axis) for axis, _ in dims(rng, x)),
         example={"x": matrix("float32") % 5, "axis": 1},
         bad_inputs=BAD_AXES,
         max_ulp=0,

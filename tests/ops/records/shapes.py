@@ -36,7 +36,7 @@ def _new_axes(rng, x):
 
 def _unit_axes(rng, x):
     yield x, ()
-    yield from ((x, (axis,)) for axis, length in samples._dims(rng, x) if x.ndim and length == 1)
+    yield from ((x, (axis,)) for axis, length in samples.dims(rng, x) if x.ndim and length == 1)
 
 
 def _larger_shapes(rng, x):
@@ -52,7 +52,7 @@ def _windows(rng, x):
 
 
 def _second_parts(rng, x):
-    for axis, _ in samples._dims(rng, x) if x.ndim else ():
+    for axis, _ in samples.dims(rng, x) if x.ndim else ():
         yield x, random_array(rng, replaced(x.shape, axis, int(rng.integers(3))), x.dtype), axis
 
 

@@ -7,7 +7,7 @@ from msops import ops
 from msops.ops import operations as P
 
 from ..arrays import ALL_DTYPES, FLOATS, INTEGERS, random_array
-from ..samples import _dims
+from ..samples import dims
 from .base import Bad, Record, configured, function_only, matrix, method
 from .reductions import BAD_AXES, along, as_matrix
 
@@ -40,7 +40,7 @@ def _sorted_by_python(x, axis, descending):
 
 
 def _counts(rng, x):
-    for axis, length in _dims(rng, x):
+    for axis, length in dims(rng, x):
         for k in {min(length, 3), int(rng.integers(min(length, 1), length + 1))}:
             yield x, k, axis, bool(rng.integers(2))
 
@@ -61,7 +61,7 @@ def _medians(primitive, name, ignore_nan):
         spellings={"function": getattr(ops, name), "method": method(name)},
         dtypes=INTEGERS + FLOATS,
         numpy_reference=lambda *args: _median(*args, ignore_nan),
-        samples=lambda rng, x: ((x, axis, bool(rng.integers(2))) for axis, length in _dims(rng, x) if length),
+        samples=lambda rng, x: ((x, axis, bool(rng.integers(2))) for axis, length in dims(rng, x) if length),
         example={"x": _MATRIX, "axis": 1, "keepdims": False},
         bad_inputs=(*BAD_AXES[:3], Bad("x_axis_empty", {"x": np.zeros((3, 0), np.float32)}, ValueError)),
         thorough=False,
@@ -134,7 +134,7 @@ RECORDS = (
         dtypes=ALL_DTYPES,
         numpy_reference=first_in_order,
         loop_reference=_sorted_by_python,
-        samples=lambda rng, x: ((x, axis, bool(rng.integers(2))) for axis, _ in _dims(rng, x)),
+        samples=lambda rng, x: ((x, axis, bool(rng.integers(2))) for axis, _ in dims(rng, x)),
         example={"x": _MATRIX, "axis": 1, "descending": False},
         bad_inputs=(*BAD_AXES, Bad("descending_int", {"descending": 1}, TypeError)),
     ),
