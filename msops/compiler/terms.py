@@ -271,3 +271,8 @@ def in_order(outputs: Sequence[Term]) -> list[Term]:
         if len(stack) == top:
             done[stack.pop()] = None
     return list(done)
+
+
+def results_of(at: Lowering, terms: Sequence[Term]) -> tuple[Term, ...]:
+    """The terms in the shapes of the results, which may lack axes of length 1."""
+    return tuple([seen_as(value.type, term) for value, term in zip(at.node.results, terms, strict=True)])

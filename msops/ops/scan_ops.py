@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from msops.compiler.tasks.scan import Kind, Scan
-from msops.compiler.terms import Lowering, Term, at_least_1d, seen_as
+from msops.compiler.terms import Lowering, Term, at_least_1d, results_of, seen_as
 from msops.dtype import Type, float64, int32, int64, pytype_to_dtype
 from msops.graph.types import TensorType, result_type
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
 from msops.ops.primitive import Primitive
-from msops.ops.sort_ops.base import ValuesAndIndices, added_at, check_index_fits, results_of, with_indices
+from msops.ops.sort_ops.base import ValuesAndIndices, added_at, check_index_fits, with_indices
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:

@@ -82,7 +82,7 @@ def index_fill_numpy(x, dim, index, value):
     return out.reshape(x.shape)
 
 
-def _wrapped(value, dtype):
+def wrapped(value, dtype):
     """The Python integer that `value` becomes in the two's complement `dtype`."""
     low = np.iinfo(dtype).min
     return (value - low) % 2 ** (8 * dtype.itemsize) + low
@@ -96,7 +96,7 @@ def _bitwise_operands(x, y):
     def convert(arg):
         if isinstance(arg, np.ndarray) or dtype.kind == "b":
             return np.asarray(arg, dtype)
-        return np.array(_wrapped(int(arg), dtype), dtype)
+        return np.array(wrapped(int(arg), dtype), dtype)
 
     return convert(x), convert(y)
 
@@ -147,7 +147,7 @@ def cast_loop(x, dtype):
     with np.errstate(all="ignore"):
         for at in positions(x.shape):
             # Floats are assigned as arrays: an int64 that passed through a Python float would round twice.
-            out[at] = _wrapped(int(x[at]), dtype) if dtype.kind in "iu" else x[(*at, ...)].astype(dtype)
+            out[at] = wrapped(int(x[at]), dtype) if dtype.kind in "iu" else x[(*at, ...)].astype(dtype)
     return out
 
 

@@ -22,9 +22,9 @@ from msops.ops.conv_ops.pooling import (
     Pool,
     covers_all,
     even,
+    infer_pooled,
     padded_window,
     pixels_of_windows,
-    result_type,
     windows_of_pixels,
     with_batch,
 )
@@ -68,7 +68,7 @@ class _Means(Primitive):
 
     @classmethod
     def infer(cls, attrs: tuple[Layout, int], x: TensorType) -> TensorType:
-        return result_type(cls.name, attrs[0], x, "f")
+        return infer_pooled(cls.name, attrs[0], x, "f")
 
     @classmethod
     def lower(cls, at: Lowering, x: Term) -> Term:

@@ -23,9 +23,9 @@ from msops.ops.conv_ops.pooling import (
     Pool,
     covers_all,
     even,
+    infer_pooled,
     padded_window,
     pixels_of_windows,
-    result_type,
     windows_of_pixels,
     with_batch,
 )
@@ -52,7 +52,7 @@ class _Maxima(Primitive):
     @classmethod
     def infer(cls, attrs: tuple[Layout, Type | None], x: TensorType) -> TensorType | tuple[TensorType, ...]:
         layout, index = attrs
-        values = result_type(cls.name, layout, x, "iuf")
+        values = infer_pooled(cls.name, layout, x, "iuf")
         return (
             (values, pooled_type(int64 if x.shape[2] * x.shape[3] >> 31 else index, values.shape)) if index else values
         )

@@ -50,7 +50,7 @@ def covers_all(grid: Grid, sizes: Shape) -> bool:
     return [axis.count.tolist() for axis in grid if len(axis.count) == 1] == [[size] for size in sizes]
 
 
-def result_type(op: str, layout: Layout, x: TensorType, kinds: str) -> TensorType:
+def infer_pooled(op: str, layout: Layout, x: TensorType, kinds: str) -> TensorType:
     check_image(op, "x", x, kinds)
     if 0 in x.shape[2:]:
         raise ValueError(complaint(op, "x", "at least one pixel high and wide", f"the shape {x.shape}"))

@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from msops.compiler.tasks.layer_norm import LayerNormGradients
-from msops.compiler.terms import Constant, Lowering, Term, at_least_1d, compute, copy, seen_as
+from msops.compiler.terms import Constant, Lowering, Term, at_least_1d, compute, copy, results_of, seen_as
 from msops.dtype import float32, float64
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, reduced_type, result_type, tensor_type
@@ -17,7 +17,6 @@ from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand
 from msops.ops.reduce_ops.base import as_float, densely, float_for, per_element, per_total, total
 from msops.ops.reduce_ops.moments import mean_and_squares, var
-from msops.ops.sort_ops.base import results_of
 from msops.ops.tape import Call, is_tracked
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import numbers
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from msops.compiler.tasks.extremes import first_extreme
-from msops.compiler.terms import Lowering, Term, seen_as
+from msops.compiler.terms import Lowering, Term, results_of, seen_as
 from msops.dtype import Type, bool_, int32, int64, pytype_to_dtype
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, reduced_type, tensor_type
@@ -15,7 +15,7 @@ from msops.ops.applying import apply, apply_many
 from msops.ops.arguments import type_of
 from msops.ops.recording import Operand
 from msops.ops.reduce_ops.base import Attrs, Reduction, apply_reduction, as_float, densely, extreme
-from msops.ops.sort_ops.base import ValuesAndIndices, added_at, check_index_fits, results_of, with_indices, zero_index
+from msops.ops.sort_ops.base import ValuesAndIndices, added_at, check_index_fits, with_indices, zero_index
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:

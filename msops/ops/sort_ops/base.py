@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from msops.compiler.terms import Lowering, Term, seen_as
 from msops.dtype import Type, int64, integer_range
 from msops.errors import complaint
 from msops.graph.types import TensorType, tensor_type
@@ -38,11 +36,6 @@ def with_indices(values: TensorType, index: Type) -> tuple[TensorType, TensorTyp
 def check_index_fits(op: str, n: int, index: Type) -> None:
     if n > integer_range(index)[1] + 1:
         raise ValueError(complaint(op, "x", f"short enough for indices of {index}", f"an axis of {n}"))
-
-
-def results_of(at: Lowering, terms: Sequence[Term]) -> tuple[Term, ...]:
-    """The terms in the shapes of the results, which may lack axes of length 1."""
-    return tuple([seen_as(value.type, term) for value, term in zip(at.node.results, terms, strict=True)])
 
 
 def added_at(x: Tensor, axis: int, indices: Tensor, grad: Tensor) -> Tensor:

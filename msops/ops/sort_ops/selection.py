@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msops.compiler.tasks.extremes import first_extreme
 from msops.compiler.tasks.kth import kth
-from msops.compiler.terms import Constant, Lowering, Map, Term, at_least_1d
+from msops.compiler.terms import Constant, Lowering, Map, Term, at_least_1d, results_of
 from msops.dtype import float64, int64
 from msops.errors import complaint
 from msops.graph.types import TensorType, reduced_type
@@ -14,7 +14,7 @@ from msops.kernels import source
 from msops.ops import checks
 from msops.ops.applying import apply_many
 from msops.ops.primitive import Guard, Primitive
-from msops.ops.sort_ops.base import ValuesAndIndices, added_at, results_of, with_indices, zero_index
+from msops.ops.sort_ops.base import ValuesAndIndices, added_at, with_indices, zero_index
 from msops.ops.sort_ops.sorting import sort
 from msops.ops.tape import Call
 from msops.ops.writes import apply_into

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from msops.compiler.tasks.extremes import first_extreme
 from msops.compiler.tasks.sort import first_in_order, sorted_type
-from msops.compiler.terms import Lowering, Term, at_least_1d
+from msops.compiler.terms import Lowering, Term, at_least_1d, results_of
 from msops.dtype import int32
 from msops.errors import complaint
 from msops.graph.types import TensorType
@@ -15,7 +15,7 @@ from msops.ops.applying import apply_many
 from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand
 from msops.ops.shape_ops.ranges import arange
-from msops.ops.sort_ops.base import ValuesAndIndices, added_at, check_index_fits, results_of, with_indices
+from msops.ops.sort_ops.base import ValuesAndIndices, added_at, check_index_fits, with_indices
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:

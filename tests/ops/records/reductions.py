@@ -17,7 +17,7 @@ from msops.ops import operations as P
 
 from .. import rounding
 from ..arrays import ALL_DTYPES, FLOATS, INTEGERS
-from ..references import _wrapped, positions
+from ..references import positions, wrapped
 from ..samples import dims
 from .base import Bad, Record, configured, matrix, method
 
@@ -116,7 +116,7 @@ def _loop(combine, dtype=None):
         out = np.empty(shape, dtype or x.dtype.name)
         with np.errstate(over="ignore"):
             for at, group in groups.items():
-                out[at] = _wrapped(int(combine(group)), out.dtype) if out.dtype.kind in "iu" else combine(group)
+                out[at] = wrapped(int(combine(group)), out.dtype) if out.dtype.kind in "iu" else combine(group)
         return out if keepdims else out.squeeze(axes)
 
     return reference
