@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 Array: TypeAlias = "np.ndarray[Any, np.dtype[Any]]"
-Layout = Literal["contiguous", "transposed", "stepped", "reversed", "sliced"]
+Layout = Literal["contiguous", "transposed", "stepped", "reversed", "sliced", "channels-last"]
 Data = Literal["random", "sorted", "constant", "few-valued"]
 
 CACHE_LINE = 64
@@ -46,6 +46,8 @@ class Input:
     def base_shape(self) -> tuple[int, ...]:
         if self.layout == "transposed":
             return self.shape[::-1]
+        if self.layout == "channels-last":
+            return (self.shape[0], *self.shape[2:], self.shape[1])
         shape = list(self.shape)
         if self.layout == "stepped":
             shape[self.layout_axis] *= 2
@@ -59,6 +61,8 @@ class Input:
             return base
         if self.layout == "transposed":
             return base.T
+        if self.layout == "channels-last":
+            return base.transpose(0, base.ndim - 1, *range(1, base.ndim - 1))
         cuts = {"stepped": slice(None, None, 2), "reversed": slice(None, None, -1), "sliced": slice(_MARGIN, -_MARGIN)}
         return base[(slice(None),) * self.layout_axis + (cuts[self.layout],)]
 
@@ -90,7 +94,8 @@ class Input:
         words = [self.dtype] if self.dtype != usual_dtype else []
         words.append("x".join(map(str, self.shape)))
         if self.layout != "contiguous":
-            words.append(self.layout if self.layout == "transposed" else f"{self.layout}[{self.layout_axis}]")
+            has_axis = self.layout not in ("transposed", "channels-last")
+            words.append(f"{self.layout}[{self.layout_axis}]" if has_axis else self.layout)
         if self.data != "random":
             words.append(self.data)
         return " ".join(words)

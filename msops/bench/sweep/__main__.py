@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
+from random import Random
 from statistics import geometric_mean, median
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ from ..process import Failed, Process
 from ..report import table
 from ..suites import SMALL
 from . import entries
+from .draws import vary
 from .entry import Entry, Inputs
 from .worker import BACKWARD
 
@@ -43,12 +45,26 @@ class Timing(NamedTuple):
         return self.theirs / self.ours
 
 
-def all_cases() -> Iterator[tuple[str, str, Entry, Inputs]]:
+Case = tuple[str, str, Entry, Inputs]  # the family and the name come first
+
+
+def _case(family: str, entry: Entry, inputs: Inputs) -> Case:
+    shapes = ", ".join([f"{name} {recipe.describe() or '0-d'}" for name, recipe in inputs.items()])
+    return family, f"{entry.ours[0]}: {shapes}".removesuffix(": "), entry, inputs
+
+
+def all_cases() -> Iterator[Case]:
     for module in pkgutil.iter_modules(entries.__path__):
         for entry in getattr(import_module(f"{entries.__name__}.{module.name}"), "ENTRIES", ()):
             for inputs in entry.cases:
-                shapes = ", ".join([f"{name} {recipe.describe() or '0-d'}" for name, recipe in inputs.items()])
-                yield module.name, f"{entry.ours[0]}: {shapes}".removesuffix(": "), entry, inputs
+                yield _case(module.name, entry, inputs)
+
+
+def random_cases(count: int, seed: int) -> Iterator[Case]:
+    """Variations of the large cases, through each entry's first spelling."""
+    rng, large = Random(seed), [case for case in all_cases() if not _is_small(*case[2:])]
+    for family, _, entry, inputs in rng.choices(large, k=count):
+        yield _case(family, entry._replace(ours=entry.ours[:1]), vary(inputs, rng))
 
 
 def _is_small(entry: Entry, inputs: Inputs) -> bool:
@@ -70,7 +86,7 @@ def measure(
     peers = [peer for peer in ("torch", "numpy") if getattr(entry, peer) and peer in processes]
     peers = peers[:1] if is_small else peers
     skipped = () if is_small else (TORCH_MODULE, PYNATIVE_CELL)
-    samples = {library: processes[library].ask("prepare", entry, inputs, skipped) for library in ("msops", *peers)}
+    samples = {library: processes[library].ask("prepare", entry, inputs, skipped) for library in (*peers, "msops")}
     times: dict[tuple[str, str], list[float]] = defaultdict(list)
     for _ in range(rounds):
         for library in samples:
@@ -132,8 +148,11 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument("--rounds", type=int, default=3, choices=range(1, 100), metavar="N", help="default: 3")
     parser.add_argument("--worst", type=int, default=40, metavar="N", help="cases to list (default: 40)")
     parser.add_argument("--json", type=Path, metavar="PATH", help="save all timings")
+    parser.add_argument("--random", type=int, metavar="N", help="draw N cases with other sizes, dtypes and layouts")
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="of the draws (default: 0)")
     options = parser.parse_args(argv)
-    cases = [case for case in all_cases() if options.only.search(case[0]) or options.only.search(case[1])]
+    cases = [*(random_cases(options.random, options.seed) if options.random else all_cases())]
+    cases = [case for case in cases if options.only.search(case[0]) or options.only.search(case[1])]
     cases = [case for case in cases if options.size in (None, "small" if _is_small(*case[2:]) else "large")]
     if not cases:
         parser.error(f"no case matches {options.only.pattern!r}")
@@ -152,9 +171,10 @@ def main(argv: list[str] | None = None) -> int:
             try:
                 timings += measure(processes, *case, options.rounds)
             except (Failed, ValueError) as failure:
-                failures += 1
+                is_refused = bool(options.random) and isinstance(failure, Failed)  # a draw need not be a valid call
+                failures += not is_refused
                 progress()
-                print(f"FAILED {case[1]}: {failure}", flush=True)
+                print(f"{'Refused' if is_refused else 'FAILED'} {case[1]}: {failure}", flush=True)
     progress()
     print("\n" + report(timings, options.worst))
     if options.json:
