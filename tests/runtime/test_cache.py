@@ -89,8 +89,9 @@ def test_a_kernel_that_needs_numbas_own_symbols_is_refused():
         loader.load(loader.Kernel("basics", "f", None, source))
 
 
-def test_ctrl_c_waits_for_the_compiler():
-    steps = []
+def test_ctrl_c_waits_for_the_compiler(request):
+    steps, before = [], signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
 
     def compile_while_interrupted():
         with exclusive.compiling():

@@ -114,13 +114,14 @@ def test_ctrl_c_at_any_time(tmp_path):
             ops.assign(w, w * 1.0)
             return slope.max()
 
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
         signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
         random.seed(0)
         x, interrupted = Tensor(np.full(200_000, 3, np.float32)), 0
         for turn in range(400):
             try:
                 signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-6, 0.05 if turn < 12 else 1e-3))
-                deadline = time.monotonic() + 2  # Python drops an exception that it raises inside a finaliser
+                deadline = time.monotonic() + 1  # Python drops an exception that it raises inside a finaliser
                 while time.monotonic() < deadline:
                     step(x)
             except KeyboardInterrupt:
