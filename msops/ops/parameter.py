@@ -87,7 +87,7 @@ class Parameter(Tensor):
     def requires_grad_(self, requires_grad: bool = True) -> None:
         self.requires_grad = requires_grad
 
-    def init_data(self, layout: Any = None, set_sliced: bool = False) -> Parameter:
+    def init_data(self, layout: Any = None, set_sliced: bool = False) -> Parameter:  # type: ignore[override]
         """The Parameter itself, since it has its values from the start."""
         return self
 

@@ -77,7 +77,7 @@ class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods,
         self._source, self._array = conversion.copied(input_data, dtype)
         self._recording = None
 
-    def init_data(self) -> Self:
+    def init_data(self, slice_index: Any = None, shape: Any = None, opt_shard_group: Any = None) -> Self:
         """The Tensor itself, which has its data from the start."""
         return self
 
@@ -356,10 +356,15 @@ def _restore(cls: type[Tensor], array: Array) -> Tensor:
 
 
 def tensor(
-    input_data: Any = None, dtype: Any = None, shape: Any = None, init: Any = None, const_arg: bool = False
+    input_data: Any = None,
+    dtype: Any = None,
+    shape: Any = None,
+    init: Any = None,
+    const_arg: bool = False,
+    device: str | None = None,
 ) -> Tensor:
     """See `Tensor`."""
-    return Tensor(input_data, dtype, shape, init)
+    return Tensor(input_data, dtype, shape, init, const_arg, device)
 
 
 class Symbol:

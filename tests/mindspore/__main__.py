@@ -1,4 +1,4 @@
-"""Prints each difference. One is explained if docs/differences.md names its operator; any other fails the run."""
+"""Prints each difference. One that is not both in `known.py` and in docs/differences.md fails the run."""
 
 import argparse
 import re
@@ -13,7 +13,7 @@ import msops
 from ..ops.checks import describe
 from ..ops.records import ALL_RECORDS
 from ..processes import ROOT
-from . import jobs, remote
+from . import jobs, known, remote
 from .outcomes import outcome
 
 TOLERANCES = {"float16": 5e-3, "float32": 1e-4, "float64": 1e-6}
@@ -47,7 +47,7 @@ def _of_signatures(ours, theirs):
 
 
 def _plain(default):
-    return default.removesuffix(".0")
+    return default.removesuffix(".0").replace("[]", "()")
 
 
 def _difference(job, ours, theirs):
@@ -68,8 +68,7 @@ def main():
     named = [(r.name, *job) for r in ALL_RECORDS if re.search(options.k, r.name) for job in jobs.of_record(r)]
     for path in filter(re.compile(options.k).search, jobs.signatures()):
         named.append((path.removesuffix(".__init__").rpartition(".")[2], f"signature {path}", ("signature", path)))
-    page = ROOT / "docs/differences.md"
-    explained = set(re.findall(r"\w+", page.read_text("utf-8"))) if page.exists() else set()
+    documented = set(re.findall(r"`(\w+)", (ROOT / "docs/differences.md").read_text("utf-8")))
     found, refusals, compared = defaultdict(dict), {}, defaultdict(int)
     for (name, about, job), theirs in zip(named, remote.run(options.python, [job for *_, job in named]), strict=True):
         if isinstance(theirs, str):
@@ -79,15 +78,16 @@ def main():
         compared[name] += job[0] != "signature"
         if difference := _difference(job, outcome(msops, job), theirs):
             found[name].setdefault(about, f"{difference} {describe(job[2]) if len(job) > 2 else ''}")
+    unexplained = set()
     for name, differences in found.items():
-        if options.all or name not in explained:
-            (about, first), *others = differences.items()
-            kinds = {about.split()[0]: f"{about}: {text}" for about, text in [*others[::-1], (about, first)]}
-            print(f"{name} [{', '.join(differences)}]", *kinds.values(), sep="\n    ")
+        new = [about for about in differences if name not in documented or not known.is_known(name, about)]
+        unexplained |= {name} if new else set()
+        if shown := [*differences] if options.all else new:
+            kinds = {known.kind(about): f"{about}: {differences[about]}" for about in shown[::-1]}
+            print(f"{name} [{', '.join(shown)}]", *kinds.values(), sep="\n    ")
     if options.all:
         print(*[f"MindSpore refused {about}: {why}" for about, why in refusals.items()], sep="\n")
     print("Never compared:", *[r.name for r in ALL_RECORDS if re.search(options.k, r.name) and not compared[r.name]])
-    unexplained = found.keys() - explained
     print(f"{sum(compared.values())} calls compared. {len(found)} names differ, {len(unexplained)} unexplained.")
     return bool(unexplained)
 

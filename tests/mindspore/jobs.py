@@ -15,9 +15,11 @@ SHAPES = [(7,), (3, 4), (2, 3, 4, 5), ()]
 
 
 def _ordinary(rng, array, domain):
-    if array.dtype.kind == "f":
-        return np.asarray(rng.uniform(*domain, array.shape)).astype(array.dtype)
-    return np.asarray(array % 7 + 1, array.dtype) if array.dtype.kind in "iu" else array
+    if array.dtype.kind == "b":
+        return array
+    plain = rng.uniform(*domain, array.shape) if array.dtype.kind == "f" else array % 7 + 1
+    is_sorted = array.ndim and array.size > 3 and np.array_equal(array, np.sort(array), equal_nan=True)
+    return np.asarray(np.sort(plain) if is_sorted else plain).astype(array.dtype)  # a search needs the order kept
 
 
 def _ordinary_calls(record, rng, dtype, count):

@@ -182,4 +182,4 @@ def bucketize(input: Tensor, boundaries: Tensor | Sequence[float], *, right: boo
         boundaries = Operand.result_class(boundaries, float64 if getattr(input, "dtype", None) is float64 else None)
     if boundaries.ndim != 1:
         raise ValueError(complaint("bucketize", "boundaries", "of rank 1", f"the shape {boundaries.shape}"))
-    return searchsorted(boundaries, input, right=right)
+    return searchsorted(boundaries, input, out_int32=True, right=right)
