@@ -197,6 +197,7 @@ def _tuple_text(key: str, numbers: list[Any], dtype: str) -> list[str]:
     return [f"    {key}(", *textwrap.wrap(text, 120, initial_indent=" " * 8, subsequent_indent=" " * 8), "    ),"]
 
 
+@mp.workdps(_DIGITS)  # type: ignore[untyped-decorator]
 def module_text() -> str:
     lines = ['"""Polynomials by the size of the float, highest power first. Written by `fit.py`: do not edit."""']
     lines += ["", "# fmt: off"]
@@ -217,5 +218,4 @@ def module_text() -> str:
 
 
 if __name__ == "__main__":
-    mp.mp.dps = _DIGITS
     print(module_text(), end="")

@@ -62,3 +62,4 @@ def cast(rng, x):
     for step in (5, 1):
         target = np.dtype(ALL_DTYPES[(ALL_DTYPES.index(x.dtype.name) + step) % len(ALL_DTYPES)])
         yield castable(x, target), target
+    yield x, np.dtype(x.dtype.name)
