@@ -22,15 +22,19 @@ NOTHING._source, NOTHING._array = None, 0.0
 
 def eager_step(op: type[Primitive], attrs: Hashable, operands: Sequence[Any]) -> tuple[Step, list[Any]]:
     """The checked step for one operator alone, and its inputs."""
-    key, inputs = [op, attrs], []
-    value: Any
+    key = [op, attrs]
+    inputs: list[Any] = []
     for x in operands:
         if isinstance(x, Operand):
-            source, value = (x._source, x._array) if x._recording is None else (x._source.type, array_of(x))
+            inputs.append(x._array if x._recording is None else array_of(x))
+            key.append(x._source.type)
+        elif type(x) is float:
+            inputs.append(x)
+            key.append(FLOAT_SCALAR)
         else:
-            source, value = (FLOAT_SCALAR, x) if type(x) is float else scalar_operand(op.name, x)
-        key.append(source)
-        inputs.append(value)
+            source, value = scalar_operand(op.name, x)
+            inputs.append(value)
+            key.append(source)
     whole_key = (*key, None) if len(inputs) == 1 else tuple(key)
     step = _first_steps.get(whole_key) or trie.add(trie.root, whole_key)
     if step.guard is not None:
@@ -62,16 +66,20 @@ def apply_many(op: type[Primitive], attrs: Hashable, *operands: Any) -> Any:
     if step.shortcut is not None:
         result = _new(Operand.result_class)
         result._source, allocate, launch, program = step.shortcut
-        result._array, result._recording = allocate(), None
-        if not launch(program, result._array, *inputs):
+        result._array = array = allocate()
+        result._recording = None
+        if not launch(program, array, *inputs):
             return result
     try:
         arrays = (step.plans.get(step.results) or trie.plan(step, step.results)).run(inputs)
     except RefusedError as refusal:
         raise refusal.error from None
-    return (
-        [*map(wrap, step.result_types, arrays)] if step.only_result is None else wrap(step.result_types[0], arrays[0])
-    )
+    if step.only_result is not None:
+        return wrap(step.result_types[0], arrays[0])
+    results: list[Any] = []
+    for source in step.result_types:  # `map` would take twice as long
+        results.append(wrap(source, arrays[len(results)]))
+    return results
 
 
 def apply(op: type[Primitive], attrs: Hashable, x: Any, y: Any = NOTHING) -> Any:

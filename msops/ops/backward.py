@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from msops.graph.types import Shape
 from msops.ops.applying import apply
 from msops.ops.math_ops import Add, Cast, Div, Mul, Neg, Sub
 from msops.ops.recording import Operand, this_thread
-from msops.ops.reduce_ops import sum as total
+from msops.ops.reduce_ops import ReduceSum
 from msops.ops.shape_ops import broadcast_to, reshape
 from msops.ops.tape import Call, Parts, Rule, Tape, everywhere, passed_on, untaped
 
@@ -23,18 +25,27 @@ _KEEP_FRACTIONS = (Add.backward, Sub.backward, Neg.backward)
 _TAKE_FRACTIONS = (*_KEEP_FRACTIONS, Mul.backward)
 
 
+@functools.lru_cache(maxsize=1024)
+def _fitting(given: Shape, wanted: Shape) -> tuple[tuple[Any, ...] | None, Shape | None, bool]:
+    """From one shape to another: the attributes of a sum, the shape without leading ones, and whether to repeat it."""
+    extra = len(given) - len(wanted)
+    padded = (1,) * extra + wanted[max(-extra, 0) :]
+    axes = tuple([axis for axis, size in enumerate(given) if size != 1 and padded[axis] == 1])
+    shape = tuple([1 if axis in axes else size for axis, size in enumerate(given)])[max(extra, 0) :]
+    keep = extra <= 0 or axes != tuple(range(extra))
+    return (axes, keep, None) if axes else None, shape if keep and extra > 0 else None, shape != wanted
+
+
 def fitted(grad: Tensor, operand: Tensor, casts: bool = True) -> Tensor:
     """A gradient in the shape and dtype of its operand: summed where that was broadcast, and repeated where it was."""
     given, wanted = grad._source.type, operand._source.type
     if given.shape != wanted.shape:
-        extra = len(given.shape) - len(wanted.shape)
-        padded = (1,) * extra + wanted.shape[max(-extra, 0) :]
-        axes = tuple([axis for axis, size in enumerate(given.shape) if size != 1 and padded[axis] == 1])
-        if axes:
-            grad = total(grad, axes, extra <= 0 or axes != tuple(range(extra)), dtype=given.dtype)
-        if grad.ndim > len(wanted.shape):
-            grad = reshape(grad, grad.shape[extra:])
-        if grad.shape != wanted.shape:
+        summing, shape, repeats = _fitting(given.shape, wanted.shape)
+        if summing is not None:
+            grad = apply(ReduceSum, summing, grad)
+        if shape is not None:
+            grad = reshape(grad, shape)
+        if repeats:
             grad = broadcast_to(grad, wanted.shape)
     return apply(Cast, wanted.dtype, grad) if casts and given.dtype is not wanted.dtype else grad
 
@@ -76,44 +87,58 @@ def _depending_on(tape: Tape, start: int) -> set[int]:
     return found
 
 
-def pull_back(tape: Tape, start: int, seeds: Sequence[tuple[Tensor, Tensor]]) -> list[Tensor]:
-    """The gradients of the results of entry number `start`, given those of some later values."""
-    entries, is_last, has_fractions = tape.entries, tape.is_paused, False
+def pull_back(tape: Tape, start: int, seeds: Sequence[tuple[Tensor, Tensor]], is_last: bool) -> list[Tensor]:
+    """The gradients of the results of entry number `start`, given those of some later values.
+
+    It `is_last` unless the tape notes its operators for an outer `grad`. Before Python 3.12 a comprehension is a call,
+    so these are plain loops.
+    """
+    entries, has_fractions = tape.entries, False
     needed = _depending_on(tape, start) if start else tape.tracked
     grads: dict[int, Any] = {}
+    taken = set()
     for x, seed in seeds:
-        if id(x) in needed:
-            grads[id(x)] = apply(Add, None, grads[id(x)], seed) if id(x) in grads else seed
+        taken.add(id(seed))
+        if (key := id(x)) in needed:
+            grads[key] = apply(Add, None, grads[key], seed) if key in grads else seed
     tape.walks.append((needed, grads))
     try:
         for place in range(len(entries) - 1, start, -1):
             rule, attrs, operands, results = entries[place]
-            if rule is None or not (id(results[0]) in grads or (len(results) > 1 and grads.keys() & map(id, results))):
+            if rule is None:
+                continue
+            if len(results) == 1:
+                if (grad := grads.pop(id(results[0]), None)) is None:
+                    continue
+            elif grads.keys().isdisjoint(map(id, results)):
                 continue
             needs = []
-            for x in operands:  # before Python 3.12, a comprehension is a call
+            for x in operands:
                 needs.append(id(x) in needed)
             call = _new_tuple(Call, (attrs, operands, results, needs))
             if len(results) == 1:
-                grad = grads.pop(id(results[0]))
                 grad = _whole(grad) if type(grad) is Parts else grad
                 found = rule(call, fitted(grad, results[0]) if has_fractions and rule not in _TAKE_FRACTIONS else grad)
             else:
                 found = rule(call, *_taken(grads, results))
-            for x, grad in zip(entries[place][2], found, strict=True):  # a rule that writes may change the entry
+            number = -1
+            for x in entries[place][2]:  # a rule that writes may change the entry
+                grad = found[number := number + 1]
                 if grad is not None and (key := id(x)) in needed:
-                    if type(grad) is not Parts and grad._source.type is not x._source.type:
-                        is_fraction = x.dtype.kind != "f" and _stays_a_fraction(rule, operands, results[0])
+                    if type(grad) is not Parts and grad._source.type is not (own := x._source.type):
+                        is_fraction = own.dtype.kind != "f" and _stays_a_fraction(rule, operands, results[0])
                         grad, has_fractions = fitted(grad, x, not is_fraction), has_fractions or is_fraction
                     grads[key] = _sum(grads[key], grad) if key in grads else grad
     finally:
         tape.walks.pop()
-    taken, gradients = {id(seed) for _, seed in seeds}, []
+    gradients = []
     for x in entries[start][3]:
-        grad = _whole(grads[id(x)]) if id(x) in grads else everywhere(0, x)
-        is_new = is_last and grad._recording is not None and grad._source.base is None and id(grad) not in taken
-        gradients.append(grad if is_new and id(grad) not in tape.tracked else apply(Cast, grad.dtype, grad))
-        taken.add(id(grad))
+        grad = grads.get(id(x))
+        grad = everywhere(0, x) if grad is None else _whole(grad) if type(grad) is Parts else grad
+        key = id(grad)
+        is_new = is_last and grad._recording is not None and grad._source.base is None and key not in taken
+        gradients.append(grad if is_new and key not in tape.tracked else apply(Cast, grad._source.type.dtype, grad))
+        taken.add(key)
     return gradients
 
 

@@ -61,37 +61,40 @@ def _differentiate(
     try:
         thread.tape, thread.recording = tape, before or AtOnce()
         thread.recording.tape = tape
-        sources = []
+        sources, has_nests = [], False
         for position in positions:
             if isinstance(x := args[position], Tensor):
                 args[position] = x = twin(x)
                 sources.append(x)
             else:
-                args[position] = map_tensors(twin, x)
+                args[position], has_nests = map_tensors(twin, x), True
                 sources += tensors_in(args[position])
-        layouts = [args[at] if isinstance(args[at], Tensor) else map_tensors(lambda x: x, args[at]) for at in positions]
-        start = len(tape.entries)
-        tape.add(None, None, (), sources + [w if getattr(w, "requires_grad", True) else twin(w) for w in weights])
-        outputs = function(*args, **kwargs)
+        layouts = _layouts(args, positions) if has_nests else None
+        input_count, start = len(sources), len(tape.entries)
+        for weight in weights:
+            sources.append(weight if getattr(weight, "requires_grad", True) else twin(weight))
+        tape.add(None, None, (), sources)
+        outputs = function(*args, **kwargs) if kwargs else function(*args)
         if has_aux and (not isinstance(outputs, tuple | list) or len(outputs) < 2):
             raise ValueError(complaint("grad", "fn", "one with two or more outputs for 'has_aux'", "one with fewer"))
-        seeds = [pair for pair in _pairs(outputs[0] if has_aux else outputs, sens) if tape.tracks(pair[0])]
+        seeds = []
+        for pair in _pairs(outputs[0] if has_aux else outputs, sens):
+            if tape.tracks(pair[0]):
+                seeds.append(pair)
         thread.recording.tape = noting  # the backward operators are noted only for an outer `grad`
-        grads = record(pull_back, (tape, start, seeds), {})
+        grads = record(pull_back, (tape, start, seeds, noting is None), {})
     finally:
         thread.tape = outer
         if before is None:
             thread.recording = None
         else:
             thread.recording.tape = noting  # type: ignore[union-attr]
-    remaining = iter(grads)
-    of_inputs = [next(remaining) if isinstance(x, Tensor) else _refilled(x, remaining) for x in layouts]
-    return outputs, of_inputs, tuple(remaining)
+    return outputs, grads[:input_count] if layouts is None else _refilled(layouts, grads), tuple(grads[input_count:])
 
 
-def _run(*arguments: Any) -> Any:
-    """`_differentiate`, whose tape is gone before a graph runs: or else each value on it would be an output."""
-    return record(_differentiate, arguments, {}) if settings.mode == GRAPH_MODE else _differentiate(*arguments)
+def _layouts(args: Sequence[Any], positions: Sequence[int]) -> Any:
+    """Copies of the nests at some positions, since the function may change a list or a dict."""
+    return map_tensors(lambda x: x, [args[position] for position in positions])
 
 
 def _weights(op: str, weights: Any) -> tuple[Tensor, ...]:
@@ -101,12 +104,16 @@ def _weights(op: str, weights: Any) -> tuple[Tensor, ...]:
     return tuple(given)
 
 
-def _without_sens(args: tuple[Any, ...], kwargs: dict[str, Any], sens_param: bool) -> tuple[tuple[Any, ...], Any]:
-    if not sens_param:
-        return args, _ONES
-    if "sens" not in kwargs and not args:
+def _without_sens(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], Any]:
+    if "sens" in kwargs:
+        return args, kwargs.pop("sens")
+    if not args:
         raise TypeError("For 'grad', 'sens_param' needs the outputs' gradient as the last argument, but got none.")
-    return (args, kwargs.pop("sens")) if "sens" in kwargs else (args[:-1], args[-1])
+    return args[:-1], args[-1]
+
+
+def _with_tensors(args: Sequence[Any], positions: Sequence[int]) -> list[int]:
+    return [position for position in positions if tensors_in(args[position])]
 
 
 def _require_callable(op: str, fn: Any) -> None:
@@ -137,14 +144,21 @@ def value_and_grad(
         raise ValueError(complaint("grad", "grad_position", "different positions, from 0 on", grad_position))
     for name, flag in (("has_aux", has_aux), ("return_ids", return_ids), ("sens_param", sens_param)):
         checks.flag("grad", name, flag)
-    parameters = _weights("grad", weights)
+    parameters, least_count = _weights("grad", weights), max(positions, default=-1) + 1
 
     def with_gradients(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
-        args, sens = _without_sens(args, kwargs, sens_param)
-        if positions and max(positions) >= len(args):
+        args, sens = _without_sens(args, kwargs) if sens_param else (args, _ONES)
+        if len(args) < least_count:
             raise ValueError(complaint("grad", "grad_position", f"among the {len(args)} arguments", grad_position))
-        wanted = [at for at in positions if isinstance(args[at], Tensor) or tensors_in(args[at])]
-        outputs, of_inputs, of_weights = _run(fn, args, kwargs, wanted, parameters, sens, has_aux)
+        wanted = positions
+        for position in positions:
+            if not isinstance(args[position], Tensor):
+                wanted = _with_tensors(args, positions)
+                break
+        # The tape must be gone before a graph runs, or else each value on it would be an output.
+        call = fn, args, kwargs, wanted, parameters, sens, has_aux
+        is_graph = settings.mode == GRAPH_MODE
+        outputs, of_inputs, of_weights = record(_differentiate, call, {}) if is_graph else _differentiate(*call)
         if return_ids:
             of_inputs = [*zip(wanted, of_inputs, strict=True)]
             of_weights = tuple(zip([getattr(weight, "name", None) for weight in parameters], of_weights, strict=True))
@@ -217,7 +231,7 @@ class GradOperation:
         parameters = _weights("GradOperation", weights) if self.get_by_list else ()
 
         def pick(*args: Any, **kwargs: Any) -> Any:
-            args, sens = _without_sens(args, kwargs, self.sens_param)
+            args, sens = _without_sens(args, kwargs) if self.sens_param else (args, _ONES)
             considered = args if self.get_all else () if self.get_by_list else args[:1]
             wanted = [at for at, x in enumerate(considered) if isinstance(x, Tensor | _Mutable) and tensors_in(x)]
             _, of_inputs, of_weights = _differentiate(fn, args, kwargs, wanted, parameters, sens, False)

@@ -10,18 +10,17 @@ import contextlib
 import copy
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from operator import call
 from sys import getrefcount
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from msops.graph.nodes import Node, Store, Value
-from msops.graph.types import Array, TensorType
+from msops.graph.types import FLOAT_SCALAR, Array, TensorType
 from msops.ops.callers import Line, describe_line
 from msops.ops.primitive import Primitive
 from msops.ops.scalars import scalar_operand
-from msops.ops.steps import Key, Step, Wanted, trie
+from msops.ops.steps import Ending, Key, Step, Wanted, trie
 from msops.runtime.buffers import owner_of
 from msops.runtime.plan import Plan, RefusedError
 
@@ -73,7 +72,7 @@ class Recording:
 
     __slots__ = ("failure", "inputs", "last", "lines", "results", "seen", "stores", "tape")
 
-    #: Whether it must see every step through `advance`, and every run through `compute`
+    #: Whether it must see every step through `advance`, and every run through `plan`
     is_watched = False
     #: Whether it stands for eager mode, in which a Cell opens a recording of its own
     runs_at_once = False
@@ -97,13 +96,10 @@ class Recording:
 
     def take(self, op: type[Primitive], x: Any) -> Hashable:
         """An operand's part of the key. Unless it is pending here or was seen before, it becomes the next input."""
-        if not isinstance(x, Operand):
-            if self.stores and isinstance(x, np.ndarray) and self.will_change(x):
-                raise StaleInputError
-            source, value = scalar_operand(op.name, x)
-        elif x._recording is self:
-            return x._source
-        else:
+        value: Any
+        if isinstance(x, Operand):
+            if x._recording is self:
+                return x._source
             value = x._array if x._recording is None else array_of(x)
             identity, seen = id(value), self.seen
             # An array without a base owns its memory, so if a store changes that, `seen` has the new value.
@@ -118,6 +114,12 @@ class Recording:
                 return seen[identity]
             source = x._source.type
             seen[identity] = len(self.inputs), source
+        elif type(x) is float:
+            source, value = FLOAT_SCALAR, x
+        elif self.stores and isinstance(x, np.ndarray) and self.will_change(x):
+            raise StaleInputError
+        else:
+            source, value = scalar_operand(op.name, x)
         self.inputs.append(value)
         return source
 
@@ -128,8 +130,8 @@ class Recording:
     def store(self, variables: Sequence[Operand], results: Sequence[Operand]) -> None:
         """Put off writing whole inputs until the graph has run. Meanwhile, whoever reads one gets its result."""
         stores, seen = self.stores or {}, self.seen
-        for variable, result in zip(variables, results, strict=True):
-            array, value = variable._array, result._source
+        for place, variable in enumerate(variables):
+            array, value = variable._array, results[place]._source
             before, seen[identity] = seen[identity := id(array)], value
             owner = identity if array.base is None else id(owner_of(array))
             stores[owner] = _new_tuple(Store, (value, stores[owner].input if type(before) is Value else before[0]))
@@ -161,10 +163,9 @@ class Recording:
     def plan(self, last: Step, wanted: Wanted, targets: Sequence[TensorType] = (), in_place: bool = False) -> Plan:
         return trie.plan(last, wanted, targets, in_place)
 
-    def compute(self, last: Any, wanted: Wanted) -> list[Array]:
-        plan = None if self.is_watched else last.plans.get(wanted)
+    def run(self, plan: Plan) -> list[Array]:
         try:
-            return (plan or self.plan(last, wanted)).run(self.inputs)
+            return plan.run(self.inputs)
         except RefusedError as refusal:
             raise type(refusal.error)(f"{refusal.error} It was called in {self._line_of(refusal.node)}.") from None
 
@@ -180,30 +181,38 @@ class Recording:
 
         Those are the ones with a reference beside ours. Counting references costs much less than making weak ones.
         """
-        results, last, usual = self.results, self.last, not (self.stores or self.is_watched)
+        results = self.results
         del self.results  # they refer to us
-        counts = tuple(map(getrefcount, results))
+        counts = (getrefcount(results[0]),) if len(results) == 1 else (*map(getrefcount, results),)
+        key = (*counts, *self.stores.values()) if self.stores else counts
         try:
-            if usual and (ending := last.endings.get(counts)):
-                positions, allocators, launch, program = ending
-                arrays = [allocators[0]()] if len(positions) == 1 else [*map(call, allocators)]
-                if not launch(program, *arrays, *self.inputs):  # a fault is reported by running it again below
-                    for position in positions:
-                        tensor = results[position]
-                        tensor._array, tensor._source, tensor._recording = arrays.pop(), tensor._source.type, None
+            known = None if self.is_watched else self.last.endings.get(key)
+            positions, plan, shortcut = known or self._ending(results, counts, key)
+            if shortcut is not None:
+                source, allocate, launch, program = shortcut
+                array = allocate()
+                if not launch(program, array, *self.inputs):  # a fault is reported by running it again below
+                    tensor = results[positions[0]]
+                    tensor._array, tensor._source, tensor._recording = array, source, None
                     return
-            positions = [position for position, count in enumerate(counts) if count > _UNREACHED]
-            wanted = (*[results[position]._source for position in positions], *(self.stores or {}).values())
-            arrays = self.compute(last, wanted) if wanted else []
+            arrays = [] if plan is None else self.run(plan)
         except BaseException as error:
             # A copy has no traceback, which would keep every frame alive for as long as the results.
             self.failure = copy.copy(error) if isinstance(error, Exception) else RuntimeError("It was interrupted.")
             raise
-        for position, array in zip(positions, arrays, strict=True):
+        for position in positions:
             tensor = results[position]
-            tensor._array, tensor._source, tensor._recording = array, tensor._source.type, None
-        if usual and wanted and len(last.endings) < _MAX_ENDINGS and (plan := last.plans[wanted]).is_bare:
-            last.endings[counts] = positions[::-1], plan.allocators, plan.launch, plan.program
+            tensor._array, tensor._source, tensor._recording = arrays.pop(), tensor._source.type, None
+
+    def _ending(self, results: list[Operand], counts: tuple[int, ...], key: Hashable) -> Ending:
+        positions = [position for position, count in enumerate(counts) if count > _UNREACHED]
+        wanted = (*[results[position]._source for position in positions], *(self.stores or {}).values())
+        plan = self.plan(self.last, wanted) if wanted else None
+        shortcut = plan.shortcut(wanted[0].type) if plan and not self.stores else None
+        ending = positions[::-1], plan, shortcut
+        if not self.is_watched and len(self.last.endings) < _MAX_ENDINGS:
+            self.last.endings[key] = ending
+        return ending
 
 
 class AtOnce(Recording):
@@ -233,7 +242,7 @@ def array_of(tensor: Operand) -> Array:
     elif recording.failure is not None:
         raise copy.copy(recording.failure)
     else:  # it is pending on another thread, whose recording is not ours to end
-        return recording.compute(source.node, (source,))[0]
+        return recording.run(recording.plan(source.node, (source,)))[0]  # type: ignore[arg-type]
     return tensor._array
 
 
@@ -265,7 +274,7 @@ def recording_into(recording: Recording) -> Iterator[None]:
     """Put a recording in place of this thread's own for a while."""
     flush("`explain` or `profile` began")
     outer, this_thread.recording = this_thread.recording, recording
-    recording.tape = outer and outer.tape
+    recording.tape = None if outer is None else outer.tape
     try:
         yield
     finally:

@@ -40,7 +40,7 @@ class _Rehearsal(Tape):
                 self.passes.clear()
                 self.is_spoiled |= any([getattr(tensor, "is_parameter", False) for tensor, _ in moved])
             return moved
-        if self.passes and self._take_sharers(array):
+        if self.passes and self.index.take_sharers(array):
             self.forget()
         return []
 

@@ -21,7 +21,7 @@ from msops.graph.nodes import Graph, Node, Store, Value
 from msops.graph.types import TensorType
 from msops.ops.callers import Caller
 from msops.ops.primitive import Guard, Primitive, ViewPrimitive
-from msops.runtime.plan import Plan
+from msops.runtime.plan import Plan, Shortcut
 
 MAX_PENDING = 16_384  # steps; a longer recording is run in pieces
 MAX_STEPS = 100_000
@@ -32,8 +32,8 @@ MAX_PLANS = 4096
 Key = tuple[Any, ...]
 #: The outputs of a graph, and then its stores
 Wanted = tuple[Value | Store, ...]
-#: For a plan with one result and no workspace: the result's type and allocator, `launch`, and the program
-Shortcut = tuple[TensorType, Any, Any, Any]
+#: How to finish a recording: the positions of the results that it computes, last first; and the plan, if any is needed
+Ending = tuple[list[int], Plan | None, Shortcut | None]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -79,8 +79,8 @@ class Step(Node):
         self.caller = Caller(skip=2)
         self.next: dict[Key, Step] = {}
         self.plans: dict[Hashable, Plan] = {}
-        #: The quickest ways to run a recording that ends here, by the counts of references to its results
-        self.endings: dict[tuple[int, ...], tuple[list[int], Any, Any, Any]] = {}
+        #: For a recording that ends here, by the counts of references to its results, and its stores
+        self.endings: dict[Hashable, Ending] = {}
         #: Once there is a plan for `only_result` alone, the quickest way to run it eagerly
         self.shortcut: Shortcut | None = None
 
@@ -113,8 +113,8 @@ class Trie:
             plan = last.plans[key] = plan_graph(graph, targets, in_place, parts)
             if parts is not None:
                 self._save(graph, parts)
-            if key == (last.only_result,) and plan.is_bare:
-                last.shortcut = last.result_types[0], plan.allocators[0], plan.launch, plan.program
+            if key == (last.only_result,):
+                last.shortcut = plan.shortcut(last.result_types[0])
             self._plans += 1
             if self._plans > MAX_PLANS:
                 self.forget()

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy import ndarray  # `np.ndarray` is a slow lookup, because the module has a `__getattr__`
 
 from msops.dtype import Type, bool_
 from msops.graph.types import Array, Shape, type_of_array
@@ -89,7 +90,7 @@ class Tape:
     Operators are noted while it is the `tape` of the thread's recording, and at other times it is paused.
     """
 
-    __slots__ = ("_by_owner", "_places", "_scanned", "_unsorted", "_written", "entries", "outer", "tracked", "walks")
+    __slots__ = ("_index", "_written", "entries", "outer", "tracked", "walks")
 
     def __init__(self, outer: Tape | None) -> None:
         self.outer = outer  # a paused one, whose values we must protect too
@@ -97,29 +98,37 @@ class Tape:
         self.tracked: set[int] = set()  # what depends on something whose gradient is wanted
         self.walks: list[tuple[set[int], dict[int, Any]]] = []  # for each one under way: what it needs and has found
         self._written: tuple[Array, ...] = ()  # memory whose contents got a new history
-        self._scanned = 0  # entries
+        self._index: _Index | None = None  # made at the first write
 
     @property
     def is_paused(self) -> bool:
         return this_thread.recording is None or this_thread.recording.tape is not self
 
     def tracks(self, *operands: Any) -> bool:
-        if self.is_paused:
-            return False
+        recording = this_thread.recording
+        return recording is not None and recording.tape is self and self._follows(operands)
+
+    def _follows(self, operands: Sequence[Any]) -> bool:
         if self._written:
             self._refuse_sharers(operands)
-        return not self.tracked.isdisjoint(map(id, operands))
+        for x in operands:  # noqa: SIM110  # `any` takes three times as long
+            if id(x) in self.tracked:
+                return True
+        return False
 
     def note(self, rule: Rule | None, attrs: Any, operands: Sequence[Any], results: Sequence[Operand]) -> None:
-        if rule is not None and self.tracks(*operands):
-            self.add(
-                rule, attrs, [wrap(*copied(x, None)) if isinstance(x, np.ndarray) else x for x in operands], results
-            )
+        recording = this_thread.recording
+        if rule is not None and recording is not None and recording.tape is self and self._follows(operands):
+            for x in operands:
+                if isinstance(x, ndarray):
+                    operands = _with_arrays_copied(operands)
+                    break
+            self.add(rule, attrs, operands, results)
 
     def note_step(self, step: Step, operands: tuple[Any, ...], result: Operand) -> None:
         """`note`, in half the time, for one or two operands and one result."""
         tracked, first, last = self.tracked, operands[0], operands[-1]
-        if self._written or isinstance(first, np.ndarray) or isinstance(last, np.ndarray):
+        if self._written or isinstance(first, ndarray) or isinstance(last, ndarray):
             self.note(step.rule, step.attrs, operands, (result,))
         elif (id(first) in tracked or id(last) in tracked) and step.rule is not None:
             self.entries.append((step.rule, step.attrs, operands, (result,)))
@@ -133,15 +142,22 @@ class Tape:
 
     # Writes
 
+    @property
+    def index(self) -> _Index:
+        if self._index is None:
+            self._index = _Index(self.entries)
+        return self._index
+
     def protect(self, array: Array) -> list[tuple[Operand, Operand]]:
         """Put copies on the tape for the tensors in this memory, before it changes. Returns the tracked pairs."""
         if self.outer is not None:
             self.outer.restore(self.outer.protect(array))
         moved = []
-        for tensor in self._take_sharers(array):
-            is_blind = _blind_rules.issuperset([self.entries[place][0] for place in self._places[id(tensor)]])
+        for tensor in self.index.take_sharers(array):
+            places = self.index.take_places(tensor)
+            is_blind = _blind_rules.issuperset([self.entries[place][0] for place in places])
             copy = everywhere(0, tensor) if is_blind else untaped(tensor.value)
-            self._replace(tensor, copy)
+            self._replace(tensor, copy, places)
             if id(copy) in self.tracked:
                 moved.append((tensor, copy))
         return moved
@@ -165,8 +181,8 @@ class Tape:
                     "Write through the Tensor itself (`x[i, j] = v` for `x[i][j] = v`), or to a copy."
                 )
 
-    def _replace(self, tensor: Operand, copy: Operand) -> None:
-        for place in self._places.pop(id(tensor)):
+    def _replace(self, tensor: Operand, copy: Operand, places: list[int]) -> None:
+        for place in places:
             rule, attrs, *both = self.entries[place]
             operands, results = ([copy if x is tensor else x for x in tensors] for tensors in both)
             self.entries[place] = rule, attrs, operands, results
@@ -177,28 +193,61 @@ class Tape:
             if id(tensor) in grads:
                 grads[id(copy)] = grads.pop(id(tensor))
 
-    def _take_sharers(self, array: Array) -> list[Any]:
-        """The tape's tensors in the memory of an array. They are sorted by owner, since batch norms assign often."""
-        if not self._scanned:
-            self._places: dict[int, list[int]] = {}  # of the entries that each tensor is in
-            self._by_owner: dict[int, list[Operand]] = {}
-            self._unsorted: dict[Recording | None, list[Operand]] = {}  # by the recording that they were pending in
-        for place in range(self._scanned, len(self.entries)):
-            for x in (*self.entries[place][2], *self.entries[place][3]):
-                if isinstance(x, Operand):
-                    if id(x) not in self._places:
-                        self._unsorted.setdefault(x._recording, []).append(x)
-                    self._places.setdefault(id(x), []).append(place)
-        self._scanned, sharers, owner = len(self.entries), list[Operand](), owner_of(array)
-        for recording in [each for each in self._unsorted if each is None or each is not this_thread.recording]:
-            for x in self._unsorted.pop(recording):
-                if x._recording is None:
-                    self._by_owner.setdefault(id(owner_of(x._array)), []).append(x)
-        for key in [*self._by_owner] if owner is None else {id(owner), id(None)} & self._by_owner.keys():
-            candidates, self._by_owner[key] = self._by_owner[key], []
-            for x in candidates:
-                (sharers if _overlap(x._array, array) else self._by_owner[key]).append(x)
+
+class _Index:
+    """Finds a tape's tensors by their memory, and the entries that hold them. It catches up with the tape when asked.
+
+    Each batch norm assigns its averages, which are seldom on the tape. So it must cost little to find nothing.
+    """
+
+    __slots__ = ("_by_owner", "_entries", "_pending", "_placed", "_places", "_recording", "_sorted")
+
+    def __init__(self, entries: list[Entry]) -> None:
+        self._entries = entries
+        self._sorted = self._placed = 0  # how many entries are in `_by_owner` or `_pending`, and in `_places`
+        self._by_owner: dict[int, dict[int, Any]] = {}  # by the id of their memory's owner, and by their own
+        self._recording: Recording | None = None
+        self._pending: list[Any] = []  # in `_recording`, so without memory as yet
+        self._places: dict[int, list[int]] = {}
+
+    def take_sharers(self, array: Array) -> list[Any]:
+        """The tensors in the memory of an array, which it then forgets."""
+        if self._sorted < len(self._entries) or self._recording is not this_thread.recording:
+            self._sort()
+        owner, by_owner, sharers = owner_of(array), self._by_owner, []
+        for key in [*by_owner] if owner is None else (id(owner), id(None)):
+            if key in by_owner:
+                candidates = by_owner[key]
+                sharers += [candidates.pop(id(x)) for x in [*candidates.values()] if _overlap(x._array, array)]
         return sharers
+
+    def _sort(self) -> None:
+        recording, tensors = this_thread.recording, []
+        if recording is not self._recording:
+            tensors, self._pending, self._recording = self._pending, [], recording
+        for _, _, operands, results in self._entries[self._sorted :]:
+            tensors += operands
+            tensors += results
+        self._sorted = len(self._entries)
+        for x in tensors:
+            if isinstance(x, Operand):
+                if x._recording is None:
+                    self._by_owner.setdefault(id(owner_of(x._array)), {})[id(x)] = x
+                elif x._recording is recording:
+                    self._pending.append(x)
+
+    def take_places(self, tensor: Operand) -> list[int]:
+        """The numbers of the entries that hold a tensor, which it then forgets."""
+        for place in range(self._placed, len(self._entries)):
+            for x in (*self._entries[place][2], *self._entries[place][3]):
+                if isinstance(x, Operand):
+                    self._places.setdefault(id(x), []).append(place)
+        self._placed = len(self._entries)
+        return self._places.pop(id(tensor))
+
+
+def _with_arrays_copied(operands: Sequence[Any]) -> list[Any]:
+    return [wrap(*copied(x, None)) if isinstance(x, ndarray) else x for x in operands]
 
 
 def _overlap(a: Array, b: Array) -> bool:

@@ -129,19 +129,19 @@ class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods,
 
     @property
     def shape(self) -> Shape:
-        return self._type.shape
+        return self._source.type.shape
 
     @property
     def dtype(self) -> Type:
-        return self._type.dtype
+        return self._source.type.dtype
 
     @property
     def ndim(self) -> builtins.int:
-        return len(self._type.shape)
+        return len(self._source.type.shape)
 
     @property
     def size(self) -> builtins.int:
-        return self._type.size
+        return self._source.type.size
 
     @property
     def itemsize(self) -> builtins.int:

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from msops.compiler import terms
 from msops.errors import complaint
@@ -110,7 +111,7 @@ def _apply_into(
         (array, number)
         for array in arrays
         for number, x in enumerate(inputs)
-        if isinstance(x, np.ndarray) and np.may_share_memory(array, x)
+        if isinstance(x, ndarray) and np.may_share_memory(array, x)
     ]
     try:
         if all(fits) and all(
@@ -138,8 +139,11 @@ def ran_again(step: Step, inputs: list[Any], target: Any) -> bool:
     plan = step.plans.get((target._source, in_place))
     if plan is None or not array.flags.writeable:
         return False
+    owner = array if array.base is None else array.base
+    is_owned = type(owner) is ndarray and owner.base is None
     for x in inputs[in_place:]:
-        is_apart = type(x) is not np.ndarray or (x.base is None and array.base is None and x is not array)
+        # An array without a base owns its memory, and shares it only with its own views.
+        is_apart = type(x) is not ndarray or (is_owned and x.base is None and x is not owner)
         if not is_apart and np.may_share_memory(array, x):
             return False
     try:

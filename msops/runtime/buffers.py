@@ -41,7 +41,8 @@ class _Lease(weakref.ref[Array]):
 class Pool:
     """Owns blocks of at most `max_bytes` in all, free or lent. To make room it forgets some, which frees no lent one.
 
-    Leases end in any thread and inside the collector, so there is no lock: each step is one atomic operation.
+    Leases end in any thread and inside the collector, so there is no lock: each step is one atomic operation. No Python
+    code runs when one ends, since an interrupt that arrived there would be lost.
     """
 
     def __init__(self, max_bytes: int) -> None:
@@ -49,9 +50,11 @@ class Pool:
         self._free: dict[int, list[_Block]] = {}  # by capacity; the block that was used last is used next
         self._leases: dict[int, _Lease] = {}  # by the id of their block
         self._owned_bytes = 0  # an estimate, which `_make_room` corrects
-        self._on_return = self._take_back
+        self._ended: list[_Lease] = []
+        self._on_return: Callable[[Any], None] = self._ended.append
 
     def take(self, capacity: int, shape: Shape, dtype: np.dtype[Any], strides: Shape | None) -> Array:
+        self._take_back()
         try:
             block = self._free[capacity].pop()
         except LookupError:
@@ -63,10 +66,14 @@ class Pool:
         lease.block = block
         return array
 
-    def _take_back(self, lease: Any) -> None:
-        block = lease.block
-        if self._leases.pop(id(block), None) is not None:
-            block.home.append(block)
+    def _take_back(self) -> None:
+        while self._ended:
+            try:
+                block = self._ended.pop(0).block
+            except IndexError:  # another thread took the last
+                return
+            if self._leases.pop(id(block), None) is not None:
+                block.home.append(block)
 
     def _new_block(self, capacity: int) -> _Block:
         if capacity <= self.max_bytes:
@@ -84,8 +91,8 @@ class Pool:
 
     def _make_room(self, capacity: int) -> None:
         """Forget free blocks, those of the oldest sizes first, and if that is not enough, the oldest loans."""
-        leases = list(self._leases.items())
-        owned = capacity + self.free_bytes() + sum([lease.block.size for _, lease in leases])
+        owned, leases = capacity + self.free_bytes(), list(self._leases.items())
+        owned += sum([lease.block.size for _, lease in leases])
         for blocks in list(self._free.values()):
             with contextlib.suppress(IndexError):
                 while owned > self.max_bytes:
@@ -96,10 +103,12 @@ class Pool:
         self._owned_bytes = owned
 
     def free_bytes(self) -> int:
+        self._take_back()
         return sum([capacity * len(blocks) for capacity, blocks in list(self._free.items())])
 
     def release(self) -> None:
         """Give all free blocks back to the system."""
+        self._take_back()
         for blocks in list(self._free.values()):
             blocks.clear()
 
@@ -114,10 +123,9 @@ def empty_cache() -> None:
 
 def owner_of(array: Array) -> Array | None:
     """The array whose memory this one shows, which may be itself; or None if that memory is not NumPy's own."""
-    for candidate in (array, array.base):
-        if isinstance(candidate, np.ndarray) and (candidate.flags.owndata or type(candidate.base) is _Block):
-            return candidate
-    return None
+    if array.flags.owndata or type(base := array.base) is _Block:
+        return array
+    return base if isinstance(base, np.ndarray) and (base.flags.owndata or type(base.base) is _Block) else None
 
 
 def _capacity(size: int) -> int:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from operator import call
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +15,9 @@ from msops.kernels.program import LARGE_WORKSPACE, SMALL_WORKSPACE_BYTES
 from msops.runtime import bounds
 from msops.runtime.buffers import allocator
 from msops.runtime.launcher import launcher
+
+#: What runs a plan that has one result and no workspace: the result's type and allocator, `launch`, and the program
+Shortcut = tuple[TensorType, Any, Any, Any]
 
 
 class Fault(NamedTuple):
@@ -34,15 +36,21 @@ class Output(NamedTuple):
     offset: int = 0
     writable: bool = True
 
-    def of(self, results: Sequence[Array]) -> Array:
-        whole, view = results[self.result], self.view
-        if view is None:
-            return whole
-        size = whole.itemsize
-        strides = [stride * size for stride in view.strides]
-        array: Array = np.ndarray(view.shape, whole.dtype, whole.ravel("K"), self.offset * size, strides)
-        array.flags.writeable = self.writable
-        return array
+    def viewer(self, result: TensorType) -> Callable[[Array], Array] | None:
+        """What makes the output from its result, which has this type; or None if it is that result."""
+        view, dtype, writable = self.view, result.dtype.numpy, self.writable
+        if view is None or (view is result and writable):
+            return None
+        shape, start = view.shape, self.offset * dtype.itemsize
+        strides = tuple([stride * dtype.itemsize for stride in view.strides])
+
+        def view_of(whole: Array) -> Array:
+            array: Array = np.ndarray(shape, dtype, whole.ravel("K"), start, strides)
+            if not writable:
+                array.flags.writeable = False
+            return array
+
+        return view_of
 
 
 class RefusedError(Exception):
@@ -55,7 +63,7 @@ class RefusedError(Exception):
 class Plan:
     """The launch's arguments are the program, the results, the inputs, and the workspace if it is large."""
 
-    __slots__ = ("allocators", "faults", "is_bare", "launch", "outputs", "program", "workspace")
+    __slots__ = ("allocators", "faults", "launch", "outputs", "program", "workspace")
 
     def __init__(
         self,
@@ -70,9 +78,8 @@ class Plan:
         self.program = np.array(words, np.int64)
         self.allocators = [allocator(result) for result in results]
         self.workspace = allocator(tensor_type(uint8, (workspace_bytes,)), aligned=True) if large else None
-        self.outputs = outputs  # None if they are just the results
-        #: Whether running it takes nothing but its allocators and a launch
-        self.is_bare = outputs is None and not large
+        #: None if they are just the results
+        self.outputs = outputs and [(output.result, output.viewer(results[output.result])) for output in outputs]
         self.faults = faults
         self.launch = launcher().launch
         if CHECKS_BOUNDS:
@@ -82,10 +89,21 @@ class Plan:
         if threads > 1:
             launcher().ensure_threads(threads)
 
+    def shortcut(self, type: TensorType) -> Shortcut | None:
+        is_bare = self.outputs is None and self.workspace is None and len(self.allocators) == 1
+        return (type, self.allocators[0], self.launch, self.program) if is_bare else None
+
     def run(self, inputs: Sequence[Any]) -> list[Array]:
-        results = [*map(call, self.allocators)]
+        results = []
+        for allocate in self.allocators:  # before Python 3.12, a comprehension is a call
+            results.append(allocate())
         self.run_into(results, inputs)
-        return results if self.outputs is None else [output.of(results) for output in self.outputs]
+        if self.outputs is None:
+            return results
+        outputs = []
+        for number, view_of in self.outputs:
+            outputs.append(results[number] if view_of is None else view_of(results[number]))
+        return outputs
 
     def run_into(self, results: Sequence[Array], inputs: Sequence[Any]) -> None:
         if self.workspace is None:

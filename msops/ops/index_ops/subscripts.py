@@ -73,6 +73,8 @@ def parse(index: Any, shape: Shape) -> tuple[tuple[Any, ...], Picking | None, li
 
     As in MindSpore, a list that holds tensors, slices, None or `...` stands for a tuple.
     """
+    if isinstance(index, Operand) and (picking := _picking(shape, index._source.type)).stand_ins is None:
+        return (), picking, [index]  # type: ignore[list-item]
     if not isinstance(index, tuple) and not (
         type(index) is list and any([i is None or i is ... or isinstance(i, (Operand, slice)) for i in index])
     ):

@@ -50,10 +50,11 @@ class Elementwise(Primitive):
 
     @classmethod
     def backward(cls, call: Call, grad: Tensor) -> list[Tensor | None]:
-        return [
-            partial(grad, call.results[0], *call.operands) if is_needed and partial else None
-            for partial, is_needed in zip(cls.partials, call.needs, strict=True)
-        ]
+        _, operands, results, needs = call
+        grads: list[Tensor | None] = []
+        for partial in cls.partials:  # a comprehension over a `zip` would cost as much as the operators
+            grads.append(partial(grad, results[0], *operands) if partial and needs[len(grads)] else None)
+        return grads
 
     @classmethod
     def operand_dtype(cls, *types: TensorType) -> Type:

@@ -15,8 +15,8 @@ from msops.graph.types import Shape, TensorType, dense_strides, result_type, str
 from msops.ops import checks
 from msops.ops.applying import apply_many
 from msops.ops.arguments import probability, shape_of
-from msops.ops.backward import with_rule
 from msops.ops.primitive import Primitive
+from msops.ops.recording import this_thread
 from msops.ops.reduce_ops import float_for, total
 from msops.ops.state_ops import assign, protect, store
 from msops.ops.tape import Call, is_tracked, untaped
@@ -183,9 +183,9 @@ class NormalizeGrad(Primitive):
 
 
 def _normalize_backward(call: Call, grad: Tensor) -> Sequence[Tensor | None]:
-    (axes, epsilon, results), (x, scale, _) = call.attrs, call.operands
+    (axes, epsilon, mean, variance), (x, scale, _) = call.attrs, call.operands
     if not is_tracked(grad, x, scale):
-        return apply_many(NormalizeGrad, (axes, True), grad, x, scale, results[1], results[2], epsilon)
+        return apply_many(NormalizeGrad, (axes, True), grad, x, scale, mean, variance, epsilon)
     # A higher order is wanted, for which the statistics must be seen to depend on `x`.
     centred = x - x.mean(axes.over, True)
     factor = ((centred * centred).mean(axes.over, True) + epsilon).rsqrt()
@@ -196,15 +196,11 @@ def _normalize_backward(call: Call, grad: Tensor) -> Sequence[Tensor | None]:
 
 def _normalize(axes: Axes, epsilon: float, momentum: float, x: Any, scale: Any, bias: Any, *averages: Any) -> Any:
     """The results of `Normalize`. Only the first has a gradient, and the averages stay off the tape."""
-    if not is_tracked(x, scale, bias):
+    if (tape := this_thread.tape) is None:
         return apply_many(Normalize, axes, epsilon, momentum, x, scale, bias, *averages)
-    results: list[Any] = []
-
-    def first(*operands: Any) -> Any:
-        results.extend(apply_many(Normalize, axes, epsilon, momentum, *operands, *averages))
-        return results[0]
-
-    return with_rule(_normalize_backward, (axes, epsilon, results), first, x, scale, bias), *results[1:]
+    results = untaped(apply_many, Normalize, axes, epsilon, momentum, x, scale, bias, *averages)
+    tape.note(_normalize_backward, (axes, epsilon, results[1], results[2]), (x, scale, bias), results[:1])
+    return results
 
 
 @functools.cache
@@ -242,8 +238,7 @@ class BatchNorm(Primitive):
             return apply_many(BatchNorm, axes, x, scale, bias, mean, variance, self.epsilon), mean, variance
         results = _normalize(axes, self.epsilon, self.momentum, x, scale, bias, mean, variance)
         if getattr(mean, "is_parameter", False) and getattr(variance, "is_parameter", False):
-            protect(mean)
-            protect(variance)
+            protect(mean, variance)
             store("BatchNorm", (mean, variance), results[3:])
         else:
             assign(mean, results[3])

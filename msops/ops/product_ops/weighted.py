@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from typing import TYPE_CHECKING, Any
 
 from msops.compiler.tasks.products.contractions import Pattern
 from msops.compiler.terms import Lowering, Term, compute
 from msops.dtype import uint64
 from msops.errors import complaint
-from msops.graph.types import TensorType, tensor_type
+from msops.graph.types import Shape, TensorType, tensor_type
 from msops.kernels.products import working_dtype
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
@@ -48,11 +49,16 @@ class _Weighted(Primitive):
     @staticmethod
     def backward(call: Call, grad: Tensor) -> list[Tensor | None]:
         (op, attrs), (a, b, _, beta, alpha) = call.attrs, call.operands
-        product = op.infer(attrs, a._source.type, b._source.type)
+        shape = _product_shape(op, attrs, a._source.type, b._source.type)
         of_product = grad if alpha == 1 else grad * alpha
-        if product.shape != grad.shape:  # `input` was the larger
-            of_product = fitted(of_product, ones(product.shape, product.dtype))
-        return [*op.backward(call._replace(attrs=attrs), of_product), grad if beta == 1 else grad * beta, None, None]
+        if shape != grad.shape:  # `input` was the larger
+            of_product = fitted(of_product, ones(shape, a.dtype))
+        return [*op.backward(Call(attrs, *call[1:]), of_product), grad if beta == 1 else grad * beta, None, None]
+
+
+@functools.lru_cache(maxsize=1024)
+def _product_shape(op: type[Contraction], attrs: Any, a: TensorType, b: TensorType) -> Shape:
+    return op.infer(attrs, a, b).shape
 
 
 def _scaled(x: Tensor, weight: float) -> Tensor:

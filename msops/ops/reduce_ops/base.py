@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -105,16 +106,21 @@ class Reduction(Primitive):
     @classmethod
     def count(cls, call: Call) -> int:
         """How many elements went into each result."""
-        x = call.operands[0]._type
-        return math.prod([(x.shape or (1,))[axis] for axis in cls.axes(call.attrs, x)])
+        return _kept(cls, call.attrs, call.operands[0]._source.type)[1]
 
     @classmethod
     def with_axes(cls, call: Call, reduced: Tensor) -> Tensor:
         """A tensor of the result's shape, with the reduced axes kept, so that it broadcasts to the operand."""
-        x = call.operands[0]._type
-        axes = cls.axes(call.attrs, x)
-        shape = tuple([1 if axis in axes else size for axis, size in enumerate(x.shape)])
-        return reduced if reduced.shape == shape else reduced.reshape(shape)
+        shape = _kept(cls, call.attrs, call.operands[0]._source.type)[0]
+        return reduced if reduced._source.type.shape == shape else reduced.reshape(shape)
+
+
+@functools.lru_cache(maxsize=1024)
+def _kept(op: type[Reduction], attrs: Attrs, x: TensorType) -> tuple[Shape, int]:
+    """The result's shape with the reduced axes kept, and the number of elements along those."""
+    axes = op.axes(attrs, x)
+    shape = tuple([1 if axis in axes else size for axis, size in enumerate(x.shape)])
+    return shape, math.prod([(x.shape or (1,))[axis] for axis in axes])
 
 
 def apply_reduction(op: type[Reduction], x: Tensor, axis: Any, keep: Any, dtype: Any = None, *options: Any) -> Tensor:
