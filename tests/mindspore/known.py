@@ -10,8 +10,8 @@ KNOWN = {
     "special": """
         Argmax Argmin BatchMatMul BinaryCrossEntropy DivNoNan FastGeLU FloorDiv FloorMod MatMul Maximum Minimum Mod
         NonZero Pad ReLU RealDiv ReduceAny ReduceMax ReduceMin ReduceProd ReduceSum ResizeNearestNeighbor SearchSorted
-        Sign Softplus TopK Unique bucketize clamp clip_by_value dot hardtanh huber_loss l1_loss log2 matmul mse_loss
-        scatter tensor_dot tensor_split topk unique unique_consecutive
+        Sign Softplus TopK Unique bucketize clamp clip_by_value dot hardtanh huber_loss l1_loss log2 logsumexp matmul
+        mse_loss scatter tensor_dot tensor_split topk unique unique_consecutive
     """,
     "gradients": """
         Fill Gather IndexFill L2Normalize Mish ReduceProd ResizeNearestNeighbor ScatterMax ScatterMin ScatterNdUpdate
