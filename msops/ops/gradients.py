@@ -52,7 +52,7 @@ def _differentiate(
     weights: Sequence[Tensor],
     sens: Any,
     has_aux: bool,
-) -> tuple[Any, list[Any], tuple[Tensor, ...]]:
+) -> tuple[Any, list[Any], Any]:
     """The function's outputs, the gradients of the arguments at some positions, and those of the weights."""
     thread = this_thread
     outer, before = thread.tape, thread.recording
@@ -237,7 +237,7 @@ class GradOperation:
             _, of_inputs, of_weights = _differentiate(fn, args, kwargs, wanted, parameters, sens, False)
             if not self.get_by_list:
                 return of_inputs[0] if of_inputs and not self.get_all else tuple(of_inputs)
-            of_weights = of_weights[0] if isinstance(weights, Tensor) else of_weights  # type: ignore[assignment]
+            of_weights = of_weights[0] if isinstance(weights, Tensor) else of_weights
             return (tuple(of_inputs), of_weights) if self.get_all else of_weights
 
         return _in_graph_mode(pick)

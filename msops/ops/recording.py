@@ -208,7 +208,7 @@ class Recording:
         positions = [position for position, count in enumerate(counts) if count > _UNREACHED]
         wanted = (*[results[position]._source for position in positions], *(self.stores or {}).values())
         plan = self.plan(self.last, wanted) if wanted else None
-        shortcut = plan.shortcut(wanted[0].type) if plan and not self.stores else None
+        shortcut = plan.shortcut(results[positions[0]]._source.type) if plan and not self.stores else None
         ending = positions[::-1], plan, shortcut
         if not self.is_watched and len(self.last.endings) < _MAX_ENDINGS:
             self.last.endings[key] = ending
@@ -251,7 +251,7 @@ def record(function: Callable[..., Result], args: tuple[Any, ...], kwargs: dict[
     thread = this_thread
     outer = thread.recording
     if outer is not None and not outer.runs_at_once:
-        return function(*args, **kwargs)
+        return function(*args, **kwargs) if kwargs else function(*args)
     try:
         if outer is None:
             thread.recording = Recording()

@@ -79,7 +79,7 @@ class Plan:
         self.allocators = [allocator(result) for result in results]
         self.workspace = allocator(tensor_type(uint8, (workspace_bytes,)), aligned=True) if large else None
         #: None if they are just the results
-        self.outputs = outputs and [(output.result, output.viewer(results[output.result])) for output in outputs]
+        self.outputs = None if outputs is None else [(x.result, x.viewer(results[x.result])) for x in outputs]
         self.faults = faults
         self.launch = launcher().launch
         if CHECKS_BOUNDS:

@@ -106,17 +106,17 @@ class Reduction(Primitive):
     @classmethod
     def count(cls, call: Call) -> int:
         """How many elements went into each result."""
-        return _kept(cls, call.attrs, call.operands[0]._source.type)[1]
+        return _kept(cls, call.attrs, call.operands[0]._source.type)[1]  # type: ignore[arg-type]
 
     @classmethod
     def with_axes(cls, call: Call, reduced: Tensor) -> Tensor:
         """A tensor of the result's shape, with the reduced axes kept, so that it broadcasts to the operand."""
-        shape = _kept(cls, call.attrs, call.operands[0]._source.type)[0]
+        shape = _kept(cls, call.attrs, call.operands[0]._source.type)[0]  # type: ignore[arg-type]
         return reduced if reduced._source.type.shape == shape else reduced.reshape(shape)
 
 
 @functools.lru_cache(maxsize=1024)
-def _kept(op: type[Reduction], attrs: Attrs, x: TensorType) -> tuple[Shape, int]:
+def _kept(op: Any, attrs: Attrs, x: TensorType) -> tuple[Shape, int]:
     """The result's shape with the reduced axes kept, and the number of elements along those."""
     axes = op.axes(attrs, x)
     shape = tuple([1 if axis in axes else size for axis, size in enumerate(x.shape)])
