@@ -12,6 +12,7 @@ from msops import Tensor, ops
 pytestmark = pytest.mark.level0
 
 
+@pytest.mark.skipif(not np.from_dlpack(np.ones(1)).flags.writeable, reason="this NumPy imports as read-only")
 def test_dlpack_shares_memory_both_ways():
     array = np.arange(12, dtype=np.float32).reshape(3, 4)
     for x in (ms.from_dlpack(array.T), Tensor.from_dlpack(ms.from_numpy(array).T.to_dlpack())):

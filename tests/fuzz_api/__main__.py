@@ -15,7 +15,7 @@ os.environ.setdefault("MSOPS_CHECK_BOUNDS", "1")  # msops reads it on import
 from .calls import Caller, public_names
 from .judge import Fault, is_valid
 
-SPARE_BYTES = 1 << 30
+SPARE_BYTES = 1 << 29
 PATIENCE = 60  # seconds of CPU time for one call, since the alarm cannot ring inside a kernel
 
 

@@ -117,11 +117,10 @@ def _in_both_modes(call, what, differentiate=False):
         return eager  # the modes share their checks, so a quarter of the refused calls is enough for the other
     graph = _outcome(call, ms.GRAPH_MODE, differentiate)
     if _summary(eager) != _summary(graph):
-        # Graph mode may meet another error first, and need not compute or allocate what nothing uses.
-        if isinstance(eager, Exception) and (
-            isinstance(graph, Exception) or isinstance(eager, MemoryError | IndexError)
-        ):
-            return eager
+        # Graph mode may meet another error first, needs other amounts of memory, and skips what nothing uses.
+        errors = [outcome for outcome in (eager, graph) if isinstance(outcome, Exception)]
+        if len(errors) == 2 or isinstance(eager, IndexError) or any(isinstance(x, MemoryError) for x in errors):
+            return errors[0]
         raise Fault(f"the modes' {what} differ: {call.name}", f"eager {eager!r:.100}, graph {graph!r:.100}")
     for x, y in () if isinstance(eager, Exception) else zip(eager, graph, strict=True):
         tolerance = 1e-2 if x.dtype == np.float16 else 1e-4

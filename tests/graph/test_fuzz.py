@@ -21,7 +21,8 @@ FAMILIES = {family.__name__ for group in GROUPS + [theme for _, theme, _ in THEM
 
 def covering_skeletons():
     """Few skeletons that have every family between them, and then one of each theme."""
-    families = {n: {statement.family for statement in generate(n * INSTANCES).statements} for n in range(100)}
+    candidates = {*range(60), *range(0, 100 * len(THEMES), len(THEMES))}  # the first theme has the longest programs
+    families = {n: {statement.family for statement in generate(n * INSTANCES).statements} for n in sorted(candidates)}
     chosen, left = [], set(FAMILIES)
     while left:
         chosen.append(best := max(families, key=lambda n: len(families[n] & left)))

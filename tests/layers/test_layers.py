@@ -13,6 +13,12 @@ SCORES, CHANCES, LABELS = X.reshape(16, 3), X.reshape(16, 3).sigmoid(), Tensor(n
 WEIGHT = Tensor([1.0, 2.0, 3.0])
 
 
+def assert_close(actual, expected, **tolerances):
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    np.testing.assert_allclose(actual, expected, **tolerances)
+
+
 @pytest.mark.parametrize(
     ("make", "parameters"),
     [
@@ -62,7 +68,7 @@ def test_names_and_order_in_a_checkpoint(make, parameters):
     ids=lambda value: type(value).__name__,
 )  # fmt: skip
 def test_layer(layer, function):
-    np.testing.assert_allclose(layer(X).asnumpy(), np.asarray(function(X)), atol=2e-6, strict=True)
+    assert_close(layer(X), function(X), atol=2e-6)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +88,7 @@ def test_layer(layer, function):
     ids=lambda value: type(value).__name__,
 )
 def test_loss(loss, labels, function):
-    np.testing.assert_allclose(loss(SCORES, labels).asnumpy(), function(SCORES, labels).asnumpy(), 1e-5, strict=True)
+    assert_close(loss(SCORES, labels), function(SCORES, labels), rtol=1e-5)
 
 
 def test_get_loss_weighs_and_keeps_the_dtype():

@@ -1,12 +1,19 @@
-"""The operator tests again, for the CPUs that this one can stand in for."""
+"""Every family of kernels again, for the CPUs that this one can stand in for, and compiled for aarch64."""
 
+import itertools
 import os
+import pickle
+import re
+import sys
 
+import numpy as np
 import pytest
 
 from msops.kernels.target import Target, target
 
-from ..processes import run_python
+from ..ops.checks import assert_same
+from ..processes import ROOT, run_python
+from .tour import FAMILIES
 
 pytestmark = pytest.mark.level1
 
@@ -16,19 +23,51 @@ CPUS = {
     "haswell": AVX2,
     "skylake-avx512": AVX2 + ",+avx512f,+avx512bw,+avx512dq,+avx512vl",  # no permutation of bytes across a register
 }
+MODULES = {
+    "formulas": "elementwise",
+    "arranging": "compress copy fill gather positions repeats scatter",
+    "ordering": "extremes kth kth_long ordering search sort",
+    "reducing": "checking layer_norm scan",
+    "products": "products.batches products.dots products.tiles",
+    "windows": "resampling sliding.direct sliding.fetching sliding.windows sliding.winograd",
+}
 
 
-@pytest.mark.parametrize("cpu", CPUS)
-def test_operators_on(cpu):
+def results_of(family, folder, **environment):
+    run_python("-m", "tests.runtime.tour", family, folder / "results", **environment)
+    return pickle.loads((folder / "results").read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("cpu", "family"),
+    [*itertools.product(["generic", "haswell"], FAMILIES), ("skylake-avx512", "arranging")],
+)
+def test_another_cpu_gives_this_ones_results_within_bounds(cpu, family, tmp_path):
     if "NUMBA_CPU_NAME" in os.environ or not target().is_x86:
         pytest.skip("needs to run on an x86 CPU as it is")
     if not set(filter(None, CPUS[cpu].split(","))) <= set(target().features.split(",")):
         pytest.skip(f"this CPU cannot run code for {cpu}")
-    selection = (
-        ["-k", "int8 or bool"] if cpu == "skylake-avx512" else ["--deselect", "tests/ops/test_upstream_cases.py"]
-    )
-    output = run_python("-m", "pytest", "-q", "tests/ops", *selection, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=CPUS[cpu])
-    assert " passed" in output
+    theirs = results_of(family, tmp_path, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=CPUS[cpu], MSOPS_CHECK_BOUNDS=1)
+    for number, (actual, expected) in enumerate(zip(theirs, results_of(family, tmp_path), strict=True)):
+        if expected.dtype.kind != "f" or family == "ordering":
+            assert_same(actual, expected, note=f"in result {number}")
+        elif family == "formulas":
+            assert_same(actual, expected, 6, f"in result {number}")
+        else:
+            tolerance = (2 if expected.itemsize == 2 else 64) * np.finfo(expected.dtype).eps * abs(expected).max()
+            np.testing.assert_allclose(actual, expected, 0, tolerance, err_msg=f"in result {number}")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="looks at ELF files")
+@pytest.mark.parametrize("family", FAMILIES)
+def test_kernels_compile_for_aarch64(family):
+    assert set(run_python("-m", "tests.runtime.tour", family, "--arm").split()) >= set(MODULES[family].split())
+
+
+def test_the_tour_has_every_module_of_kernels():
+    sources = "".join(path.read_text() for path in (ROOT / "msops").rglob("*.py"))
+    named = set(re.findall(r'\bKernel\(\s*"([\w.]+)"', sources)) - {"bounds", "user", "launch", "pool"}
+    assert named == set(" ".join(MODULES.values()).split())
 
 
 def test_switching_off_a_feature_switches_off_those_that_need_it():

@@ -1,5 +1,6 @@
 """Checkpoints. MindSpore 2.10 wrote those in `files/`, with `write_files` of tests/models/checkpoints.py."""
 
+import itertools
 import json
 import os
 import pickle
@@ -160,6 +161,30 @@ def test_a_mutated_file_loads_or_is_refused(format, tmp_path, rng):
         except ValueError as error:
             refused += "cannot be loaded" in str(error) or pytest.fail(f"{error} for {bytes(data)}")
     assert refused > 400
+
+
+@pytest.mark.parametrize(("format", "crc"), [("ckpt", ""), ("safetensors", "1"), ("safetensors", "9" * 5000)], ids=len)
+def test_a_well_formed_file_that_lies_loads_or_is_refused(format, crc, tmp_path):
+    """Changing bytes seldom gets past the parsers, so these files have sound structure and unsound contents."""
+    shapes = [[], [0], [2], [-1], [-1, -2], [1] * 70, [0, 2**62, 2**62], [2**32, 2**32], [0, 2**63 - 1], [2**61]]
+    dtypes = {"ckpt": ["Float32", "Bool", "BFloat16", "Int64", "str", "", "Complex64"]}
+    dtypes["safetensors"] = ["F32", "BOOL", "BF16", "I64", "F8_E4M3", "C64"]
+    path = tmp_path / f"x.{format}"
+    for shape, dtype, size in itertools.product(shapes, dtypes[format], [0, 1, 2, 4, 8]):
+        if format == "ckpt":
+            message = ckpt_format._message_class()()
+            tensor = message.values.add(name=b"a").tensor
+            tensor.dims.extend(shape)
+            tensor.dtype, tensor.data = dtype.encode(), b"\xfe" * size
+            path.write_bytes(message.SerializeToString())
+        else:
+            entry = {"dtype": dtype, "shape": shape, "data_offsets": [0, size]}
+            header = json.dumps({"a": entry, "__metadata__": {"crc_num": crc}}).encode()
+            path.write_bytes(len(header).to_bytes(8, "little") + header + b"\xfe" * size)
+        try:
+            load_checkpoint(path, crc_check=format != "ckpt")
+        except ValueError as error:
+            assert "cannot be loaded" in str(error), (shape, dtype, size)  # noqa: PT017
 
 
 @pytest.mark.parametrize(
