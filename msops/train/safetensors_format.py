@@ -47,6 +47,15 @@ def read(path: str, is_wanted: Callable[[str], bool], checks_crc: bool) -> Itera
         """NumPy has no bfloat16, so the library can only give such tensors as bytes, and only all at once."""
         return dict(deserialize(Path(path).read_bytes()))
 
+    def array_of(file: Any, name: str, dtype: str) -> Array:
+        try:
+            if dtype == "BF16":
+                return np.frombuffer(raw()[name]["data"], np.float16).reshape(raw()[name]["shape"])
+            return np.asarray(file.get_tensor(name))
+        except ValueError:
+            shape = tuple(file.get_slice(name).get_shape())
+            raise UnreadableError(f"it is damaged: '{name}' has the impossible shape {shape}") from None
+
     try:
         with safe_open(path, framework="np") as file:
             crc = 0
@@ -54,15 +63,12 @@ def read(path: str, is_wanted: Callable[[str], bool], checks_crc: bool) -> Itera
                 if (wanted := is_wanted(name)) or checks_crc:
                     if (dtype := file.get_slice(name).get_dtype()) not in _DTYPES:
                         raise UnreadableError(f"'{name}' has the dtype {dtype}, which msops lacks")
-                    if dtype == "BF16":
-                        stored = np.frombuffer(raw()[name]["data"], np.float16).reshape(raw()[name]["shape"])
-                    else:
-                        stored = file.get_tensor(name)
+                    stored = array_of(file, name, dtype)
                     crc = _crc(name, stored, crc) if checks_crc else 0
                     if wanted:
                         yield name, from_bfloat16(stored).reshape(stored.shape) if dtype == "BF16" else stored
             if checks_crc:
                 text = (file.metadata() or {}).get("crc_num")
-                check_crc(text and (int(text) if text.isdecimal() else -1), crc)
+                check_crc(text and (int(text) if text.isdecimal() and len(text) < 20 else -1), crc)
     except SafetensorError as error:
         raise UnreadableError(f"it is truncated, damaged or no safetensors file ({error})") from None
