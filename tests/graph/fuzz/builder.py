@@ -128,6 +128,7 @@ class Builder:
         self.statements = []
         self.pool = []  # the values that later statements may use
         self.outputs = []
+        self._axis = None  # that was chosen last
         self._used = set()  # places in the pool
         self._stand_ins = {}  # name -> something of the right type and shape for the model
 
@@ -152,7 +153,7 @@ class Builder:
     def _layout(self, layouts):
         if self._owned:
             return OWNED
-        return self.free.choice([OWNED, "contiguous"] if self.free.random() < 0.6 else list(layouts))
+        return self.free.choice([OWNED, "contiguous"] if self.free.random() < 0.5 else list(layouts))
 
     def _broadcastable_shape(self):
         if self.free.random() < 0.6:
@@ -298,7 +299,9 @@ class Builder:
         axes = [axis for axis, length in enumerate(x.shape) if length]
         if not axes:
             x, axes = self.view(x, f"{x}[None]"), [0]
-        return x, self.free.choice([*axes, axes[-1]]) - x.ndim * self.free.randrange(2)
+        if self._axis not in axes or self.free.random() < 0.4:  # operators along one axis are the ones that fuse
+            self._axis = self.free.choice([*axes, axes[-1]])
+        return x, self._axis - x.ndim * self.free.randrange(2)
 
     # Source
 

@@ -17,7 +17,7 @@ THEMES = [
 ]
 #: With the chance that a program has the group. Leaving some out gives long stretches that nothing flushes.
 OPTIONAL = [(VIEWS, 0.8), (ALONG_AXES, 0.8), (WRITES | INDEXED_WRITES, 0.3), (STATE | TRAINING, 0.3), (PYTHON, 0.2)]
-_SMOOTH = "arithmetic extreme subscript transpose reshape broadcast concat softmax kth_value index_fill"
+_SMOOTH = "arithmetic extreme subscript transpose reshape broadcast concat siblings softmax kth_value index_fill"
 SMOOTH = {
     family: weight
     for family, weight in (ELEMENTWISE | VIEWS | ALONG_AXES).items()

@@ -183,6 +183,22 @@ def normalisation(b):
     return reduced, b.emit(f"{x} {sign} {reduced}", f"apply({name!r}, {x}, {reduced})")
 
 
+def siblings(b):
+    """Two reductions over the same axes of values that may differ in layout, which can share one loop."""
+    x, axis = b.with_axis(b.operand("f" if b.smooth else "iuf"))
+    y, others = b.tensor(x.shape, x.dtype), [n for n, length in enumerate(x.shape) if length and n != axis % x.ndim]
+    axes = (axis, *b.free.sample(others, b.free.choice([0, 0, min(len(others), 1)])))
+    x = b.emit(f"{x} + {x}", f"apply('add', {x}, {x})")
+    y = b.emit(f"{y} * {x}", f"apply('multiply', {y}, {x})")
+    totals, keep = [], b.free.random() < 0.7
+    for value, name in ((x, b.fixed.choice(["sum", "amax"])), (y, b.fixed.choice(["sum", "amin"]))):
+        arguments, rounds = f"{value}, {axes}, {keep}", name == "sum" and x.dtype.kind == "f"
+        totals.append(b.emit(f"ops.{name}({arguments})", f"reduce({name!r}, {arguments})", rounds=rounds))
+    if b.fixed.random() < 0.5:
+        return totals
+    return b.emit(f"{totals[0]} - {totals[1]}", f"apply('subtract', {totals[0]}, {totals[1]})")
+
+
 def smooth_reduction(b):
     return normalisation(b) if b.fixed.random() < 0.4 else reduction(b, ("sum", "mean", "amax"))
 
@@ -336,7 +352,8 @@ def repeated(b):
 ELEMENTWISE = {arithmetic: 10, integer_division: 1, extreme: 2, bitwise: 2, comparison: 1, logic: 1, select: 2,
                exact_function: 3, function: 3, cast: 2, repeated: 1}  # fmt: skip
 VIEWS = {subscript: 4, transpose: 3, reshape: 3, broadcast: 1, concat: 2}
-ALONG_AXES = {reduction: 5, normalisation: 3, position: 2, softmax: 2, gather: 2, kth_value: 2, index_fill: 2}
+ALONG_AXES = {reduction: 5, normalisation: 3, siblings: 5, position: 2, softmax: 2, gather: 2, kth_value: 2,
+              index_fill: 2}  # fmt: skip
 WRITES = {set_item: 5, fill_in_place: 2, out: 2}
 STATE = {parameter: 5, assign: 12}
 PYTHON = {branch: 3, conditional_write: 3, loop: 2, read: 4}
