@@ -74,7 +74,7 @@ class Launcher:
         if hasattr(time, "CLOCK_THREAD_CPUTIME_ID"):
             libc = ctypes.CDLL(None)
             for place, name in enumerate(program.C_FUNCTIONS, program.READ_CLOCK):
-                self._state[place] = ctypes.cast(getattr(libc, name, None), _POINTER).value or 0
+                self._state[place] = ctypes.cast(getattr(libc, name, 0), _POINTER).value or 0
             self._state[[program.WALL_CLOCK, program.THREAD_CLOCK]] = time.CLOCK_MONOTONIC, time.CLOCK_THREAD_CPUTIME_ID
         self._threads, self._lock = 1, threading.Lock()
 

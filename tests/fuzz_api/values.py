@@ -120,6 +120,7 @@ ODD_OBJECTS = [
 KNOWN = {
     "ops.Conv2DBackpropInput": (_TRANSPOSED := [["4", "4", "'same'"], [FLOATS[2], FLOATS[2], "(4, 4, 4, 4)"]]),
     "ops.Conv2DTranspose": _TRANSPOSED,
+    "nn.BatchNorm3d": [["4"], ["t((4,) * 5)"]],
     "Tensor.index_add": [[FLOATS[0], "0", INDICES[0], FLOATS[0]]],
     "Tensor.index_put": (_PUT := [[FLOATS[0], f"[{INDICES[0]}]", FLOATS[0]]]),
     "Tensor.index_put_": _PUT,

@@ -27,7 +27,7 @@ def special_values(dtype):
         return np.array([low, low + 1, 0, 1, high // 2, high // 2 + 1, high - 1, high], dtype)
     info = np.finfo(dtype)
     positive = np.array([np.nan, np.nan, np.inf, 0, 1, info.max, info.tiny, info.smallest_subnormal], dtype)
-    bits(positive)[0] |= 5  # a NaN with a payload
+    bits(positive)[:1] |= 5  # a NaN with a payload
     return np.concatenate([positive, -positive])
 
 

@@ -14,7 +14,7 @@ from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, dense_strides, result_type, strided_type, tensor_type
 from msops.ops import checks
 from msops.ops.applying import apply_many
-from msops.ops.arguments import probability, shape_of
+from msops.ops.arguments import probability, real, shape_of
 from msops.ops.primitive import Primitive
 from msops.ops.recording import this_thread
 from msops.ops.reduce_ops import float_for, total
@@ -299,7 +299,7 @@ def batch_norm(
 
 def by_instance(op: str, x: Tensor, scale: Tensor, bias: Tensor, epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
     """Each channel of each sample by its own statistics: the result, and those as (N, C) tensors."""
-    shape = shape_of(op, "x", x, 2)
+    shape, epsilon = shape_of(op, "x", x, 2), real(op, "eps", epsilon)
     y, mean, variance = _normalize(Axes(op, tuple(range(2, len(shape))), (1,)), epsilon, 0.0, x, scale, bias)
     return y, mean.reshape(shape[:2]), variance.reshape(shape[:2])
 
@@ -323,4 +323,4 @@ def group_norm(
     weight = input.new_ones((shape[1],)) if weight is None else weight
     bias = input.new_zeros((shape[1],)) if bias is None else bias
     grouped = input.reshape(shape[0], groups, shape[1] // groups, *shape[2:])
-    return _normalize(_of_groups(len(shape)), eps, 0.0, grouped, weight, bias)[0].reshape(shape)
+    return _normalize(_of_groups(len(shape)), real("group_norm", "eps", eps), 0.0, grouped, weight, bias)[0].reshape(shape)

@@ -75,7 +75,8 @@ def cast(x, dtype):
 
 def reduce(name, x, axis, keepdims):
     if name in ("sum", "prod") and x.dtype.kind != "f":
-        return np.asarray(getattr(np, name)(x.astype(np.int64), axis, keepdims=keepdims))
+        result = np.asarray(getattr(np, name)(x.astype(np.int64), axis, keepdims=keepdims))
+        return result.astype(x.dtype) if name == "prod" and isinstance(axis, tuple) else result  # as in MindSpore
     if name in ("sum", "mean", "prod"):
         return {"sum": rounding.total, "mean": rounding.mean, "prod": rounding.product}[name](x, axis, keepdims)
     result = np.asarray(getattr(np, name)(x, axis, keepdims=keepdims))

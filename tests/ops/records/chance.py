@@ -53,7 +53,7 @@ def _dropping(primitive, name, dtypes, shape):
         primitive=configured(primitive, _with_mask),
         spellings={f"ops.{name}": lambda x, keep: _doubled(x, getattr(ops, name)(x, 1 - keep))},
         dtypes=dtypes,
-        numpy_reference=lambda x, keep: np.asarray(x * 2),
+        numpy_reference=lambda x, keep: np.asarray(x + x),
         samples=lambda rng, x: [(np.asarray(rng.uniform(1, 50, shape(x))).astype(x.dtype), 0.5)],
         example={"x": matrix("float32").reshape(2, 3, 1, 2), "keep_prob": 0.5},
         bad_inputs=(Bad("above_one", {"keep_prob": 1.5}, ValueError), Bad("x_none", {"x": None}, TypeError)),
