@@ -91,7 +91,8 @@ def power(x, y):
     if x.dtype.kind == "f":
         # Given one exponent of 0.5, NumPy would take the square root, which differs at -0.0 and -inf.
         return unrounded(np.power, *[np.array(arg) for arg in np.broadcast_arrays(x, y)])
-    return np.where(y >= 0, x ** np.maximum(y, 0), np.where(np.abs(x) == 1, x ** (y & 1), 0))
+    zero, one = np.zeros_like(y), np.ones_like(y)  # NumPy 1 would promote a 0-d array with a Python integer
+    return np.where(y >= 0, x ** np.maximum(y, zero), np.where(np.abs(x) == 1, x ** (y & one), zero))
 
 
 def maximum(x, y):

@@ -35,7 +35,7 @@ def binary_samples(rng, x):
 
 def small_samples(rng, x):
     """Integers that are not 0, and whose results fit their dtype."""
-    yield (x if x.dtype.kind == "f" else np.asarray((x % 13 - 6 * (x.dtype.kind == "i")) | 1, x.dtype),)
+    yield (x if x.dtype.kind == "f" else np.asarray(np.int8(x % 13 - 6 * (x.dtype.kind == "i")) | 1, x.dtype),)
 
 
 def spelled(names):

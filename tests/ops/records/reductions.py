@@ -44,7 +44,7 @@ def _small(x):
 
 def powers_of_two(x):
     if x.dtype.kind != "f":
-        return x if x.dtype.kind == "b" else np.array(x | 1)  # even factors would soon wrap to 0
+        return x if x.dtype.kind == "b" else np.array(x | x.dtype.type(1))  # even factors would soon wrap to 0
     factors = np.array(np.where(np.signbit(x), -1, 1), x.dtype, order="C")
     factors.reshape(-1)[:3] *= np.array([2, 0.5, 2], x.dtype)[: x.size]
     return factors
