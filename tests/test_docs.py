@@ -62,5 +62,6 @@ def test_the_reference_is_what_the_script_writes():
 
 def test_links_between_pages():
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
-        for target in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text("utf-8")):
+        prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.DOTALL | re.MULTILINE)
+        for target in re.findall(r"\]\(([\w./-]+)[#)]", prose):
             assert (page.parent / target).exists(), f"{page.name}: {target}"

@@ -21,6 +21,7 @@ def integer(value):
         (lambda x, y: (x - y) / 2, (0.5, -0.5)),
         (lambda x, y: (x * 3) / 2, (1, 0)),
         (lambda x, y: (x * x) / 2, (14, 0)),
+        (lambda x, y: ops.Div()(x, 2) + ops.Div()(20, y), (0, -2)),
         (lambda x, y: x / y, (0, -1)),
         (lambda x, y: ops.RealDiv()(x, y) * 7, (2, -10)),
     ],

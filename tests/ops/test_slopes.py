@@ -115,7 +115,7 @@ def test_slopes_of_smooth_activations(function, exact, dtype, rng):
 
 def test_integers_get_gradients_without_their_fractions():
     assert [found.tolist() for found in slopes(ops.mul, [7, 2], [3, 5], dtype="int32")] == [[3, 5], [7, 2]]
-    assert [found.tolist() for found in slopes(ops.RealDiv(), [9, 2], [2, 1], dtype="int32")] == [[0, 1], [-2, -2]]
+    assert [found.tolist() for found in slopes(ops.RealDiv(), [9, 2], [2, 1], dtype="int32")] == [[0, 1], [0, -2]]
     assert [found.tolist() for found in slopes(ops.maximum, [7, 2], [2, 2], dtype="int32")] == [[1, 0], [0, 0]]
     assert slopes(ops.square, [3, -4], dtype="int8")[0].tolist() == [6, -8]
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msops.errors import complaint
 from msops.ops.applying import apply
-from msops.ops.math_ops.base import Binary, FloatBinary
+from msops.ops.math_ops.base import Binary, FloatBinary, floating
 from msops.ops.math_ops.slopes import Slope
+from msops.ops.recording import Operand, this_thread
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
@@ -22,6 +23,16 @@ class Div(FloatBinary):
         Slope("{g} / {y}", 0.02, y=lambda y: -1 / (y * y)),
         Slope("-{g} * ({z} / {y})", 0.02, z=lambda z, y: -1 / y, y=lambda z, y: z / (y * y)),
     )
+
+    def __call__(self, input: Tensor | float, other: Tensor | float) -> Tensor:
+        if this_thread.tape is not None and isinstance(input, Operand) != isinstance(other, Operand):
+            # MindSpore's Primitive converts an integer first, so its gradient is an integer, unlike that of `x / 2`.
+            input, other = (_as_float(input), other) if isinstance(input, Operand) else (input, _as_float(other))
+        return apply(Div, None, input, other)
+
+
+def _as_float(x: Any) -> Any:
+    return x.astype(floating(x.dtype), copy=False)
 
 
 def div(input: Tensor | float, other: Tensor | float, *, rounding_mode: str | None = None) -> Tensor:
