@@ -7,7 +7,7 @@ from typing import Any
 
 from msops.graph.types import FLOAT_SCALAR, Array, TensorType
 from msops.ops.primitive import Primitive, ViewPrimitive
-from msops.ops.recording import Operand, Recording, StaleInputError, array_of, flush, this_thread, wrap
+from msops.ops.recording import AtOnce, Operand, Recording, StaleInputError, array_of, flush, this_thread, wrap
 from msops.ops.scalars import scalar_operand
 from msops.ops.steps import Key, Step, trie
 from msops.runtime.plan import RefusedError
@@ -53,7 +53,7 @@ def _recover(recording: Recording, error: BaseException) -> None:
 def apply_many(op: type[Primitive], attrs: Hashable, *operands: Any) -> Any:
     """Apply an operator. Returns a Tensor, or a list of them if it has several results."""
     recording = this_thread.recording
-    if recording is not None:
+    if recording is not None and type(recording) is not AtOnce:
         try:
             key = [op, attrs]
             for x in operands:
@@ -69,23 +69,24 @@ def apply_many(op: type[Primitive], attrs: Hashable, *operands: Any) -> Any:
         result._array = array = allocate()
         result._recording = None
         if not launch(program, array, *inputs):
+            if recording is not None and recording.tape is not None:
+                recording.tape.note(step.rule, step.attrs, operands, (result,))
             return result
     try:
-        arrays = (step.plans.get(step.results) or trie.plan(step, step.results)).run(inputs)
+        results: list[Any] = (step.plans.get(step.results) or trie.plan(step, step.results)).run(inputs)
     except RefusedError as refusal:
         raise refusal.error from None
-    if step.only_result is not None:
-        return wrap(step.result_types[0], arrays[0])
-    results: list[Any] = []
-    for source in step.result_types:  # `map` would take twice as long
-        results.append(wrap(source, arrays[len(results)]))
-    return results
+    for value in step.results:
+        results[value.index] = wrap(value.type, results[value.index])
+    if recording is not None and recording.tape is not None:
+        recording.tape.note(step.rule, step.attrs, operands, tuple(results))
+    return results if step.only_result is None else results[0]
 
 
 def apply(op: type[Primitive], attrs: Hashable, x: Any, y: Any = NOTHING) -> Any:
     """`apply_many` for one or two operands. Without its loops, the usual cases cost half as much."""
     recording = this_thread.recording
-    if recording is None:
+    if recording is None or type(recording) is AtOnce:
         other: Any
         value: Any
         try:
@@ -108,6 +109,8 @@ def apply(op: type[Primitive], attrs: Hashable, x: Any, y: Any = NOTHING) -> Any
                 result._array = array = allocate()
                 result._recording = None
                 if not launch(program, array, other, value):
+                    if recording is not None and recording.tape is not None:
+                        recording.tape.note_step(step, (x,) if y is NOTHING else (x, y), result)
                     return result
         return apply_many(op, attrs, x) if y is NOTHING else apply_many(op, attrs, x, y)
     try:

@@ -216,10 +216,10 @@ class Recording:
 
 
 class AtOnce(Recording):
-    """Eager mode, for when something must see each step."""
+    """Eager mode with a tape. Operators run as they do without a recording, so nothing is ever pending in it."""
 
     __slots__ = ()
-    is_watched = runs_at_once = True
+    runs_at_once = True
 
 
 def flush(reason: str) -> None:

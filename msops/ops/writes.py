@@ -100,8 +100,11 @@ def _apply_into(
     if this_thread.recording is not None:
         flush("a tensor was written in place")  # pending operators must read the old contents
     step, inputs = eager_step(op, attrs, operands)
-    if len(targets) == 1 and ran_again(step, inputs, targets[0]):
-        return
+    if len(targets) != 1 or not ran_again(step, inputs, targets[0]):
+        _check_and_run(step, inputs, targets, role, name)
+
+
+def _check_and_run(step: Step, inputs: list[Any], targets: Sequence[Any], role: str, name: str) -> None:
     results = step.result_types
     arrays = [_checked_array(name, role, target, result) for target, result in zip(targets, results, strict=True)]
     fits = [array.shape == result.shape for array, result in zip(arrays, results, strict=True)]
@@ -115,7 +118,7 @@ def _apply_into(
     ]
     try:
         if all(fits) and all(
-            [number < op.overwritable and _coincide(array, inputs[number]) for array, number in overlaps]
+            [number < step.op.overwritable and _coincide(array, inputs[number]) for array, number in overlaps]
         ):
             _run_into(step, inputs, targets, in_place=any([number == 0 for _, number in overlaps]))
             return
