@@ -61,7 +61,8 @@ def _whole(instruction: str, x: Lanes, from_nearest: Callable[[Lanes], Lanes]) -
     if x.dtype.kind != "f":
         return x
     if target().avx2 or target().is_arm:
-        return intrinsic(instruction, x)
+        # Without the fence, LLVM would round a float16 in its own type, one element at a time.
+        return intrinsic(instruction, intrinsic("arithmetic.fence", x))
     limit = 2.0 ** mantissa_bits(x)
     nearest = where(abs(x) < limit, copysign(abs(x) + limit - limit, x), x)
     return copysign(from_nearest(nearest), x)
@@ -105,15 +106,29 @@ def _quotient(x: Lanes, y: Lanes) -> Lanes:
     """No vector unit divides integers. But a float quotient with bits to spare never rounds up to a whole number."""
     if x.dtype.itemsize <= 2:
         return (x.to(float32) / y.to(float32)).to(int32).to(x.dtype)
-
-    def through_floats() -> Lanes:
-        return (x.to(float64) / y.to(float64)).to(x.dtype)
-
     if x.dtype.itemsize == 4:
-        return through_floats()
-    if not target().avx512:  # which alone converts 64-bit integers in vectors
+        return (x.to(float64) / y.to(float64)).to(x.dtype)
+    if not target().avx2:
         return x / y
-    return choose(anywhere(abs(x).view(uint64) >= 2**52), lambda: x / y, through_floats)
+    size = _wide_quotient(abs(x).view(uint64), abs(y).view(uint64)).view(x.dtype)
+    return where((x ^ y) < 0, -size, size)
+
+
+def _wide_quotient(x: Lanes, y: Lanes) -> Lanes:
+    """For uint64. Each estimate is low by at most 2^-49 of itself, so two leave the quotient 1 short at most."""
+    inverse = (1 - 2.0**-50) / y.to(float64)  # low by more than the four roundings of an estimate
+    first = _whole_part(x.to(float64) * inverse)
+    rest = x - first * y
+    second = _whole_part(rest.to(float64) * inverse)
+    return first + second + (rest - second * y >= y).to(uint64)
+
+
+def _whole_part(x: Lanes) -> Lanes:
+    """Of a float64 in the range of uint64. Only AVX-512 has an instruction for it."""
+    if target().avx512:
+        return x.to(uint64)
+    bits = x.view(uint64)
+    return where(x < 1, 0, ((bits << 11) | 1 << 63) >> ((1023 + 63 - (bits >> 52)) & 63))
 
 
 def fmod(x: Lanes, y: Lanes) -> Lanes:
