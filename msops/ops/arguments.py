@@ -119,7 +119,10 @@ def dimensions(op: str, dims: Any, x: Any) -> tuple[int, ...]:
         return (dims,)
     if isinstance(dims, (tuple, list, str)):
         items = (dims,) if isinstance(dims, str) else dims
-        return tuple([dim if type(dim) is int else checks.dimension(op, dim, x) for dim in items])
+        found = []
+        for dim in items:  # before Python 3.12, a comprehension is a call
+            found.append(dim if type(dim) is int else checks.dimension(op, dim, x))
+        return tuple(found)
     return () if dims is None else integers(op, "axis", dims)
 
 

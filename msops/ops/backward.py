@@ -75,7 +75,11 @@ def _whole(grad: Tensor | Parts) -> Tensor:
 
 
 def _taken(grads: dict[int, Any], results: Sequence[Tensor]) -> list[Tensor]:
-    return [fitted(_whole(grads.pop(id(x))), x) if id(x) in grads else everywhere(0, x) for x in results]
+    taken = []
+    for x in results:
+        grad = grads.pop(id(x), None)
+        taken.append(everywhere(0, x) if grad is None else fitted(_whole(grad), x))
+    return taken
 
 
 def _depending_on(tape: Tape, start: int) -> set[int]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from msops.graph.types import Array, Shape, TensorType, axis_order, dense_strides
+from msops.graph.types import Array, Shape, TensorType, dense_strides
 
 POOLED_FROM = 256 << 10  # bytes; malloc recycles smaller buffers well enough
 MAX_POOL_BYTES = 1 << 30
@@ -137,12 +137,10 @@ def _capacity(size: int) -> int:
 def allocator(type: TensorType, aligned: bool = False) -> Callable[[], Array]:
     """A quick way to make uninitialised arrays of a dense type. Large ones always start at a cache line."""
     shape, dtype, size = type.shape, type.dtype.numpy, type.size * type.dtype.itemsize
-    c_order = type.strides == dense_strides(shape)
+    is_c_order = type.strides == dense_strides(shape)
+    strides = None if is_c_order else tuple([stride * dtype.itemsize for stride in type.strides])
     if aligned or size >= POOLED_FROM:
-        strides = None if c_order else tuple([stride * dtype.itemsize for stride in type.strides])
         return functools.partial(pool.take, _capacity(size), shape, dtype, strides)
-    if c_order:
+    if is_c_order:
         return functools.partial(np.empty, shape, dtype)
-    order = axis_order(type.strides)
-    permuted, back = [shape[axis] for axis in order], [order.index(axis) for axis in range(len(shape))]
-    return lambda: np.empty(permuted, dtype).transpose(back)
+    return functools.partial(np.ndarray, shape, dtype, None, 0, strides)

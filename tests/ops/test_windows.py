@@ -247,3 +247,12 @@ def test_pooling_layers_take_one_sample():
 def test_bad_settings(make, error, fragment):
     with pytest.raises(error, match=fragment):
         make()
+
+
+@pytest.mark.level0
+@pytest.mark.parametrize("pool", [lambda x, size: ops.AvgPool(size)(x), ops.avg_pool2d, ops.max_pool2d])
+def test_a_size_with_a_float_is_refused_after_an_equal_one_was_taken(pool):
+    x = ops.ones((1, 1, 4, 4))
+    pool(x, (2, 2))
+    with pytest.raises(TypeError, match="kernel_size"):
+        pool(x, (2.0, 2))

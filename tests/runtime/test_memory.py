@@ -1,3 +1,4 @@
+import sys
 import tracemalloc
 
 import numpy as np
@@ -25,6 +26,16 @@ def test_a_buffer_is_recycled_only_when_its_last_view_has_gone():
     assert other.ctypes.data != address
     del view
     assert take(pool).ctypes.data == address
+
+
+def test_freeing_a_buffer_runs_no_python_code_that_could_swallow_an_interrupt():
+    pool, events, before = buffers.Pool(8 * MB), [], sys.getprofile()
+    array = take(pool)
+    sys.setprofile(lambda frame, event, _: events.append(event))
+    del array
+    sys.setprofile(before)
+    assert "call" not in events
+    assert pool.free_bytes() == MB
 
 
 def test_the_pool_is_bounded_and_can_be_released(rng):

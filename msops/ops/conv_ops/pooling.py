@@ -57,15 +57,23 @@ def infer_pooled(op: str, layout: Layout, x: TensorType, kinds: str) -> TensorTy
     return pooled_type(x.dtype, (*x.shape[:2], *layout.counts(op, x.shape[2:])))
 
 
+@remembered
+def _settings(
+    op: str, kernel_size: Sizes, strides: Sizes, pad_mode: str, data_format: str
+) -> tuple[Shape, Shape, str, str, Window]:
+    taps, stride = pair(op, "kernel_size", kernel_size), pair(op, "strides", strides)
+    pad_mode = one_of(op, "pad_mode", pad_mode, "VALID", "SAME")
+    window = Window(taps, stride, pads=None if pad_mode == "SAME" else NO_PADS)
+    return (1, 1, *taps), (1, 1, *stride), pad_mode, one_of(op, "data_format", data_format, "NCHW", "NHWC"), window
+
+
 class Pool(Primitive):
     def __init__(
         self, kernel_size: Sizes = 1, strides: Sizes = 1, pad_mode: str = "valid", data_format: str = "NCHW"
     ) -> None:
-        self.kernel_size = (1, 1, *pair(self.name, "kernel_size", kernel_size))
-        self.strides = (1, 1, *pair(self.name, "strides", strides))
-        self.pad_mode = one_of(self.name, "pad_mode", pad_mode, "VALID", "SAME")
-        self.data_format = self.format = one_of(self.name, "data_format", data_format, "NCHW", "NHWC")
-        self._window = Window(self.kernel_size[2:], self.strides[2:], pads=None if self.pad_mode == "SAME" else NO_PADS)
+        settings = _settings(self.name, kernel_size, strides, pad_mode, data_format)
+        self.kernel_size, self.strides, self.pad_mode, self.data_format, self._window = settings
+        self.format = self.data_format
 
 
 def padded_window(op: str, taps: Shape, stride: Shape, pads: Shape, dilation: Shape, ceil_mode: Any) -> Window:

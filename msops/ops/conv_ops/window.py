@@ -109,11 +109,19 @@ def pads_of(op: str, pad_mode: Any, pads: Shape) -> Shape | None:
 
 
 def remembered(parse: F) -> F:
-    """Spare small calls the checking of settings that were seen before. Lists cannot be remembered."""
+    """Spare small calls the checking of settings that were seen before.
+
+    Lists cannot be remembered. Tuples are only if they hold ints, since `(2.0, 2)` is refused but equals `(2, 2)`.
+    """
     cached = functools.lru_cache(maxsize=256, typed=True)(parse)
 
     @functools.wraps(parse)
     def lookup(*settings: Any) -> Any:
+        for setting in settings:
+            if type(setting) is tuple:
+                for number in setting:
+                    if type(number) is not int:
+                        return parse(*settings)
         try:
             return cached(*settings)
         except TypeError:

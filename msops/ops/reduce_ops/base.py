@@ -132,8 +132,8 @@ def apply_reduction(op: type[Reduction], x: Tensor, axis: Any, keep: Any, dtype:
 
 def as_float(x: Tensor) -> Tensor:
     """`x` in the float that it is computed in, for gradients that must not round to float16 at every step."""
-    dtype = float_for(x.dtype)
-    return x if x.dtype is dtype else x.astype(dtype)
+    dtype = x._source.type.dtype
+    return x if dtype is float32 or dtype is float64 else x.astype(float32)
 
 
 def float_result(x: Tensor) -> Type | None:
