@@ -120,6 +120,9 @@ ODD_OBJECTS = [
 KNOWN = {
     "ops.Conv2DBackpropInput": (_TRANSPOSED := [["4", "4", "'same'"], [FLOATS[2], FLOATS[2], "(4, 4, 4, 4)"]]),
     "ops.Conv2DTranspose": _TRANSPOSED,
+    "ops.batch_norm": [[FLOATS[0], *[FLOATS[5]] * 4]],
+    "Tensor.from_numpy": (_ARRAY := [["np.ones((4, 4), 'f4')"]]),
+    "Tensor.from_dlpack": _ARRAY,
     "nn.BatchNorm3d": [["4"], ["t((4,) * 5)"]],
     "Tensor.index_add": [[FLOATS[0], "0", INDICES[0], FLOATS[0]]],
     "Tensor.index_put": (_PUT := [[FLOATS[0], f"[{INDICES[0]}]", FLOATS[0]]]),

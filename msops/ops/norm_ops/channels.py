@@ -323,6 +323,5 @@ def group_norm(
     weight = input.new_ones((shape[1],)) if weight is None else weight
     bias = input.new_zeros((shape[1],)) if bias is None else bias
     grouped = input.reshape(shape[0], groups, shape[1] // groups, *shape[2:])
-    return _normalize(_of_groups(len(shape)), real("group_norm", "eps", eps), 0.0, grouped, weight, bias)[0].reshape(
-        shape
-    )
+    epsilon = real("group_norm", "eps", eps)
+    return _normalize(_of_groups(len(shape)), epsilon, 0.0, grouped, weight, bias)[0].reshape(shape)
