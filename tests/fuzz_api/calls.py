@@ -15,7 +15,7 @@ GUESSES = 3000
 #: These take functions or print, and compute nothing themselves.
 _LEFT_OUT = re.compile(
     r"ops\.(print_|Print|Custom|\w+_op|jit|grad|value_and_grad|GradOperation|\w*Map|Multitype\w+|[pP]artial|constexpr"
-    r"|Primitive\w*|prim_attr_register)$|nn\.(Cell|LossBase|Optimizer|LearningRateSchedule)$"
+    r"|Primitive\w*|prim_attr_register)$|(ops|nn|mnp)\.__|nn\.(Cell|LossBase|Optimizer|LearningRateSchedule)$"
     r"|Tensor\.__(init|new|class_getitem|init_subclass|getattr|setattr|setstate|reduce\w*|deepcopy|dlpack\w*)__"
 )
 

@@ -138,6 +138,8 @@ def is_valid(call):
     if has_input and results and all(x.dtype.kind == "f" and _is_small(x) for x in results):
         outcome = _in_both_modes(call, "gradients", differentiate=True)
         if isinstance(outcome, Exception) and not isinstance(outcome, NotImplementedError | RuntimeError | MemoryError):
+            if "Maximum allowed dimension" in str(outcome):  # an empty tensor was repeated more often than NumPy counts
+                return True
             place = _place(traceback.extract_tb(outcome.__traceback__))
             raise Fault(
                 f"a valid call has no gradient: {call.name.lower().split('.')[-1]}", f"{place}: {outcome}"[:200]

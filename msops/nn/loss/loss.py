@@ -9,7 +9,7 @@ from msops.errors import complaint
 from msops.nn.cell import Cell
 from msops.nn.layer import settings
 from msops.ops import checks
-from msops.ops.arguments import probability
+from msops.ops.arguments import probability, shape_of
 from msops.ops.loss_ops.base import checked_reduction
 from msops.ops.reduce_ops import float_for
 from msops.ops.tensor import Tensor
@@ -124,7 +124,7 @@ class SoftmaxCrossEntropyWithLogits(LossBase):
         if self.sparse and self.reduction == "mean":
             return self.sparse_softmax_cross_entropy(logits, labels)
         if self.sparse:
-            labels = ops.one_hot(labels, logits.shape[-1], Tensor(1.0), Tensor(0.0))
+            labels = ops.one_hot(labels, shape_of(self.cls_name, "logits", logits, 1)[-1], Tensor(1.0), Tensor(0.0))
         return self.get_loss(self.softmax_cross_entropy.losses(logits, labels))
 
 

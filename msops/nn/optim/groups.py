@@ -98,7 +98,7 @@ def members_of(
             weight_decay_of(owner, group["weight_decay"], loss_scale) if "weight_decay" in group else decay,
             checks.flag(owner, "grad_centralization", group.get("grad_centralization", False)),
         )
-        for parameter in listed(owner, "params", group["params"]):
+        for parameter in listed(owner, "params", group.get("params")):
             if not isinstance(parameter, Parameter):
                 raise TypeError(complaint(owner, "params", "a list of Parameters", checks.describe(parameter)))
             if id(parameter) in members:

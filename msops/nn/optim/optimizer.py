@@ -13,6 +13,7 @@ from msops.nn.containers import CellList
 from msops.nn.optim import groups
 from msops.nn.ranges import number
 from msops.ops import checks
+from msops.ops.arguments import as_tensor
 from msops.ops.parameter import Parameter, ParameterTuple
 from msops.ops.tensor import Tensor
 from msops.ops.updates import UpdateRule, update
@@ -187,6 +188,7 @@ class Optimizer(Cell):
 
 
 def _times(x: Tensor, factor: Tensor) -> Tensor:
+    x = as_tensor("Optimizer", "gradients", x)
     return x * (factor if factor.dtype is x.dtype else factor.astype(x.dtype))
 
 

@@ -79,7 +79,7 @@ class TrainOneStepCell(Cell):
             raise ValueError(complaint(self.cls_name, "sens", "other than zero", sens))
         if not isinstance(network, Cell):
             raise TypeError(complaint(self.cls_name, "network", "a Cell", checks.describe(network)))
-        if not hasattr(optimizer, "parameters"):  # users' own need not derive from `Optimizer`
+        if not (isinstance(optimizer, Cell) and hasattr(optimizer, "parameters")):  # a user's may be any Cell
             raise TypeError(complaint(self.cls_name, "optimizer", "an Optimizer", checks.describe(optimizer)))
         self.network = network
         self.network.set_grad()

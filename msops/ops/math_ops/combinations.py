@@ -209,7 +209,7 @@ class Addcdiv(AddScaled):
     partials = (
         lambda g, z, x, a, b, value: g,
         lambda g, z, x, a, b, value: g * value / b,
-        lambda g, z, x, a, b, value: -g * value * (a / b) / b,
+        lambda g, z, x, a, b, value: -(g * value / b) * a / b,
         lambda g, z, x, a, b, value: g * a / b,
     )
 

@@ -121,6 +121,8 @@ class IndexMethods(Operand):
 
     def masked_scatter(self: Any, mask: Tensor, source: Tensor) -> Tensor:
         """A copy with the first elements of `source`, in C order, where the bool `mask` holds. That broadcasts."""
+        mask = arguments.as_tensor("masked_scatter", "mask", mask)
+        source = arguments.as_tensor("masked_scatter", "source", source)
         checks.kind("masked_scatter", "mask", mask._type, "b")
         places, result = masks.nonzero(mask.broadcast_to(self.shape).reshape(self.size))[:, 0], self.flatten().copy()
         if source.size < len(places):

@@ -85,7 +85,7 @@ class LpNorm(Reduction):
 
 
 def _lp_norm(x: Tensor, p: float, axis: Any, keep: bool, dtype: Any, floor: float = 0.0) -> Tensor:
-    x = x if dtype is None else x.astype(dtype)
+    x = x if dtype is None else arguments.as_tensor("norm", "x", x).astype(dtype)
     return apply_reduction(LpNorm, x, axis, keep, float_result(x), p, floor)
 
 
