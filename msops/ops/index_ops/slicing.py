@@ -163,15 +163,18 @@ def _bound(number: Any) -> int | None:
 
 
 def _key(items: tuple[Any, ...]) -> Key:
-    return tuple([(_bound(i.start), _bound(i.stop), _bound(i.step)) if type(i) is slice else i for i in items])
+    key = []
+    for item in items:  # before Python 3.12, a comprehension is a call
+        key.append((_bound(item.start), _bound(item.stop), _bound(item.step)) if type(item) is slice else item)
+    return tuple(key)
 
 
 def get_item(x: Tensor, index: Any) -> Tensor:
     """`x[index]`. It is a view, unless the index holds a Tensor, an array, a list or a bool."""
+    if isinstance(index, Operand) and index._source.type.dtype.kind == "i" and x._source.type.shape:
+        return apply(Take, subscripts.FIRST_AXIS, x, index)
     items = index if type(index) is tuple else (index,)
     if not _is_basic(map(type, items)):
-        if isinstance(index, Operand) and index._source.type.dtype.kind == "i" and x._source.type.shape:
-            return apply(Take, subscripts.FIRST_AXIS, x, index)
         items, picking, tensors = subscripts.parse(index, x._source.type.shape)
         if picking is not None:
             return subscripts.picked(get_item(x, items) if items else x, picking, tensors)
@@ -205,7 +208,7 @@ def set_item(x: Tensor, index: Any, value: Any, combine: Combine = "replace") ->
     if isinstance(value, (list, tuple)):
         value = _from_sequence(value, x)
     items, picking = index if type(index) is tuple else (index,), None
-    if not _is_basic(map(type, items)):
+    if isinstance(index, Operand) or not _is_basic(map(type, items)):
         items, picking, tensors = subscripts.parse(index, x._source.type.shape)
     if x._recording is not None:
         flush("a tensor was written in place")  # or its view would be a step of its own

@@ -20,6 +20,7 @@ from msops.ops.recording import this_thread
 from msops.ops.reduce_ops import float_for, total
 from msops.ops.state_ops import assign, protect, store
 from msops.ops.tape import Call, is_tracked, untaped
+from msops.ops.writes import write
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
@@ -203,6 +204,14 @@ def _normalize(axes: Axes, epsilon: float, momentum: float, x: Any, scale: Any, 
     return results
 
 
+def _replace(average: Tensor, new: Tensor) -> None:
+    """`assign`. A Tensor that is no Parameter and wants no gradient is spared the copy that it would return."""
+    if getattr(average, "is_parameter", True) or is_tracked(average):
+        assign(average, new)
+    else:
+        write("BatchNorm", average, new)
+
+
 @functools.cache
 def _of_batch(rank: int, channels_last: bool) -> Axes:
     channel = rank - 1 if channels_last else 1
@@ -241,8 +250,8 @@ class BatchNorm(Primitive):
             protect(mean, variance)
             store("BatchNorm", (mean, variance), results[3:])
         else:
-            assign(mean, results[3])
-            assign(variance, results[4])
+            _replace(mean, results[3])
+            _replace(variance, results[4])
         return results[:3]
 
     @staticmethod
