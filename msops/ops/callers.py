@@ -28,8 +28,8 @@ class Caller:
         """The user's line on a later call. Walking the stack is slow, so this first looks where it was before."""
         try:
             frame = _getframe(self.depth)
-            if frame.f_code is self.line[0]:
-                return frame.f_code, frame.f_lasti
+            if (code := frame.f_code) is self.line[0]:
+                return code, frame.f_lasti
         except ValueError:  # the stack is shallower now
             pass
         found = Caller(skip=1)

@@ -33,7 +33,10 @@ _Attrs = tuple[type[Contraction], Any]
 
 
 class _Weighted(Primitive):
-    """`beta * input + alpha * product` in one float dtype. As one operator it takes one pass, also outside a graph."""
+    """`beta * input + alpha * product` in one float dtype. As one operator it takes one pass, also outside a graph.
+
+    The weights are the last operands, and are left out if both are 1.
+    """
 
     @classmethod
     def infer(cls, attrs: _Attrs, a: TensorType, b: TensorType, input: TensorType, *weights: TensorType) -> TensorType:
@@ -44,16 +47,19 @@ class _Weighted(Primitive):
     def lower(at: Lowering, a: Term, b: Term, *others: Term) -> Term:
         op, attrs = at.attrs
         product = op.summed(op.infer(attrs, a.type, b.type), attrs, a, b)
-        return compute(at.type, "{2} * {1} + {3} * {0}", [product, *others], working_dtype(at.type.dtype))
+        formula = "{1} + {0}" if len(others) == 1 else "{2} * {1} + {3} * {0}"
+        return compute(at.type, formula, [product, *others], working_dtype(at.type.dtype))
 
     @staticmethod
     def backward(call: Call, grad: Tensor) -> list[Tensor | None]:
-        (op, attrs), (a, b, _, beta, alpha) = call.attrs, call.operands
+        (op, attrs), (a, b, _, *weights) = call.attrs, call.operands
+        beta, alpha = weights or (1, 1)
         shape = _product_shape(op, attrs, a._source.type, b._source.type)
         of_product = grad if alpha == 1 else grad * alpha
         if shape != grad.shape:  # `input` was the larger
             of_product = fitted(of_product, ones(shape, a.dtype))
-        return [*op.backward(Call(attrs, *call[1:]), of_product), grad if beta == 1 else grad * beta, None, None]
+        of_input = grad if beta == 1 else grad * beta
+        return [*op.backward(Call(attrs, *call[1:]), of_product), of_input, *[None] * len(weights)]
 
 
 @functools.lru_cache(maxsize=1024)
@@ -93,8 +99,9 @@ def _weighted(
         dtype = a._source.type.dtype
         if dtype.kind == "f" and dtype is input._source.type.dtype:
             product: Any = op, attrs
-            result: Tensor = apply_many(_Weighted, product, a, b, input, float(beta), float(alpha))
-            return result
+            if beta == alpha == 1:
+                return apply_many(_Weighted, product, a, b, input)
+            return apply_many(_Weighted, product, a, b, input, float(beta), float(alpha))
     weights = _weights(name, input, beta, alpha, truncates)
     return _combined(input, apply(op, attrs, a, b), *weights)
 
