@@ -55,6 +55,16 @@ def test_extreme_integers_in_shares_and_chunks(rng):
             assert_same(run(ops.topk, x, k, 1, descending), first_in_order(x, 1, descending, k))
 
 
+@pytest.mark.parametrize(("dtype", "values"), [("uint8", 256), ("int32", 700), ("int64", 1024), ("uint64", 1025)])
+def test_long_rows_of_few_values_at_both_ends_of_the_dtype(dtype, values, rng):
+    ms.set_context(runtime_num_threads=3)
+    for least in np.iinfo(dtype).min, np.iinfo(dtype).max - values + 1:
+        for shape in (5, 3000), (1, 30_001):
+            x = rng.integers(least, least + values - 1, shape, dtype, endpoint=True)
+            for descending in False, True:
+                assert_same(run(ops.sort, x, 1, descending), first_in_order(x, 1, descending))
+
+
 _WITHOUT_SAMPLING = """
 import numpy as np
 from msops import Tensor, ops

@@ -2,16 +2,17 @@
 
 Each key shares a word with its position, so the words are distinct and ties need no care. If the word has no room for
 the whole key, it takes the leading bits. The few keys which that leaves out of order are put right afterwards.
+A long row of few values is sorted by counting them.
 """
 
 from __future__ import annotations
 
 from msops import dtype as dtypes
-from msops.dtype import Type, int32, int64, integer_range
+from msops.dtype import Type, int32, int64, integer_range, uint64
 from msops.kernels.jit import emit
 from msops.kernels.jit.basics import advance, lowest_bit, on_stack, row_of
 from msops.kernels.jit.keys import key_limits, key_width
-from msops.kernels.jit.lanes import Lanes, count_up, greater, iota, mask_bits, repeat_while, where
+from msops.kernels.jit.lanes import Lanes, count_up, greater, iota, lesser, mask_bits, repeat_while, splat, where
 from msops.kernels.jit.memory import Pointer, Tile, load, store
 from msops.kernels.jit.pipeline import subroutine
 from msops.kernels.jit.quicksort import sort_words
@@ -21,6 +22,8 @@ from msops.kernels.jit.staging import staged
 COUNT, START, RANK = range(3)
 
 _NEAR = 8  # a key that is further from its place has its whole run sorted again
+_COUNTED_FROM = 2048  # keys. A shorter row has narrow words, which sort as fast.
+_MOST_COUNTED = 1024  # values, for each of which the counting sort writes to a cache line of its own
 _MOST_ROUNDS = 64  # each round takes at least one more bit of the keys
 
 
@@ -120,6 +123,43 @@ def _sort_keys(keys: Pointer, ordered: Pointer, order: Pointer, words: Pointer, 
         start, stop, source = first, last, advance(ordered, first)
 
 
+@staged
+def _few_values(keys: Pointer, n: Lanes) -> tuple[Lanes, Lanes]:
+    """The least key, and how many values the keys range over; or 0 if that is too many to count."""
+    low, high = [limit.to(int64) for limit in key_limits(keys, where(n >= _COUNTED_FROM, n, 1))]
+    is_few = ((high - low).view(uint64) < lesser(n >> 2, _MOST_COUNTED).view(uint64)) & (n >= _COUNTED_FROM)
+    return low, where(is_few, high - low + 1, 0)
+
+
+@staged
+def _sort_by_counting(
+    keys: Pointer, ordered: Pointer, order: Pointer, counts: Pointer, n: Lanes, low: Lanes, values: Lanes
+) -> None:
+    width = key_width(ordered)
+
+    def clear(value: Lanes) -> None:
+        counts[value] = value - value
+
+    def count(i: Lanes) -> None:
+        counts[keys[i].to(int64) - low] += 1
+
+    def lay_out(value: Lanes, start: Lanes) -> list[Lanes]:
+        stop, key = start + counts[value], splat((low + value).to(keys.dtype), width)
+        counts[value] = start
+        count_up(start, stop, width, lambda i: store(ordered + i, key, stop - i))
+        return [stop]
+
+    def place(i: Lanes) -> None:
+        slot = counts + (keys[i].to(int64) - low)
+        at = slot[0]
+        order[at], slot[0] = i, at + 1
+
+    count_up(0, values, 1, clear)
+    count_up(0, n, 1, count)
+    count_up(0, values, 1, lay_out, n - n)
+    count_up(0, n, 1, place)
+
+
 def order_rows(
     rows: int, columns: int, ordered: Tile, order: Tile, keys: Tile, extents: Tile, words: Tile, spare: Tile
 ) -> None:
@@ -127,11 +167,10 @@ def order_rows(
     for row in range(rows):
         n, start = row_of(extents, row)[COUNT], row_of(extents, row)[START]
         if n > 0:
-            _sort_keys(
-                advance(row_of(keys, row), start),
-                advance(row_of(ordered, row), start),
-                advance(row_of(order, row), start),
-                advance(row_of(words, row), start),
-                advance(row_of(spare, row), start),
-                n,
-            )
+            source, spare_words = advance(row_of(keys, row), start), advance(row_of(spare, row), start)
+            to, places = advance(row_of(ordered, row), start), advance(row_of(order, row), start)
+            low, values = _few_values(source, n)
+            if values > 0:
+                _sort_by_counting(source, to, places, spare_words, n, low, values)
+            else:
+                _sort_keys(source, to, places, advance(row_of(words, row), start), spare_words, n)
