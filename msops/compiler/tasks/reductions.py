@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 from msops.compiler.generated import Generated
 from msops.compiler.loop import Loop
-from msops.compiler.terms import Cut, Input, Reduce, Task, Term
+from msops.compiler.terms import Alias, Cut, Input, Reduce, Task, Term
 from msops.compiler.views import Space, View
 from msops.dtype import Type, int8
-from msops.graph.types import Shape, TensorType, axis_order, dense_like
+from msops.graph.types import Shape, TensorType, axis_order, dense_like, strided_type
 from msops.kernels import catalog, source
 from msops.kernels.loader import address_of
 from msops.kernels.program import NO_SLOT
@@ -42,7 +42,7 @@ class Reducer(NamedTuple):
 def reduce(reducer: Reducer, x: Term, axes: Shape) -> Term:
     """The totals, of `reducer.total`, with one element along each of the axes. `x` has some elements along each."""
     formula = reducer.formula.format(source.cast("{0}", x.type.dtype, reducer.reads or reducer.working))
-    working, left = reducer.working, axes
+    working, left, x = reducer.working, axes, _forward(x, axes)
     while True:
         cut = _choose_cut(x.type, left)
         shape = [1 if axis in cut.axes else size for axis, size in enumerate(x.type.shape)]
@@ -56,6 +56,13 @@ def reduce(reducer: Reducer, x: Term, axes: Shape) -> Term:
         level = Reduce(x.type, reducer.name, formula, working, Input(x.type, 0), cut)
         address_of(Generated([level], ()).kernel)
     return x
+
+
+def _forward(x: Term, axes: Shape) -> Term:
+    """`x` with its reversed `axes` turned round, so that kernels can read it in place."""
+    strides = [abs(stride) if axis in axes else stride for axis, stride in enumerate(x.type.strides)]
+    offset = sum([(x.type.shape[axis] - 1) * min(x.type.strides[axis], 0) for axis in axes])
+    return Alias(strided_type(x.type.dtype, x.type.shape, strides), x, offset) if offset else x
 
 
 @functools.lru_cache(maxsize=256)

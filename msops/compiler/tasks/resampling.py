@@ -19,6 +19,7 @@ from msops.kernels.target import register_width
 
 _TILE_BYTES = 16 << 10
 _FEWEST_CHANNELS = 8  # that are worth a register of their own
+_NARROW = 4  # such rows would leave most lanes empty, so the channels are moved last
 
 
 class Windows(NamedTuple):
@@ -48,7 +49,7 @@ def _table(assembly: Assembly, numbers: Array, dtype: Type, strides: Shape = (0,
 
 
 def _has_channels_last(x: TensorType) -> bool:
-    return x.shape[1] >= _FEWEST_CHANNELS and x.strides[1] == 1 and x.shape[2:] != (1, 1)
+    return x.shape[1] >= _FEWEST_CHANNELS and (x.strides[1] == 1 or x.shape[3] <= _NARROW)
 
 
 def resampled_type(x: TensorType, sizes: Shape) -> TensorType:
@@ -62,8 +63,9 @@ class Resampled(Routine):
     def __init__(self, x: Term, down: Windows, across: Windows) -> None:
         dtype, plain = x.type.dtype, resampled_type(x.type, x.type.shape[2:])
         type = resampled_type(x.type, (len(down.starts), len(across.starts)))
-        super().__init__(type, x if x.type.strides[3] == plain.strides[3] else copy(plain, x))
         self.down, self.across, self.has_channels_last = down, across, _has_channels_last(x.type)
+        is_ready = x.type.strides[3] == plain.strides[3] and (x.type.strides[1] == 1 or not self.has_channels_last)
+        super().__init__(type, x if is_ready else copy(plain, x))
         self.working = int64 if dtype.kind != "f" else float64 if dtype is float64 else float32
 
     def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:

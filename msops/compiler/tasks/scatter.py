@@ -52,16 +52,20 @@ def put(
     access = access.padded()
     layout = base.type if base is not None and at.in_place else at.type
     located = locate(at, access, layout, indices)
-    located = located._replace(positions=_in_sequence(located.positions, access))
-    updates = _in_sequence(as_dtype(updates, at.type.dtype), access)
+    located = located._replace(positions=_in_sequence(located.positions, access, layout))
+    updates = _in_sequence(as_dtype(updates, at.type.dtype), access, layout)
     return _Scatter(at, access, combine, layout, base, updates, located)
 
 
-def _in_sequence(x: Term, access: Access) -> Term:
-    """`x`, or a copy of it, in which the axes that only the indices follow can be walked as one."""
+def _in_sequence(x: Term, access: Access, layout: TensorType) -> Term:
+    """`x`, or a copy of it, in which the axes that only the indices follow can be walked as one.
+
+    Its rows are contiguous too, if those of the result are. The kernels are several times as fast on such rows.
+    """
     strides = broadcast_strides(x.type.strides, len(access.shape))
     indexed = [a for a, axis in enumerate(access.along) if axis is None]
-    if len(merged_axes([access.shape[a] for a in indexed], [strides[a] for a in indexed])) < 2:
+    is_stepped = layout.strides[-1:] == (1,) and strides[-1] not in (0, 1)
+    if len(merged_axes([access.shape[a] for a in indexed], [strides[a] for a in indexed])) < 2 and not is_stepped:
         return x
     shape = [size if strides[a] or a in indexed else 1 for a, size in enumerate(access.shape)]
     return copy(tensor_type(x.type.dtype, tuple(shape)), x)

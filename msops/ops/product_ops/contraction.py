@@ -61,7 +61,8 @@ class Contraction(Primitive):
         summed = tuple([label for label in pattern.a if label not in pattern.out])
         if not summed:
             return _elementwise(type, pattern.out, (a, pattern.a), (b, pattern.b))
-        if pattern.out and set(pattern.a) == set(pattern.b) >= set(pattern.out) and a.type.size and b.type.size:
+        uses_each_once = set(pattern.a) == set(pattern.b) >= set(pattern.out) and a.type.size and b.type.size
+        if uses_each_once and (pattern.out or _is_stepped(a.type) or _is_stepped(b.type)):
             return _batch_of_sums(type, pattern, a, b)
         return contract(type, a, b, pattern)
 
@@ -73,6 +74,10 @@ class Contraction(Primitive):
             apply(Contraction, for_a, grad, b) if call.needs[0] else None,
             apply(Contraction, for_b, a, grad) if call.needs[1] else None,
         ]
+
+
+def _is_stepped(x: TensorType) -> bool:
+    return any(x.strides) and 1 not in x.strides
 
 
 def _aligned(x: Term, own: Shape, labels: Shape) -> Term:

@@ -8,7 +8,17 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from msops.compiler.loop import Loop, threads_for
-from msops.compiler.tasks.sliding.base import Block, Sliding, channels_last, image_type, permuted, pieces, strided
+from msops.compiler.tasks.sliding.base import (
+    Block,
+    Sliding,
+    channels_last,
+    evened,
+    image_type,
+    later,
+    permuted,
+    pieces,
+    strided,
+)
 from msops.compiler.tasks.sliding.costs import NANOSECONDS_PER_CYCLE
 from msops.compiler.tasks.sliding.geometry import Windows, each_alone
 from msops.compiler.terms import Alias, Sibling, Term, copy
@@ -23,6 +33,8 @@ _FEW_CHANNELS = 4
 _MOST_FETCHED = 16
 _TILE_BYTES = 64 << 10
 _TILES_PER_THREAD = 2
+_WEIGHT_BYTES = 16 << 10
+_MOST_GROUPS = 16  # of channels, each of which is a stage
 
 Grid = Sequence[Windows]  # down and across
 Numbers = Sequence[Array | int]  # for the rows and for the columns
@@ -152,6 +164,17 @@ class _Windows(Sliding):
             numbers[3 + i] = windows.second_step * second[i]
         images = [*results, *[strided(view, {axes.images: view.strides[0]}) for view in operands]]
         kernel = window_kernel(self.kernel, *[view.dtype for view in images])
-        loop.call(
-            kernel, [*images, final, *tables, loop.assembly.table(numbers)], axes[:3], [axes.columns], [axes.rows]
-        )
+        group = self._channels_at_a_time()
+        for first in range(0, self.whole.channels, group):
+            numbers[0] = min(group, self.whole.channels - first)
+            views = [*[later(view, first) for view in (*images, final)], *tables, loop.assembly.table(numbers)]
+            loop.call(kernel, views, axes[:3], [axes.columns], [axes.rows])
+
+    def _channels_at_a_time(self) -> int:
+        """So few that their weights stay in the nearest cache from one pixel to the next."""
+        channels, dtype = self.whole.channels, self.type.dtype
+        if self.kernel != "weighted_sums":
+            return channels
+        taps = int(self.grid[0].count.max()) * int(self.grid[1].count.max())
+        most = max(_WEIGHT_BYTES // (max(taps, 1) * dtype.itemsize), channels // _MOST_GROUPS)
+        return channels if most >= channels else evened(channels, most, 4 * register_width(dtype))
