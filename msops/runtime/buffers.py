@@ -143,4 +143,4 @@ def allocator(type: TensorType, aligned: bool = False) -> Callable[[], Array]:
         return functools.partial(pool.take, _capacity(size), shape, dtype, strides)
     if is_c_order:
         return functools.partial(np.empty, shape, dtype)
-    return functools.partial(np.ndarray, shape, dtype, None, 0, strides)
+    return functools.partial(np.ndarray, shape, dtype, None, 0, strides)  # type: ignore[arg-type]
