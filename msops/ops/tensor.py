@@ -14,7 +14,7 @@ from msops.context import set_device
 from msops.dtype import Type, pytype_to_dtype
 from msops.errors import complaint
 from msops.graph.types import Array, Shape, TensorType
-from msops.ops import checks, conversion, exchange, math_ops, printing
+from msops.ops import arguments, checks, conversion, exchange, math_ops, printing
 from msops.ops.methods.elementwise import ElementwiseMethods
 from msops.ops.methods.indexing import IndexMethods
 from msops.ops.methods.products import ProductMethods
@@ -384,4 +384,4 @@ def is_tensor(obj: object) -> bool:
 
 def is_floating_point(input: Tensor) -> bool:
     """Whether its dtype is float16, float32 or float64."""
-    return input.dtype.is_floating_point
+    return arguments.as_tensor("is_floating_point", "input", input).dtype.is_floating_point

@@ -69,6 +69,15 @@ def test_python_protocols():
     assert np.shares_memory(np.asarray(x), x.asnumpy())
 
 
+@pytest.mark.parametrize("function", [np.sum, np.mean, np.prod, np.std, np.var, np.max, np.min, np.all, np.any])
+def test_numpys_reductions(function):
+    array = np.array([[1.0, 0.0, 4.0], [2.0, 3.0, 7.0]])
+    for options in ({}, {"axis": 1}, {"axis": 0, "keepdims": True}):
+        np.testing.assert_allclose(
+            function(Tensor(array), **options).asnumpy(), function(array, **options), strict=True
+        )
+
+
 def test_a_placeholder_is_no_operand():
     with pytest.raises(TypeError, match="placeholder"):
         ops.cosh(Tensor(shape=None, dtype=ms.float32))

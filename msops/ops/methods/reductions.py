@@ -20,7 +20,7 @@ def _axis_and_keep(op: str, axis: Any, keep: Any, others: dict[str, Any]) -> tup
             axis = value if axis is None else either(op, None, axis=axis, dim=value)
         elif name in ("keepdim", "keepdims", "keep_dims"):
             keep = value if keep is False else either(op, False, keep_dims=keep, keepdim=value)
-        else:
+        elif value is not None or name not in ("out", "dtype"):  # which `np.sum(tensor)` and its like pass
             raise TypeError(f"For '{op}', there is no argument {name!r}.")
     return axis, keep
 
