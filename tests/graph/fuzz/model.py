@@ -122,7 +122,8 @@ def sums(function, *operands, is_local=True):
         largest = np.prod([abs(x).max(initial=0) for x in wide[:2]])
         size = np.where(np.isfinite(exact).all() and largest < working.max / 1e6, size.max(initial=0) + largest, np.inf)
     error = max(2 * rounding.SUM_ROUNDINGS * float(working.eps), 2 * float(np.finfo(dtype).eps))
-    slack = np.where(size < np.finfo(dtype).max, size * error + float(working.tiny), np.inf)
+    limit = min(float(np.finfo(dtype).max), float(working.max) / 2048)  # a mean adds up before it divides
+    slack = np.where(size < limit, size * error + float(working.tiny), np.inf)
     return within_ulps(exact, dtype, extra=slack)
 
 
