@@ -57,9 +57,10 @@ def test_division_by_the_short_path_and_by_the_long_one(dtype, rng):
     check_together(DIVISIONS, *np.frombuffer(rng.bytes(2 * y.nbytes), dtype).reshape(2, -1))
 
 
-@pytest.mark.parametrize("dtype", ["int64", "uint64"])
-def test_wide_division_is_exact_next_to_multiples_of_any_size(dtype, rng):
-    x, y = np.frombuffer(rng.bytes(16 * 50_000), dtype).reshape(2, -1) >> rng.integers(0, 63, (2, 50_000), dtype)
+@pytest.mark.parametrize("dtype", ["int16", "uint16", "int32", "uint32", "int64", "uint64"])
+def test_integer_division_is_exact_next_to_multiples_of_any_size(dtype, rng):
+    limits, shape = np.iinfo(dtype), (2, 50_000)
+    x, y = rng.integers(limits.min, limits.max, shape, dtype) >> rng.integers(0, limits.bits - 1, shape, dtype)
     y[(y == 0) | (y + 1 == 0)] = 1
     x = x // y * y + rng.integers(-1, 2, x.size).astype(dtype)
     assert_same(ops.floor_divide(Tensor(x), Tensor(y)).asnumpy(), x // y)

@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 
 from msops.compiler.loop import Loop
 from msops.compiler.tasks.gather import Gather
-from msops.compiler.terms import Alias, Lowering, Task, Term, seen_as
+from msops.compiler.tasks.pieces import row_copy
+from msops.compiler.terms import Alias, Lowering, Task, Term, copy, seen_as
 from msops.compiler.views import Space, View
 from msops.dtype import int64
 from msops.errors import IndexOutOfRangeError, complaint
@@ -114,6 +115,10 @@ class _Offsets(Task):
 def take(at: Lowering, access: Access, x: Term, operands: Sequence[Term]) -> Term:
     """The elements of `x` that the points of the space stand for."""
     access, dtype = access.padded(), x.type.dtype
+    if x.type.strides[-1:] not in ((), (0,)) and 1 not in x.type.strides and len(x.type.shape) - 1 in access.along:
+        row_copy(dtype)  # for a shape that does copy
+        if at.type.size > x.type.size:  # stepped rows, which would be picked apart again for each index
+            x = copy(tensor_type(dtype, x.type.shape), x)
     rank, located = len(access.shape), locate(at, access, x.type, operands, must_wrap=True)
     indexed = max([a for a in range(rank) if access.along[a] is None], key=access.shape.__getitem__)
     shape = [1 if axis is None else x.type.shape[axis] for axis in access.along]

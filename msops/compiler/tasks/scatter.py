@@ -19,7 +19,7 @@ from msops.compiler.terms import Lowering, Term, copy
 from msops.compiler.views import View
 from msops.dtype import Type, bits_of, bool_, int8, uint8
 from msops.errors import complaint
-from msops.graph.types import TensorType, tensor_type
+from msops.graph.types import TensorType, dense_strides, tensor_type
 from msops.graph.views import broadcast_strides, merged_axes
 from msops.kernels import catalog
 from msops.kernels.loader import Kernel, address_of, load
@@ -60,15 +60,17 @@ def put(
 def _in_sequence(x: Term, access: Access, layout: TensorType) -> Term:
     """`x`, or a copy of it, in which the axes that only the indices follow can be walked as one.
 
-    Its rows are contiguous too, if those of the result are. The kernels are several times as fast on such rows.
+    It is also contiguous along the axis that the result is, which makes the kernels several times as fast.
     """
-    strides = broadcast_strides(x.type.strides, len(access.shape))
+    strides, rank = broadcast_strides(x.type.strides, len(access.shape)), len(access.shape)
     indexed = [a for a, axis in enumerate(access.along) if axis is None]
-    is_stepped = layout.strides[-1:] == (1,) and strides[-1] not in (0, 1)
+    fastest = [a for a, stride in enumerate(access.strides_in(layout)) if stride == 1][-1:] or indexed
+    is_stepped = 1 in layout.strides and strides[fastest[-1]] not in (0, 1)
     if len(merged_axes([access.shape[a] for a in indexed], [strides[a] for a in indexed])) < 2 and not is_stepped:
         return x
-    shape = [size if strides[a] or a in indexed else 1 for a, size in enumerate(access.shape)]
-    return copy(tensor_type(x.type.dtype, tuple(shape)), x)
+    shape = tuple([size if strides[a] or a in indexed else 1 for a, size in enumerate(access.shape)])
+    order = sorted(range(rank), key=lambda a: (a in fastest, a in indexed))
+    return copy(tensor_type(x.type.dtype, shape, dense_strides(shape, tuple(order))), x)
 
 
 class _Axis(NamedTuple):

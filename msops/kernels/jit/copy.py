@@ -144,6 +144,14 @@ def _copy_every_other(to: Pointer, at: Lanes, source: Pointer, start: Lanes, ahe
     store(to + at, shuffle(load(source + start, width), load(source + start + width, width), range(0, 2 * width, 2)))
 
 
+@staged
+def _copy_reversed(to: Pointer, at: Lanes, source: Pointer, start: Lanes, ahead: Lanes) -> None:
+    width = target().permute_width(source.dtype)
+    prefetch(source + start + ahead)
+    window = load(source + start, width)
+    store(to + at, shuffle(window, window, range(width - 1, -1, -1)))
+
+
 def copy_windows(
     rows: int, columns: int, to: Tile, source: Tile, group_rows: int, group_columns: int, ahead: int
 ) -> None:
@@ -166,6 +174,9 @@ def copy_windows(
         while source.step == 2 and group_rows == 1 and at + width < stop:
             _copy_every_other(to.data, at, source.data, start, ahead)
             at, start = at + width, start + 2 * width
+        while source.step == -1 and group_columns == width and at + width <= stop:
+            _copy_reversed(to.data, at, source.data, start, ahead)
+            at, start = at + width, start - width
         while at < stop:
             prefetch(advance(source.data, start + ahead))
             _copy_group(to.data, at, end, source.data, start, picks, edges)

@@ -103,11 +103,14 @@ def divide(x: Lanes, y: Lanes) -> Lanes:
 
 
 def _quotient(x: Lanes, y: Lanes) -> Lanes:
-    """No vector unit divides integers. But a float quotient with bits to spare never rounds up to a whole number."""
+    """No vector unit divides integers. A float inverse with bits to spare serves, and for a scalar is computed once.
+
+    It is high by enough that a whole quotient never comes out lower, and by too little for another to become whole.
+    """
     if x.dtype.itemsize <= 2:
-        return (x.to(float32) / y.to(float32)).to(int32).to(x.dtype)
+        return (x.to(float32) * ((1 + 2.0**-20) / y.to(float32))).to(int32).to(x.dtype)
     if x.dtype.itemsize == 4:
-        return (x.to(float64) / y.to(float64)).to(x.dtype)
+        return (x.to(float64) * ((1 + 2.0**-40) / y.to(float64))).to(x.dtype)
     if not target().avx2:
         return x / y
     size = _wide_quotient(abs(x).view(uint64), abs(y).view(uint64)).view(x.dtype)
