@@ -196,7 +196,8 @@ def _parameter(name: str, entry: Entry) -> Parameter | str:
     if isinstance(entry, str):
         return entry
     # Kernels count on a bool being 0 or 1, and a file can hold any byte.
-    return Parameter(np.asarray(entry.view(np.uint8) != 0) if entry.dtype == bool else entry, name)
+    is_bool = entry.dtype == bool and entry.size
+    return Parameter(np.asarray(entry.view(np.uint8) != 0) if is_bool else entry, name)
 
 
 def load_param_into_net(

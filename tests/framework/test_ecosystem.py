@@ -73,9 +73,9 @@ def test_python_protocols():
 def test_numpys_reductions(function):
     array = np.array([[1.0, 0.0, 4.0], [2.0, 3.0, 7.0]])
     for options in ({}, {"axis": 1}, {"axis": 0, "keepdims": True}):
-        np.testing.assert_allclose(
-            function(Tensor(array), **options).asnumpy(), function(array, **options), strict=True
-        )
+        actual, wanted = function(Tensor(array), **options).asnumpy(), function(array, **options)
+        assert (actual.shape, actual.dtype) == (wanted.shape, wanted.dtype)
+        np.testing.assert_allclose(actual, wanted)
 
 
 def test_a_placeholder_is_no_operand():
