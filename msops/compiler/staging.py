@@ -141,10 +141,12 @@ def _ways_to_copy(loop: Loop, to: View, source: View, axes: Axes) -> Iterator[_W
         return
     others, width = axes[: -len(columns)], loop.extent(columns)
     if lanes := target().permute_width(to.dtype):
-        rows = loop.run(views, others)
-        group = _window_group(loop, to, source, rows, columns, lanes)
-        cycles = 2.5 / math.prod(group) + 60 / (width * loop.extent(rows))
-        yield _Way(cycles, kernels.windows, columns, rows, (*group, loop.ahead(source, rows, columns)))
+        for rows in loop.run(views, others), loop.longest_run(views, others):  # for small planes, the second
+            group = _window_group(loop, to, source, rows, columns, lanes)
+            cycles = 2.5 / math.prod(group) + 60 / (width * loop.extent(rows))
+            yield _Way(cycles, kernels.windows, columns, rows, (*group, loop.ahead(source, rows, columns)))
+            if width * loop.extent(rows) >= _FLAT_ENOUGH:
+                break
     side = target().transpose_width(to.dtype)
     for end, axis in enumerate(others, 1):
         rows = loop.run(views, others[:end])

@@ -160,3 +160,12 @@ def test_empty_axes(mode):
         for axis in (1, None):
             with pytest.raises(ValueError, match="For '"):
                 run(Net(function), x, axis)
+
+
+@pytest.mark.parametrize("shape", [(70, 2), (5, 301, 3), (20_000, 2)])
+def test_scans_down_a_few_long_columns(shape, rng):
+    x = rng.integers(-99, 99, shape).astype(np.float32)
+    values, places = ops.cummax(Tensor(x), -2)
+    assert_same(ops.cumsum(Tensor(x), -2).asnumpy(), x.cumsum(-2))
+    assert_same(values.asnumpy(), np.maximum.accumulate(x, -2))
+    assert_same(np.take_along_axis(x, places.asnumpy(), -2), values.asnumpy())

@@ -22,6 +22,7 @@ _COST = 0.2
 _TILE = 1 << 14  # elements
 _WIDEST = 2048  # columns, whose states stay in the nearest cache
 _SHORT = 3  # rows up to this length are transposed, so that lanes can run across them
+_NARROW_BYTES = 16  # and a few columns that take no more than this are transposed into rows
 _WORTH_A_CALL = 64  # elements
 _PADDING = 32  # columns: the widest vector
 
@@ -88,7 +89,8 @@ class Scan(Along):
             wishes[len(space.sizes) - 1] = min(share + -share % _PADDING, _WIDEST)
         with Loop(assembly, space.sizes, work, _TILE, wishes, along) as loop:
             kept = kept_axes(loop, space)
-            if inner == 1 and (self.n > _SHORT or space.size < _TILE):
+            is_narrow = inner <= min(_SHORT, _NARROW_BYTES // self.type.dtype.itemsize) and self.n >= _WORTH_A_CALL
+            if is_narrow or (inner == 1 and (self.n > _SHORT or space.size < _TILE)):
                 plane, kernel, rows, saved = Plane(loop.axes, along), self.kernels[0], None, []
             else:
                 columns = loop.run(views, kept)
