@@ -61,7 +61,9 @@ def _shape(rng: Random, size: int) -> tuple[int, ...]:
 def _input(rng: Random, shape: tuple[int, ...], dtype: str, below: int | None = None, strided: float = 0.35) -> Input:
     if rng.random() >= strided:
         return Input(shape, dtype, below=below)
-    layouts = [name for name in get_args(Layout) if name != "contiguous" and (name != "transposed" or len(shape) > 1)]
+    layouts: list[Layout] = ["stepped", "reversed", "sliced"]
+    if len(shape) > 1:
+        layouts.insert(0, "transposed")
     return Input(shape, dtype, rng.choice(layouts), rng.randrange(len(shape)), below=below)
 
 

@@ -148,8 +148,10 @@ def in_pieces(function: Callable[[Any], Any]) -> list[list[Any]]:
     """For each multiple of the width, the Chebyshev interpolant in the distance from it. The last piece is 0."""
     pieces, reach = [], PIECE_WIDTH / 2
     for middle in np.arange(PIECE_COUNT - 1) * PIECE_WIDTH:
-        interval = -min(reach, middle), reach
-        pieces.append(mp.chebyfit(lambda distance, middle=middle: function(middle + distance), interval, _PIECE_TERMS))
+        low, terms = mp.mpf(-min(reach, middle)), range(_PIECE_TERMS)
+        nodes = [low + (reach - low) * (1 + mp.cospi(mp.mpf(k + 0.5) / _PIECE_TERMS)) / 2 for k in terms]  # Chebyshev's
+        powers = mp.matrix([[node**power for power in reversed(terms)] for node in nodes])
+        pieces.append([*mp.lu_solve(powers, [function(middle + node) for node in nodes])])
     return [[*row, 0] for row in zip(*pieces, strict=True)]
 
 
