@@ -86,13 +86,14 @@ def measure(
     peers = [peer for peer in ("torch", "numpy") if getattr(entry, peer) and peer in processes]
     peers = peers[:1] if is_small else peers
     skipped = () if is_small else (TORCH_MODULE, PYNATIVE_CELL)
-    samples = {library: processes[library].ask("prepare", entry, inputs, skipped) for library in (*peers, "msops")}
+    samples = {
+        library: processes[library].ask("prepare", entry, inputs, skipped, not is_small)
+        for library in (*peers, "msops")
+    }
     times: dict[tuple[str, str], list[float]] = defaultdict(list)
     for _ in range(rounds):
         for library in samples:
-            seconds = processes[library].ask(
-                "time_round", 0.002 if is_small else 0.01, not is_small and library != "numpy"
-            )
+            seconds = processes[library].ask("time_round", 0.002 if is_small else 0.01, not is_small)
             for column in seconds:
                 times[library, column].append(seconds[column])
     timings = []

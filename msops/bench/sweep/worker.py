@@ -76,7 +76,9 @@ class SweepWorker:
             calls[BACKWARD] = Call(lambda *args: pull(_first(function(*args)), wanted, sens), leaves, np.asarray)
         return calls
 
-    def prepare(self, entry: Entry, inputs: Inputs, skipped: tuple[str, ...]) -> dict[str, Array | None]:
+    def prepare(
+        self, entry: Entry, inputs: Inputs, skipped: tuple[str, ...], is_threaded: bool
+    ) -> dict[str, Array | None]:
         """Make the calls. Gives a sample of each one's first result, or None for a result that is random."""
         seed = zlib.crc32(entry.ours[0].encode())
         arrays = [recipe.view(recipe.build_base((seed, at))) for at, recipe in enumerate(inputs.values())]
@@ -87,7 +89,10 @@ class SweepWorker:
             calls = (self._of_msops if self._library == "msops" else self._of_torch)(entry, inputs, arrays, by)
         self._calls = {name: call for name, call in calls.items() if name not in skipped}
         with np.errstate(all="ignore"):
-            return {name: _sample(call) for name, call in self._calls.items()}
+            samples = {name: _sample(call) for name, call in self._calls.items()}
+        if is_threaded:
+            wait_until_quiet()
+        return samples
 
     def time_round(self, seconds: float, is_threaded: bool) -> dict[str, float]:
         with np.errstate(all="ignore"):
