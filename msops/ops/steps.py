@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 from msops import context
-from msops.compiler import describe
 from msops.compiler.planner import Part, plan_graph
 from msops.dtype import bool_
 from msops.graph.nodes import Graph, Node, Store, Value
@@ -121,6 +120,8 @@ class Trie:
         return last.plans[key]
 
     def _save(self, graph: Graph, parts: list[Part]) -> None:
+        from msops.compiler import describe  # with `json` and `textwrap`, which would slow every import
+
         folder = Path(context.settings.save_graphs_path)
         folder.mkdir(parents=True, exist_ok=True)
         stem = folder / f"graph_{os.getpid()}_{next(self._saved):04}"
