@@ -34,8 +34,12 @@ def test_under_a_memory_cap():
         import resource
         one = Tensor(np.ones(1, np.float32))
         one.broadcast_to((1 << 20,)).cosh()
-        used = int(open("/proc/self/statm").read().split()[0]) * os.sysconf("SC_PAGE_SIZE")
-        resource.setrlimit(resource.RLIMIT_AS, (used + (700 << 20),) * 2)
+
+        def leave_700_megabytes():
+            used = int(open("/proc/self/statm").read().split()[0]) * os.sysconf("SC_PAGE_SIZE")
+            resource.setrlimit(resource.RLIMIT_AS, (used + (700 << 20), resource.getrlimit(resource.RLIMIT_AS)[1]))
+
+        leave_700_megabytes()
         for size in (1 << 28, 1 << 40, 1 << 60):
             x = one.broadcast_to((size,))
             for function in (ops.cosh, ms.jit(ops.cosh), lambda x: ops.zeros(x.shape), lambda x: ops.sort(x)):
@@ -44,6 +48,8 @@ def test_under_a_memory_cap():
                     print("no error")
                 except (MemoryError, ValueError):
                     pass
+        ms.empty_cache()
+        leave_700_megabytes()  # again, since those calls may have loaded Numba
         # Each of these fits only if the pool lets go of the one before.
         print([one.broadcast_to((megabytes << 18,)).cosh().size >> 18 for megabytes in (400, 460, 520)])
         before = resident()
