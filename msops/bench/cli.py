@@ -34,7 +34,7 @@ def progress(text: str = "") -> None:
         print(f"\r\x1b[K{text[: shutil.get_terminal_size().columns - 1]}", end="", file=sys.stderr, flush=True)
 
 
-def _show(text: str) -> None:
+def show(text: str) -> None:
     progress()
     print(text, flush=True)
 
@@ -57,7 +57,7 @@ def _start(pythons: Mapping[str, str], stack: ExitStack) -> tuple[dict[str, Proc
             descriptions[library] = f"missing ({failure}){hint}"
             if library == "msops":  # not optional: each of its cases will fail
                 processes[library] = process
-        _show(f"- {library}: {descriptions[library]}")
+        show(f"- {library}: {descriptions[library]}")
     return processes, descriptions
 
 
@@ -70,7 +70,7 @@ def _run(suite: Suite, processes: Mapping[str, Process], pythons: Mapping[str, s
             rows.append(measure(suite, case, {library: pythons[library] for library in present}))
         else:
             rows.append(measure_calls(suite, case, {library: processes[library] for library in present}))
-    _show("\n" + render(suite, rows))
+    show("\n" + render(suite, rows))
     return rows
 
 
@@ -88,7 +88,7 @@ def _chart(rows: Sequence[Row], machine: str, path: Path) -> bool:
 def main(argv: Sequence[str] | None = None) -> int:
     options, suites = parse(argv)
     cpu = machine()
-    _show(cpu + "\n")
+    show(cpu + "\n")
     pythons = {library: sys.executable for suite in suites for library in _libraries(suite)}
     if options.mindspore_python and "mindspore" in pythons:
         pythons["mindspore"] = options.mindspore_python

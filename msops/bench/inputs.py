@@ -26,7 +26,7 @@ class Input:
     layout_axis: int = 0
     data: Data = "random"
     sorted_axis: int = 0
-    below: int | None = None  # integers are drawn from range(below)
+    below: int | None = None  # integers are drawn from range(below), and from above the start of `span`
     span: tuple[float, float] = (-5, 5)  # floats are drawn from between these
     values: tuple[float, ...] | None = None  # the elements themselves, instead of random ones
 
@@ -86,7 +86,9 @@ class Input:
             floats *= self.span[1] - self.span[0]
             floats += self.span[0]
             return floats
-        low, high = (np.iinfo(dtype).min, np.iinfo(dtype).max) if self.below is None else (0, self.below - 1)
+        low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+        if self.below is not None:
+            low, high = max(0, math.ceil(self.span[0])), self.below - 1
         integers: Array = rng.integers(low, high, self.shape, dtype=dtype, endpoint=True)
         return integers
 

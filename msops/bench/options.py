@@ -32,7 +32,7 @@ def _suite(text: str) -> str:
     return text
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     try:
         if (number := int(float(text))) >= 1:
             return number
@@ -48,7 +48,7 @@ def _peers(text: str) -> tuple[str, ...]:
     return tuple(peer for peer in PEERS if peer in names)
 
 
-def _pattern(text: str) -> re.Pattern[str]:
+def pattern(text: str) -> re.Pattern[str]:
     try:
         return re.compile(text, re.IGNORECASE)
     except re.error as error:
@@ -61,7 +61,7 @@ def _python(text: str) -> str:
     raise argparse.ArgumentTypeError(f"{text!r} is not an executable")
 
 
-def _output(text: str) -> Path:
+def output_file(text: str) -> Path:
     path = Path(text)
     if path.is_dir() or not path.parent.is_dir():
         raise argparse.ArgumentTypeError(f"expected a file in an existing folder, got {text!r}")
@@ -73,7 +73,7 @@ def _chart(text: str) -> Path:
         raise argparse.ArgumentTypeError(f"expected a name that ends in .svg or .png, got {text!r}")
     if not find_spec("matplotlib"):
         raise argparse.ArgumentTypeError("needs matplotlib, which is not installed")
-    return _output(text)
+    return output_file(text)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -85,21 +85,21 @@ def _parser() -> argparse.ArgumentParser:
     add("suites", nargs="*", type=_suite, metavar="SUITE", help=f"{', '.join(_SUITES)} (default: large tiny)")
     add(
         "--only",
-        type=_pattern,
+        type=pattern,
         default="",
         metavar="REGEX",
         help="run the cases whose name or group matches, in any case",
     )
     add("--peers", type=_peers, metavar="A,B", help=f"none, or some of {','.join(PEERS)} (default: by suite)")
     add("--mindspore-python", type=_python, metavar="PATH", help="the interpreter of MindSpore's own environment")
-    add("--rounds", type=_positive, metavar="N", help="turns for each library (default: 1 to 5, by suite)")
-    add("--json", type=_output, metavar="PATH", help="save the results")
+    add("--rounds", type=positive, metavar="N", help="turns for each library (default: 1 to 5, by suite)")
+    add("--json", type=output_file, metavar="PATH", help="save the results")
     add("--chart", type=_chart, metavar="PATH", help="draw the large and the first fused ratios as SVG or PNG")
     add = parser.add_argument_group("the random suite").add_argument
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
-    add("--count", type=_positive, default=100, metavar="N", help="cases (default: 100)")
-    add("--min-size", type=_positive, default=1, metavar="N", help="elements (default: 1)")
-    add("--max-size", type=_positive, default=10**8, metavar="N", help="elements (default: 1e8)")
+    add("--count", type=positive, default=100, metavar="N", help="cases (default: 100)")
+    add("--min-size", type=positive, default=1, metavar="N", help="elements (default: 1)")
+    add("--max-size", type=positive, default=10**8, metavar="N", help="elements (default: 1e8)")
     return parser
 
 

@@ -9,6 +9,10 @@ from .libraries import LIMITS, PEERS, TORCH_MODULE
 from .results import Row, by_group, mean_ratio
 from .suites import NEAR_LIMIT, Suite
 
+LIMIT_LEGEND = (
+    f"The limit is the time to stream the same bytes; * marks a case within {NEAR_LIMIT - 1:.0%} of it, which has met"
+    " its target."
+)
 _UNITS = {
     "calls": ("Microseconds", 1e6),
     "startup": ("Milliseconds to the first result", 1e3),
@@ -90,8 +94,7 @@ def _against_fastest(suite: Suite, rows: Sequence[Row]) -> list[str]:
         verdict = _verdict(members, ours, target, suite.floor)
         means.append([group, format_ratio(mean_ratio(members, ours)), f"{target:g}x", verdict])
     return [
-        "Microseconds. The ratio is the fastest peer's time over ours. The limit is the time to stream the same bytes;"
-        f"\n* marks a case within {NEAR_LIMIT - 1:.0%} of it, which has met its target whatever the ratio.",
+        f"Microseconds. The ratio is the fastest peer's time over ours.\n{LIMIT_LEGEND}",
         table(["Case", *peers, "msops", "Limit", "Ratio"], cases),
         table(["Group" if rows[0].case.is_graph else "Operator", "Geometric mean", "Target", "Verdict"], means),
     ]

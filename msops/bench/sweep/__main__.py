@@ -4,185 +4,103 @@ from __future__ import annotations
 
 import argparse
 import json
-import pkgutil
-import re
 import sys
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 from contextlib import ExitStack
-from importlib import import_module
-from pathlib import Path
-from random import Random
-from statistics import geometric_mean, median
-from typing import Any, NamedTuple
+from itertools import islice
 
-import numpy as np
-
-from ..cli import machine, progress
-from ..libraries import GRAPH_CELL, PYNATIVE_CELL, TORCH_MODULE
+from ..cli import machine, progress, show
+from ..options import output_file, pattern, positive
 from ..process import Failed, Process
-from ..report import table
-from ..suites import SMALL
-from . import entries
-from .draws import vary
-from .entry import Entry, Inputs
-from .worker import BACKWARD
+from .cases import SweepCase, all_cases
+from .draws import draws
+from .measure import Disagrees, Timing, measure, with_limits
+from .report import report
 
-FLOOR = 0.8
+_MOST_DRAWS = 10  # for each case asked for, so that a run ends even if nothing is accepted
 
 
-class Timing(NamedTuple):
-    family: str
-    case: str
-    is_small: bool
-    interface: str
-    ours: float  # seconds
-    peer: str
-    theirs: float
-
-    @property
-    def ratio(self) -> float:
-        return self.theirs / self.ours
-
-
-Case = tuple[str, str, Entry, Inputs]  # the family and the name come first
-
-
-def _case(family: str, entry: Entry, inputs: Inputs) -> Case:
-    shapes = ", ".join([f"{name} {recipe.describe() or '0-d'}" for name, recipe in inputs.items()])
-    return family, f"{entry.ours[0]}: {shapes}".removesuffix(": "), entry, inputs
-
-
-def all_cases() -> Iterator[Case]:
-    for module in pkgutil.iter_modules(entries.__path__):
-        for entry in getattr(import_module(f"{entries.__name__}.{module.name}"), "ENTRIES", ()):
-            for inputs in entry.cases:
-                yield _case(module.name, entry, inputs)
-
-
-def random_cases(count: int, seed: int) -> Iterator[Case]:
-    """Variations of the large cases, through each entry's first spelling."""
-    rng, large = Random(seed), [case for case in all_cases() if not _is_small(*case[2:])]
-    for family, _, entry, inputs in rng.choices(large, k=count):
-        yield _case(family, entry._replace(ours=entry.ours[:1]), vary(inputs, rng))
-
-
-def _is_small(entry: Entry, inputs: Inputs) -> bool:
-    return inputs is entry.cases[0] and max([x.size for x in inputs.values()], default=0) < SMALL
-
-
-def _agree(ours: Any, theirs: Any) -> bool:
-    if ours is None or theirs is None:
-        return True
-    scale = np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
-    return ours.shape == theirs.shape and bool(np.allclose(ours, theirs, 1e-2, 1e-2 * scale, equal_nan=True))
-
-
-def measure(
-    processes: Mapping[str, Process], family: str, name: str, entry: Entry, inputs: Inputs, rounds: int
-) -> list[Timing]:
-    """A small call is set against torch's, through a Module for a Cell. A large one is set against the faster peer."""
-    is_small = _is_small(entry, inputs)
-    peers = [peer for peer in ("torch", "numpy") if getattr(entry, peer) and peer in processes]
-    peers = peers[:1] if is_small else peers
-    skipped = () if is_small else (TORCH_MODULE, PYNATIVE_CELL)
-    samples = {
-        library: processes[library].ask("prepare", entry, inputs, skipped, not is_small)
-        for library in (*peers, "msops")
-    }
-    times: dict[tuple[str, str], list[float]] = defaultdict(list)
-    for _ in range(rounds):
-        for library in samples:
-            seconds = processes[library].ask("time_round", 0.002 if is_small else 0.01, not is_small)
-            for column in seconds:
-                times[library, column].append(seconds[column])
-    timings = []
-    for interface, sample in samples["msops"].items():
-        in_module = is_small and interface in (GRAPH_CELL, PYNATIVE_CELL) and "torch" in peers
-        wanted = [BACKWARD] if interface == BACKWARD else [TORCH_MODULE] if in_module else peers
-        rivals = [key for key in times if key[0] != "msops" and key[1] in wanted]
-        if rivals:
-            if not _agree(sample, samples[rivals[0][0]][rivals[0][1]]):
-                raise ValueError(f"{interface} disagrees with {rivals[0][0]}")
-            theirs, peer = min([(median(times[key]), key[0]) for key in rivals])
-            timings.append(Timing(family, name, is_small, interface, median(times["msops", interface]), peer, theirs))
-    return timings
-
-
-def _summary(timings: list[Timing], key: str) -> str:
-    groups = defaultdict(list)
-    for timing in timings:
-        groups["small" if timing.is_small else "large", getattr(timing, key)].append(timing.ratio)
-    rows = [
-        [
-            f"{size}, {name}",
-            str(len(ratios)),
-            f"{geometric_mean(ratios):.2f}x",
-            f"{min(ratios):.2f}x",
-            str(sum([ratio < FLOOR for ratio in ratios])),
-        ]
-        for (size, name), ratios in sorted(groups.items())
-    ]
-    return table([f"By {key}", "Timings", "Geometric mean", "Worst", f"Under {FLOOR}x"], rows)
-
-
-def report(timings: list[Timing], worst: int) -> str:
-    of_case = {(t.case, t.interface == BACKWARD): t for t in sorted(timings, key=lambda t: -t.ratio)}
-    rows = [
-        [
-            t.case.replace("|", "\\|"),
-            t.interface,
-            f"{t.ours * 1e6:,.1f}",
-            f"{t.peer} {t.theirs * 1e6:,.1f}",
-            f"{t.ratio:.2f}x",
-        ]
-        for t in sorted(of_case.values(), key=lambda t: t.ratio)[:worst]
-    ]
-    listed = table(["Case", "Worst interface", "msops, us", "Peer, us", "Ratio"], rows)
-    return "\n\n".join([listed, _summary(timings, "family"), _summary(timings, "interface")])
-
-
-def main(argv: list[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="python -m msops.bench.sweep", description=__doc__)
-    parser.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="of the cases' names or families")
-    parser.add_argument("--size", choices=("small", "large"), help="default: both")
-    parser.add_argument("--rounds", type=int, default=3, choices=range(1, 100), metavar="N", help="default: 3")
-    parser.add_argument("--worst", type=int, default=40, metavar="N", help="cases to list (default: 40)")
-    parser.add_argument("--json", type=Path, metavar="PATH", help="save all timings")
-    parser.add_argument("--random", type=int, metavar="N", help="draw N cases with other sizes, dtypes and layouts")
-    parser.add_argument("--seed", type=int, default=0, metavar="S", help="of the draws (default: 0)")
-    options = parser.parse_args(argv)
-    cases = [*(random_cases(options.random, options.seed) if options.random else all_cases())]
-    cases = [case for case in cases if options.only.search(case[0]) or options.only.search(case[1])]
-    cases = [case for case in cases if options.size in (None, "small" if _is_small(*case[2:]) else "large")]
-    if not cases:
-        parser.error(f"no case matches {options.only.pattern!r}")
-    print(machine(), flush=True)
-    timings, failures, processes = [], 0, {}
-    with ExitStack() as stack:
+class _Sweep:
+    def __init__(self, options: argparse.Namespace, stack: ExitStack) -> None:
+        self.timings: list[Timing] = []
+        self.failures = 0
+        self._options = options
+        self._probe = stack.enter_context(Process("limit", sys.executable))
+        self._processes: dict[str, Process] = {}
         for library in ("msops", "torch", "numpy"):
-            process = stack.enter_context(Process(library, sys.executable, worker="sweep"))
+            process = self._processes[library] = stack.enter_context(Process(library, sys.executable, worker="sweep"))
             try:
                 process.ask("time_round", 0, False)
-                processes[library] = process
             except Failed as failure:
-                print(f"{library} is missing ({failure})")
+                show(f"{library} is missing ({failure})")
+                if library != "msops":  # not optional: each of its cases will fail
+                    del self._processes[library]
+
+    def _time(self, case: SweepCase) -> bool:
+        timings = measure(self._processes, case, self._options.rounds, self._options.size)
+        self.timings += with_limits(timings, self._processes["msops"], self._probe, self._options.rounds)
+        return bool(timings)
+
+    def _fail(self, case: SweepCase, why: Exception) -> None:
+        self.failures += 1
+        show(f"FAILED {case.name}: {why}")
+
+    def run(self, cases: Sequence[SweepCase]) -> None:
         for number, case in enumerate(cases, 1):
-            progress(f"{number}/{len(cases)}: {case[1]}")
+            progress(f"{number}/{len(cases)}: {case.name}")
             try:
-                timings += measure(processes, *case, options.rounds)
-            except (Failed, ValueError) as failure:
-                # A draw need not be a valid call, and the libraries differ in how they divide and widen integers.
-                has_floats = any(["float" in x.dtype for x in case[3].values()])
-                is_excused = options.random and (isinstance(failure, Failed) or not has_floats)
-                failures += not is_excused
-                progress()
-                print(f"{'Passed over' if is_excused else 'FAILED'} {case[1]}: {failure}", flush=True)
-    progress()
-    print("\n" + report(timings, options.worst))
+                self._time(case)
+            except (Failed, Disagrees) as failure:
+                self._fail(case, failure)
+
+    def _accepts(self, case: SweepCase) -> bool:
+        try:
+            return self._time(case)
+        except Failed as failure:
+            if failure.problem.kind == "crashed":  # any other is a refusal: a draw need not be a valid call
+                self._fail(case, failure)
+        except Disagrees as failure:
+            # The libraries differ in how they divide and widen integers, and in how they round float16.
+            if any([x.dtype in ("float32", "float64") for x in case.inputs.values()]):
+                self._fail(case, failure)
+            else:
+                show(f"Passed over {case.name}: {failure}")
+        return False
+
+    def run_random(self, cases: Sequence[SweepCase], count: int) -> None:
+        timed = 0
+        for variations in islice(draws(cases, self._options.seed, self._options.size), _MOST_DRAWS * count):
+            progress(f"{timed + 1}/{count}: {variations[0].entry.ours[0]}")
+            timed += any(map(self._accepts, variations))
+            if timed == count:
+                return
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="python -m msops.bench.sweep", description=__doc__)
+    add = parser.add_argument
+    add("--only", type=pattern, default="", metavar="REGEX", help="of the entries' cases' names or families")
+    add("--size", choices=("small", "large"), help="default: both")
+    add("--rounds", type=positive, default=3, metavar="N", help="default: 3")
+    add("--worst", type=positive, default=40, metavar="N", help="cases to list (default: 40)")
+    add("--json", type=output_file, metavar="PATH", help="save all timings")
+    add("--random", type=positive, metavar="N", help="draw N cases with other sizes, dtypes and layouts")
+    add("--seed", type=int, default=0, metavar="S", help="of the draws (default: 0)")
+    options = parser.parse_args(argv)
+    cases = [case for case in all_cases() if options.only.search(case.family) or options.only.search(case.name)]
+    if not cases:
+        parser.error(f"no case matches {options.only.pattern!r}")
+    show(machine())
+    with ExitStack() as stack:
+        sweep = _Sweep(options, stack)
+        if options.random:
+            sweep.run_random(cases, options.random)
+        else:
+            sweep.run(cases)
+    show("\n" + report(sweep.timings, options.worst))
     if options.json:
-        options.json.write_text(json.dumps([timing._asdict() for timing in timings], indent=1) + "\n")
-    return int(failures > 0)
+        options.json.write_text(json.dumps([timing._asdict() for timing in sweep.timings], indent=1) + "\n")
+    return int(sweep.failures > 0)
 
 
 if __name__ == "__main__":

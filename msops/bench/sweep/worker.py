@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import zlib
 from collections.abc import Callable
 from functools import partial
@@ -10,12 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from ..cases import Traffic
 from ..inputs import Array
 from ..libraries import GRAPH_CELL, PYNATIVE_CELL, TORCH_MODULE, Call
 from ..timing import median_seconds, wait_until_quiet
 from .entry import Entry, Inputs
+from .traffic import least_traffic
 
-BACKWARD = "backward"
+BACKWARD, PYNATIVE_BACKWARD = "backward", "PyNative backward"
 _SAMPLED = 256  # elements of each result that the processes compare
 
 
@@ -25,6 +28,15 @@ def _interface(expression: str) -> str:
 
 def _first(result: Any) -> Any:
     return result[0] if isinstance(result, tuple | list) else result
+
+
+def _leaves(result: Any) -> list[Array]:
+    return [x for part in result for x in _leaves(part)] if isinstance(result, tuple | list) else [result.asnumpy()]
+
+
+def _arrays(entry: Entry, inputs: Inputs) -> list[Array]:
+    seed = zlib.crc32(entry.ours[0].encode())
+    return [recipe.view(recipe.build_base((seed, at))) for at, recipe in enumerate(inputs.values())]
 
 
 def _weights(like: Any) -> Array:
@@ -60,7 +72,8 @@ class SweepWorker:
             first = main if isinstance(main(*args), ms.Tensor) else lambda *args: main(*args)[0]
             both = ms.value_and_grad(first, tuple(by), sens_param=True)
             sens = ms.Tensor(_weights(result), result.dtype)
-            calls[BACKWARD] = Call(lambda *args: both(*args)[1], (*args, sens), np.asarray, graph)
+            calls[BACKWARD] = Call(both, (*args, sens), np.asarray, graph)
+            calls[PYNATIVE_BACKWARD] = calls[BACKWARD]._replace(enter=eager)
         return calls
 
     def _of_torch(self, entry: Entry, inputs: Inputs, arrays: list[Array], by: list[int]) -> dict[str, Call]:
@@ -72,27 +85,43 @@ class SweepWorker:
             leaves = tuple([x.detach().requires_grad_(at in by) for at, x in enumerate(args)])
             wanted, result = [leaves[at] for at in by], _first(function(*args))
             sens = torch.from_numpy(np.asarray(_weights(result))).to(result.dtype)
-            pull = torch.autograd.grad
-            calls[BACKWARD] = Call(lambda *args: pull(_first(function(*args)), wanted, sens), leaves, np.asarray)
+
+            def both(*args: Any) -> Any:
+                value = _first(function(*args))
+                return value, torch.autograd.grad(value, wanted, sens)
+
+            calls[BACKWARD] = Call(both, leaves, np.asarray)
         return calls
 
-    def prepare(
-        self, entry: Entry, inputs: Inputs, skipped: tuple[str, ...], is_threaded: bool
-    ) -> dict[str, Array | None]:
-        """Make the calls. Gives a sample of each one's first result, or None for a result that is random."""
-        seed = zlib.crc32(entry.ours[0].encode())
-        arrays = [recipe.view(recipe.build_base((seed, at))) for at, recipe in enumerate(inputs.values())]
-        by = [[*inputs].index(name) for name in entry.by.split() if np.dtype(inputs[name].dtype).kind == "f"]
-        if self._library == "numpy":
-            calls = {"numpy": Call(self._function(entry.numpy, inputs), tuple(arrays), np.asarray)}
-        else:
-            calls = (self._of_msops if self._library == "msops" else self._of_torch)(entry, inputs, arrays, by)
-        self._calls = {name: call for name, call in calls.items() if name not in skipped}
+    def result_size(self, entry: Entry, inputs: Inputs) -> int:
+        """Asked of a peer, which has nothing to compile."""
+        arrays = [x.copy() for x in _arrays(entry, inputs)]
+        args = map(self._module.from_numpy, arrays) if self._library == "torch" else arrays
         with np.errstate(all="ignore"):
-            samples = {name: _sample(call) for name, call in self._calls.items()}
-        if is_threaded:
+            return math.prod(_first(self._function(getattr(entry, self._library), inputs)(*args)).shape)
+
+    def prepare(self, entry: Entry, inputs: Inputs, is_small: bool) -> dict[str, Array | None]:
+        """Make the calls. Gives a sample of each one's first result or gradient, or None for one that is random."""
+        arrays = _arrays(entry, inputs)
+        by = [[*inputs].index(name) for name in entry.by.split() if np.dtype(inputs[name].dtype).kind == "f"]
+        with np.errstate(all="ignore"):
+            if self._library == "numpy":
+                calls = {"numpy": Call(self._function(entry.numpy, inputs), tuple(arrays), np.asarray)}
+            else:
+                calls = (self._of_msops if self._library == "msops" else self._of_torch)(entry, inputs, arrays, by)
+            self._calls = {name: call for name, call in calls.items() if is_small or name != TORCH_MODULE}
+            samples = {name: _sample(call, name.endswith(BACKWARD)) for name, call in self._calls.items()}
+        if not is_small:
             wait_until_quiet()
         return samples
+
+    def traffic(self, is_backward: bool) -> Traffic:
+        """Of the call last prepared. Asked of msops, whose Tensors share their memory with NumPy."""
+        call = self._calls[BACKWARD if is_backward else GRAPH_CELL]
+        call.enter()
+        traffic = least_traffic(lambda: _leaves(call.function(*call.args)), _leaves(call.args))
+        wait_until_quiet()
+        return traffic
 
     def time_round(self, seconds: float, is_threaded: bool) -> dict[str, float]:
         with np.errstate(all="ignore"):
@@ -102,11 +131,12 @@ class SweepWorker:
         return times
 
 
-def _sample(call: Call) -> Array | None:
+def _sample(call: Call, is_backward: bool) -> Array | None:
     call.enter()
     samples = []
     for _ in range(2):
-        result = _first(call.function(*call.args))
+        results = call.function(*call.args)
+        result = _first(results[1] if is_backward else results)
         flat = np.asarray(result.detach() if hasattr(result, "detach") else result)
         samples.append(flat.flat[:: max(1, flat.size // _SAMPLED) | 1].astype(np.float64))
     return samples[0] if np.array_equal(samples[0], samples[1], equal_nan=True) else None
