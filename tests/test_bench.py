@@ -1,6 +1,8 @@
 """The benchmark command measures the right things and notices wrong results. Nothing here asserts on a time."""
 
 import json
+import os
+import re
 import sys
 from dataclasses import replace
 
@@ -17,6 +19,7 @@ from msops.bench.reference import Reference, as_tuple
 from msops.bench.report import render
 from msops.bench.results import Row
 from msops.bench.worker import Problem, Worker
+from msops.kernels.target import target
 
 pytestmark = [pytest.mark.level1, pytest.mark.platform_x86_cpu, pytest.mark.env_onecard]
 
@@ -106,6 +109,30 @@ def test_the_command_times_every_interface(tmp_path):
     assert cli.main(["random", *options]) == 0
     for row in json.loads(path.read_text())["suites"]["random"]:
         assert set(row["seconds"]) == {*INTERFACES, "numpy"}
+
+
+@pytest.mark.skipif(not target().avx2, reason="needs AVX2")
+def test_avx2_holds_each_library_for_one_run(capsys):
+    before = dict(os.environ)
+    assert cli.main(["tiny", "--avx2", "--only", "Cosh", "--peers", "numpy", "--rounds", "1"]) == 0
+    shown = capsys.readouterr().out
+    assert "256-bit vectors" in shown
+    assert re.search(r"- numpy: \S+ (AVX2|X86_V3),", shown)
+    assert dict(os.environ) == before
+
+
+def test_growth_pairs_each_case_with_one_of_ten_times_the_elements():
+    sizes = [case.size for case in graph_suites.GROWTH.cases]
+    assert sizes[::2] == [case.size for case in [*suites.LARGE.cases, *graph_cases.FUSED[:5]]]
+    assert sizes[1::2] == [10 * size for size in sizes[::2]]
+
+
+def test_a_call_s_memory_includes_a_result_that_the_pool_had_kept():
+    suite = replace(graph_suites.GROWTH, rounds=1)
+    with Process("msops", sys.executable) as process:
+        row = measure_calls(suite, cases.cosh(Input((2**18,))), {"msops": process})
+    assert 2**20 <= row.peak_bytes[GRAPH_CELL] < 1.1 * 2**20
+    assert "262,144" in render(suite, [row])
 
 
 def test_graph_cases_have_their_suite_s_sizes_and_names_of_their_own():

@@ -12,6 +12,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from .avx2 import held_to_avx2
 from .measure import IN_NEW_PROCESSES, measure_calls
 from .options import is_charted, parse
 from .process import Failed, Process
@@ -93,6 +94,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if options.mindspore_python and "mindspore" in pythons:
         pythons["mindspore"] = options.mindspore_python
     with ExitStack() as stack:
+        if options.avx2:
+            stack.enter_context(held_to_avx2())
         processes, descriptions = _start(pythons, stack)
         results = {suite.name: _run(suite, processes, pythons) for suite in suites}
     if options.json:

@@ -1,4 +1,4 @@
-"""What a graph costs per operator, measured inside msops's process."""
+"""What a graph costs per operator, and the memory of a call, measured inside msops's process."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ import tracemalloc
 from dataclasses import replace
 from statistics import median
 from typing import NamedTuple
+
+from msops import empty_cache
 
 from .cases import Case
 from .libraries import FIRST_CALL, GRAPH_CELL, LATER_CALLS, NEW_SHAPE, Adapter, Call
@@ -49,6 +51,16 @@ def _peak_resident_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
+def allocated_bytes(call: Call) -> int:
+    """The most that a call holds at once, results and scratch included. Kernels allocate nothing themselves."""
+    empty_cache()
+    tracemalloc.start()
+    sample(call)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak
+
+
 def of_chain(adapter: Adapter, case: Case) -> Costs:
     """A short chain goes first, to pay what a process pays once whatever the length.
 
@@ -61,8 +73,4 @@ def of_chain(adapter: Adapter, case: Case) -> Costs:
     first = sample(call)
     rise = _peak_resident_bytes() - before
     later = median(median_seconds(call) for _ in range(3))
-    tracemalloc.start()
-    sample(call)
-    _, allocated = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    return Costs({FIRST_CALL: first, LATER_CALLS: later}, {FIRST_CALL: rise, LATER_CALLS: allocated})
+    return Costs({FIRST_CALL: first, LATER_CALLS: later}, {FIRST_CALL: rise, LATER_CALLS: allocated_bytes(call)})

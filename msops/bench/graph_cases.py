@@ -70,24 +70,21 @@ def _masked_softmax(batch: int, heads: int, length: int) -> Case:
     return _case("Masked softmax", graphs.masked_softmax, scores, mask)
 
 
-_FORMULA = _case("Cosh formula", graphs.cosh_formula, _f32(2048, 2048), _f32(2048, 2048))
-_SOFTMAX = _case("Scaled softmax", graphs.scaled_softmax, _f32(4096, 512))
-_NORM = _case("Tanh of layer norm", graphs.tanh_of_norm, _f32(4096, 768), _f32(768))
+def headline(times: int = 1) -> list[Case]:
+    """`times` multiplies the elements."""
+    picks, columns = Input((1024 * times, 1024), "int64", below=1024), Input((3,), "int64", values=(0, 5, 9))
+    x, index = _f32(2048 * times, 2048), Input((2048 * times, 2048), "int64", below=2048)
+    return _group(
+        HEADLINE,
+        _case("Five operators", graphs.five_operators, _f32(*picks.shape), picks, picks, columns),
+        _case("Cosh formula", graphs.cosh_formula, x, x),
+        _case("Cosh of gather", graphs.cosh_of_gather, x, index),
+        _case("Scaled softmax", graphs.scaled_softmax, _f32(4096, 512 * times)),
+        _case("Tanh of layer norm", graphs.tanh_of_norm, _f32(4096, 768 * times), _f32(768 * times)),
+    )
 
-FUSED = _group(
-    HEADLINE,
-    _case(
-        "Five operators",
-        graphs.five_operators,
-        _f32(1024, 1024),
-        *[Input((1024, 1024), "int64", below=1024)] * 2,
-        Input((3,), "int64", values=(0, 5, 9)),
-    ),
-    _FORMULA,
-    _case("Cosh of gather", graphs.cosh_of_gather, _f32(2048, 2048), Input((2048, 2048), "int64", below=2048)),
-    _SOFTMAX,
-    _NORM,
-) + _group(
+
+FUSED = headline() + _group(
     MORE,
     _case("Bias and GELU", graphs.gelu, _f32(512, 3072), _f32(3072)),
     _case("Tanh GELU", graphs.tanh_gelu, _f16(1024, 2048)),
@@ -133,7 +130,7 @@ SMALL_GRAPHS = _group(
     _case("Logistic loss", graphs.logistic_loss, _f32(32, 10), _positive(32, 10)),
 )
 
-FIRST_CALLS = [_FORMULA, _SOFTMAX, _NORM]
+FIRST_CALLS = [case for case in headline() if all(x.dtype == "float32" for x in case.inputs)]
 
 
 def _of_length(title: str, program: Function, x: Input, operators: int) -> Case:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from . import graph_cases
 from .libraries import EMPTY_CACHE, FIRST_CALL, GRAPH_CELL, LATER_CALLS, NEW_SHAPE, PEERS, PYNATIVE_CELL
-from .suites import Suite
+from .suites import Suite, large_cases
 
 FUSED = Suite(
     "fused",
@@ -15,6 +15,21 @@ FUSED = Suite(
     floor=1.5,
     rounds=3,
     with_limit=True,
+)
+
+GROWTH = Suite(
+    "growth",
+    [
+        case
+        for cases in (large_cases, graph_cases.headline)
+        for pair in zip(cases(1), cases(10), strict=True)
+        for case in pair
+    ],
+    columns=(GRAPH_CELL,),
+    peers=(),
+    rounds=2,
+    with_limit=True,
+    with_memory=True,
 )
 
 SMALL_GRAPHS = Suite(

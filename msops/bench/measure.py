@@ -43,6 +43,9 @@ def measure_calls(suite: Suite, case: Case, processes: Mapping[str, Process]) ->
                 with _noting_failure(row, running):
                     for column, seconds in process.ask("time_round").items():
                         row.add(column, seconds)
+    if suite.with_memory and not row.failed:
+        with _noting_failure(row, suite.columns):
+            row.peak_bytes = processes["msops"].ask("peak_bytes")
     for process in processes.values():
         with suppress(Failed):  # a dead process holds nothing, and the next case reports it if it stays dead
             process.ask("release")

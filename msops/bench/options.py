@@ -13,11 +13,11 @@ from pathlib import Path
 
 from .cases import Case
 from .graph_cases import MORE
-from .graph_suites import CHAINS, COMPILE, FUSED, NEW_SHAPES, SMALL_GRAPHS
+from .graph_suites import CHAINS, COMPILE, FUSED, GROWTH, NEW_SHAPES, SMALL_GRAPHS
 from .libraries import PEERS
 from .suites import LARGE, STARTUP, TINY, Suite, random_suite
 
-_FIXED = {suite.name: [suite] for suite in (LARGE, TINY, STARTUP, FUSED, SMALL_GRAPHS)}
+_FIXED = {suite.name: [suite] for suite in (LARGE, TINY, STARTUP, FUSED, SMALL_GRAPHS, GROWTH)}
 _FIXED[COMPILE.name] = [COMPILE, NEW_SHAPES, CHAINS]
 _SUITES = (*_FIXED, "random")
 
@@ -93,6 +93,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--peers", type=_peers, metavar="A,B", help=f"none, or some of {','.join(PEERS)} (default: by suite)")
     add("--mindspore-python", type=_python, metavar="PATH", help="the interpreter of MindSpore's own environment")
     add("--rounds", type=positive, metavar="N", help="turns for each library (default: 1 to 5, by suite)")
+    add("--avx2", action="store_true", help="hold the libraries to AVX2; each one's line shows what it uses")
     add("--json", type=output_file, metavar="PATH", help="save the results")
     add("--chart", type=_chart, metavar="PATH", help="draw the large and the first fused ratios as SVG or PNG")
     add = parser.add_argument_group("the random suite").add_argument
@@ -106,7 +107,7 @@ def _parser() -> argparse.ArgumentParser:
 def _select(suite: Suite, options: argparse.Namespace) -> Suite:
     cases = [case for case in suite.cases if options.only.search(case.name) or options.only.search(case.group)]
     peers = suite.peers if options.peers is None else options.peers
-    if suite.method != "calls":  # these can measure no others
+    if suite.method != "calls" or suite.with_memory:  # these can measure no others
         peers = tuple(peer for peer in peers if peer in suite.peers)
     return replace(suite, cases=cases, peers=peers, rounds=options.rounds or suite.rounds)
 

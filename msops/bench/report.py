@@ -136,6 +136,21 @@ def _per_operator(suite: Suite, rows: Sequence[Row]) -> list[str]:
     return [f"{unit}.", table(["Case", *suite.columns, *(f"{column}, bytes" for column in weighed)], body)]
 
 
+def _per_element(suite: Suite, rows: Sequence[Row]) -> list[str]:
+    (ours,) = suite.columns
+    body = []
+    for row in rows:
+        seconds, limit, peak = row.seconds(ours), row.limit, row.peak_bytes.get(ours)
+        amounts = [seconds and seconds * 1e12, limit and limit * 1e12, peak]
+        cells = [_number(amount / row.case.size) if amount else "-" for amount in amounts]
+        body.append([row.case.name, f"{row.case.size:,}", *cells])
+    return [
+        "Picoseconds and peak bytes for each element. The limit is the time to stream the same bytes, so it shows what"
+        "\nleaving the cache costs. The bytes are all that a call allocates, its results included.",
+        table(["Case", "Elements", "Time", "Limit", "Bytes"], body),
+    ]
+
+
 def _worst_first(suite: Suite, rows: Sequence[Row]) -> list[str]:
     def worst_ratio(row: Row) -> float:
         return 0 if row.failed else min(row.ratio(column) or math.inf for column in suite.columns)
@@ -175,7 +190,9 @@ def _problems(suite: Suite, rows: Sequence[Row]) -> list[str]:
 
 
 def render(suite: Suite, rows: Sequence[Row]) -> str:
-    if not suite.targets and suite.method != "calls":
+    if suite.with_memory:
+        layout = _per_element
+    elif not suite.targets and suite.method != "calls":
         layout = _per_operator
     elif not suite.targets:
         layout = _worst_first

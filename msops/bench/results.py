@@ -21,7 +21,7 @@ class Row:
     case: Case
     rounds: dict[str, list[float]] = field(default_factory=dict)
     problems: dict[str, Problem] = field(default_factory=dict)
-    peak_bytes: dict[str, float] = field(default_factory=dict)  # per operator, as the times then are
+    peak_bytes: dict[str, float] = field(default_factory=dict)  # per operator where the times are
 
     def add(self, column: str, seconds: float) -> None:
         self.rounds.setdefault(column, []).append(seconds)

@@ -30,6 +30,7 @@ class Suite:
     peers: tuple[str, ...] = PEERS
     rounds: int = 5
     with_limit: bool = False
+    with_memory: bool = False
     method: Literal["calls", "startup", "first call", "new shapes", "chains"] = "calls"  # all but "calls" start afresh
 
 
@@ -46,27 +47,32 @@ def _or_alike(shape: tuple[int, ...], dtype: str) -> Case:
     return bitwise_or(Input(shape, dtype), Input(shape, dtype))
 
 
+def large_cases(times: int = 1) -> list[Case]:
+    """`times` multiplies the elements, mostly along the axis that the operator works on, where growth is hardest."""
+    return [
+        cosh(Input((786_432 * times,))),
+        cosh(Input((786_432 * times,), "float16")),
+        cosh(Input((2 * times, 32, 149, 31), "float64")),
+        cosh(Input((4096 * times, 4096))),
+        _or_alike((128 * times, 3, 224, 224), "int16"),
+        _or_alike((256 * times, 128, 7, 7), "int32"),
+        bitwise_or(Input((128 * times, 232, 7, 7), "int32"), Input((232, 1, 1), "int16")),
+        index_fill(Input((65535 * times, 2, 2, 2, 2, 2)), 0, _listed([0, 1, 10, 20])),
+        index_fill(Input((2, 2, 2, 2, 2, 65535 * times)), 0, _listed([0, 1])),
+        index_fill(Input((4096, 4096 * times)), 1, _listed(range(0, 4096 * times, 7)), "every 7th"),
+        _random_gather((2048, 2048 * times), 1),
+        _random_gather((2048 * times, 2048), 0),
+        _random_gather((64 * times, 128, 256), 1, (64 * times, 96, 256)),
+        kthvalue(Input((4096, 1024 * times)), 512 * times, 1),
+        kthvalue(Input((1024 * times, 4096)), 100 * times, 0),
+        kthvalue(Input((2**23 * times,)), 2**22 * times, 0),
+        kthvalue(Input((262_144 * times, 9)), 5, 1),
+    ]
+
+
 LARGE = Suite(
     "large",
-    [
-        cosh(Input((786_432,))),
-        cosh(Input((786_432,), "float16")),
-        cosh(Input((2, 32, 149, 31), "float64")),
-        cosh(Input((4096, 4096))),
-        _or_alike((128, 3, 224, 224), "int16"),
-        _or_alike((256, 128, 7, 7), "int32"),
-        bitwise_or(Input((128, 232, 7, 7), "int32"), Input((232, 1, 1), "int16")),
-        index_fill(Input((65535, 2, 2, 2, 2, 2)), 0, _listed([0, 1, 10, 20])),
-        index_fill(Input((2, 2, 2, 2, 2, 65535)), 0, _listed([0, 1])),
-        index_fill(Input((4096, 4096)), 1, _listed(range(0, 4096, 7)), "every 7th"),
-        _random_gather((2048, 2048), 1),
-        _random_gather((2048, 2048), 0),
-        _random_gather((64, 128, 256), 1, (64, 96, 256)),
-        kthvalue(Input((4096, 1024)), 512, 1),
-        kthvalue(Input((1024, 4096)), 100, 0),
-        kthvalue(Input((2**23,)), 2**22, 0),
-        kthvalue(Input((262_144, 9)), 5, 1),
-    ],
+    large_cases(),
     columns=("function",),
     rivals=lambda case, column: PEERS,
     targets={"Cosh": 3, "BitwiseOr": 1.5, "IndexFill": 2.5, "GatherD": 2, "KthValue": 15},

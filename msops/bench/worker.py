@@ -82,6 +82,11 @@ class Worker:
 
         return (costs.of_chain if method == "chains" else costs.at_new_shapes)(self._adapter, case)
 
+    def peak_bytes(self) -> dict[str, int]:
+        from . import costs
+
+        return {column: costs.allocated_bytes(call) for column, call in self._calls.items()}
+
     def time_round(self) -> dict[str, float]:
         """The median seconds per call of each prepared column."""
         seconds = {column: median_seconds(call) for column, call in self._calls.items()}

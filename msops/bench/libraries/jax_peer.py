@@ -56,8 +56,14 @@ OPERATORS = Operators.of(
 )
 
 
+def _instruction_set() -> str:
+    """XLA does not say which it uses, but a compiled function holds its list of LLVM's features."""
+    code = jax.jit(jnp.cosh).lower(np.ones(4096, np.float32)).compile().runtime_executable().serialize()
+    return next((name for name in ("avx512f", "avx2") if f"+{name}".encode() in code), "no AVX2")
+
+
 def describe() -> str:
-    return f"{jax.__version__}, x64"
+    return f"{jax.__version__}, x64, {_instruction_set()}"
 
 
 def calls(case: Case, bases: Sequence[Array], columns: Sequence[str]) -> list[Call]:

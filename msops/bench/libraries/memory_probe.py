@@ -78,7 +78,8 @@ _move_on_all_threads = _numba.njit(parallel=True, cache=True)(_move)
 
 
 def describe() -> str:
-    return f"Numba {_numba.__version__} probe, {_numba.get_num_threads()} threads"
+    cpu = _numba.config.CPU_NAME or "this CPU"
+    return f"Numba {_numba.__version__} probe, {_numba.get_num_threads()} threads, compiled for {cpu}"
 
 
 def _blocks(count: int) -> Array:

@@ -56,7 +56,7 @@ class _Net(nn.Cell):  # type: ignore[misc]
 
 
 def describe() -> str:
-    return f"{mindspore.__version__}, graph mode, NumPy {np.__version__}"
+    return f"{mindspore.__version__}, graph mode, NumPy {np.__version__}, instruction set unknown"
 
 
 def calls(case: Case, bases: Sequence[Array], columns: Sequence[str]) -> list[Call]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import msops
 from msops import Tensor, context, nn, ops
+from msops.kernels.target import target
 from msops.ops import operations as P
 
 from ..cases import Case
@@ -39,7 +40,8 @@ class _Net(nn.Cell):
 
 
 def describe() -> str:
-    return f"{msops.__version__}, {context.get_context('runtime_num_threads') or 'all'} threads"
+    threads, vectors = context.get_context("runtime_num_threads") or "all", 8 * target().register_bytes
+    return f"{msops.__version__}, {threads} threads, {target().cpu} with {vectors}-bit vectors"
 
 
 def _tensor(recipe: Input, base: Array) -> Tensor:

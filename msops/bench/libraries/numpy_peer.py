@@ -104,7 +104,10 @@ def _blas_kernel() -> str:
 
 
 def describe() -> str:
-    return f"{np.__version__}, BLAS kernel {_blas_kernel()}"
+    config: Any = np.show_config("dicts")
+    extensions = config["SIMD Extensions"]
+    best = [*extensions.get("baseline", ["no SIMD"]), *extensions.get("found", ())][-1]
+    return f"{np.__version__}, {best}, BLAS kernel {_blas_kernel()}"
 
 
 def calls(case: Case, bases: Sequence[Array], columns: Sequence[str]) -> list[Call]:

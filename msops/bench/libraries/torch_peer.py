@@ -16,7 +16,8 @@ OPERATORS = Operators.of(torch, cast=lambda x, dtype: x.to(getattr(torch, dtype)
 
 
 def describe() -> str:
-    return f"{torch.__version__}, {torch.get_num_threads()} threads"
+    """Inductor follows the setting that chooses eager mode's instruction set."""
+    return f"{torch.__version__}, {torch.get_num_threads()} threads, {torch.backends.cpu.get_cpu_capability()}"
 
 
 def _tensor(recipe: Input, base: Array) -> Any:
