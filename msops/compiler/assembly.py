@@ -9,7 +9,7 @@ from msops.compiler.views import WORKSPACE, View
 from msops.dtype import Type, int64
 from msops.graph.types import Shape, TensorType
 from msops.kernels import program
-from msops.kernels.loader import Kernel
+from msops.kernels.loader import Kernel, addresses_of
 from msops.kernels.target import CACHE_LINE
 from msops.runtime.plan import Fault, Output, Plan
 
@@ -76,5 +76,15 @@ class Assembly:
     def finish(self, results: list[TensorType], outputs: list[Output] | None = None) -> Plan:
         self.words[program.LENGTH] = len(self.words)
         self.words[program.RELEASES_GIL] = self.nanoseconds > _RELEASE_GIL_FROM
+        self._link()
         threads = max([loop.threads for loop in self.loops], default=1)
         return Plan(self.words + self._tables, results, outputs, self._peak, threads, self.faults)
+
+    def _link(self) -> None:
+        """Write the kernels' addresses. That comes last, so that compiling one need not wait for the one before."""
+        words, addresses = self.words, iter(addresses_of([kernel for loop in self.loops for kernel in loop.kernels]))
+        for start, kernels, _ in self.loops:
+            stage = start + program.SIZES + 3 * words[start + program.RANK]
+            for _ in kernels:
+                words[stage + program.KERNEL] = next(addresses)
+                stage += words[stage + program.LENGTH]

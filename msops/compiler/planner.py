@@ -18,6 +18,7 @@ from msops.compiler.terms import Alias, Constant, Input, Joined, Lowering, Map, 
 from msops.compiler.views import View
 from msops.graph.nodes import Graph, Node, Store, Value
 from msops.graph.types import TensorType, axis_order, dense_strides
+from msops.kernels import catalog
 from msops.runtime.overlap import keeping_apart
 from msops.runtime.plan import Output, Plan
 
@@ -37,6 +38,7 @@ def plan_graph(
     With `in_place`, the graph has one node, and its target is the very memory of its first operand. If there is a
     list of `parts`, it is filled in.
     """
+    catalog.runtime()  # it is slow to compile, so LLVM should have it first
     owners, layouts, outputs = _results(graph.outputs)
     terms = _lower(graph, bool(targets), in_place, describe=parts is not None)
     memory: dict[Term, View] = {}

@@ -10,15 +10,38 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 _lock = threading.RLock()
+_background: list[threading.Thread] = []
+
+
+def in_background(work: Callable[[], None]) -> None:
+    """Do it on another thread. Call this and `wait_for_background` only while `undisturbed`."""
+    thread = threading.Thread(target=work, name="msops compiler")
+    try:
+        thread.start()
+    except RuntimeError:  # the system has no more threads, or Python is exiting
+        work()
+    else:
+        _background.append(thread)
+
+
+def wait_for_background() -> None:
+    while _background:
+        _background.pop().join()
+
+
+def _before_fork() -> None:
+    _lock.acquire()
+    wait_for_background()
+
 
 # A child must not inherit a compiler or an import that is halfway through. `logging` takes a lock for a fork too, which
 # Numba needs: it is imported above so that a fork waits for ours first.
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+    os.register_at_fork(before=_before_fork, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 @contextlib.contextmanager

@@ -7,13 +7,13 @@ import functools
 import hashlib
 import importlib.util
 import os
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from msops.dtype import Type
-from msops.kernels import cache
+from msops.kernels import cache, linker
 from msops.kernels.exclusive import compiling, undisturbed
+from msops.kernels.linker import immortal as immortal
 from msops.kernels.program import BOUNDS_CHECK, BOUNDS_TABLE
 from msops.kernels.target import target
 from msops.kernels.user import UserFunction
@@ -42,37 +42,74 @@ class Kernel(NamedTuple):
     address: int = 0  # if Numba itself has already compiled it
 
 
-_addresses: dict[Kernel, int] = {}
-
-
-def address_of(kernel: Kernel) -> int:
-    address = kernel.address or _addresses.get(kernel)
-    if address is None:
-        load(kernel)
-    return address or _addresses[kernel]
+_addresses: dict[Kernel, int] = {}  # 0 while LLVM is at work on it
+_underway: list[Callable[[], None]] = []  # what completes the object file that LLVM is at work on, if any
 
 
 def load(*kernels: Kernel) -> None:
-    """Load kernels as one object file, in which they share their subroutines."""
-    if kernels[0] in _addresses:
+    """Have kernels ready by the end of this plan, as one object file in which they share their subroutines.
+
+    This is also how a plan asks for the kernels that only other sizes would use, so that a new shape compiles nothing.
+    It does not wait for LLVM, which works on another core while Numba goes on to the next kernels.
+    """
+    if kernels[0] in _addresses or kernels[0].address:
         return
     with undisturbed():
         if kernels[0] in _addresses:
             return
-        if has_checks(kernels):
-            bounds_table()
+        imports = _imports(has_checks(kernels))
         name = hashlib.sha256(_environment() + repr(kernels).encode()).hexdigest()[:40]
-        symbols = [f"msops_{name}_{number}" for number in range(len(kernels))]
-        ours = not kernels[0].user_functions
-        code = cache.read(name) if ours else None
-        if code is None:
-            with compiling():
-                from msops.kernels.jit.build import object_code
+        symbols = {f"msops_{name}_{number}": kernel for number, kernel in enumerate(kernels)}
+        if kernels[0].user_functions or (code := cache.read(name)) is None:
+            _compile(name, symbols, imports)
+        else:
+            _addresses.update(zip(kernels, linker.link(code, [*symbols], imports), strict=True))
 
-                code = object_code(dict(zip(symbols, kernels, strict=True)))
-            if ours:
+
+def _compile(name: str, symbols: dict[str, Kernel], imports: dict[str, int]) -> None:
+    kernels = [*symbols.values()]
+    new = [kernel for kernel in kernels if kernel not in _addresses]
+    with compiling():
+        from msops.kernels.jit.build import Build
+
+        build = Build(symbols)
+        _complete()
+        build.start()
+
+    def complete() -> None:
+        try:
+            code, is_ours = build.object_code(), not kernels[0].user_functions
+            if is_ours:
                 cache.write(name, code)
-        _addresses.update(zip(kernels, _link(code, symbols), strict=True))
+            link = linker.link if is_ours else linker.link_with_llvm
+            _addresses.update(zip(kernels, link(code, [*symbols], imports), strict=True))
+        finally:
+            for failed in [kernel for kernel in new if not _addresses[kernel]]:
+                del _addresses[failed]
+
+    _addresses.update(dict.fromkeys(new, 0))
+    _underway.append(complete)
+
+
+def _complete() -> None:
+    while _underway:
+        _underway.pop()()
+
+
+def addresses_of(kernels: Sequence[Kernel]) -> list[int]:
+    """Load those that are missing, and wait for all that were asked for."""
+    addresses = [kernel.address or _addresses.get(kernel, 0) for kernel in kernels]
+    if all(addresses) and not _underway:
+        return addresses
+    for kernel in kernels:
+        load(kernel)
+    with undisturbed():
+        _complete()
+    return addresses_of(kernels)
+
+
+def address_of(kernel: Kernel) -> int:
+    return kernel.address or _addresses.get(kernel) or addresses_of([kernel])[0]
 
 
 def has_checks(kernels: Iterable[Kernel]) -> bool:
@@ -82,42 +119,22 @@ def has_checks(kernels: Iterable[Kernel]) -> bool:
 
 @functools.cache
 def bounds_table() -> Any:
-    """The words that the bounds check reads, as `kernels/program.py` lays them out. Linking needs them."""
-    import llvmlite.binding as llvm
+    """The words that the bounds check reads, as `kernels/program.py` lays them out."""
+    return immortal((ctypes.c_int64 * (1 << 18))())
 
-    table = immortal((ctypes.c_int64 * (1 << 18))())
-    llvm.add_symbol(BOUNDS_TABLE, ctypes.addressof(table))
-    llvm.add_symbol(BOUNDS_CHECK, address_of(Kernel("bounds", "check", None)))
-    return table
+
+@functools.cache
+def _imports(with_checks: bool) -> dict[str, int]:
+    imports = {name: linker.address_in_process(name) for name in PYTHON_SYMBOLS}
+    if with_checks:
+        imports[BOUNDS_TABLE] = ctypes.addressof(bounds_table())
+        imports[BOUNDS_CHECK] = address_of(Kernel("bounds", "check", None))
+    return imports
 
 
 def loaded_count() -> int:
     """How many kernels this process has loaded or compiled."""
     return len(_addresses)
-
-
-def _link(code: bytes, symbols: list[str]) -> list[int]:
-    import llvmlite.binding as llvm
-
-    engine = _engine()
-    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-    engine.finalize_object()
-    return [engine.get_function_address(symbol) for symbol in symbols]
-
-
-@functools.cache
-def _engine() -> Any:
-    import llvmlite.binding as llvm
-
-    for symbol in PYTHON_SYMBOLS:
-        llvm.add_symbol(symbol, ctypes.cast(ctypes.pythonapi[symbol], ctypes.c_void_p).value)
-    return immortal(llvm.create_mcjit_compiler(llvm.parse_assembly(""), target().new_machine()))
-
-
-def immortal(thing: Any) -> Any:
-    """Never free it: native code refers to it by address, and workers still do while the interpreter exits."""
-    ctypes.pythonapi["Py_IncRef"](ctypes.py_object(thing))
-    return thing
 
 
 @functools.cache
@@ -128,7 +145,12 @@ def _environment() -> bytes:
     numba = importlib.util.find_spec("numba")  # importing it for its version would take most of a warm start
     if numba is None or numba.origin is None:
         raise ImportError("msops needs the package 'numba'.")
+    paths = [os.path.join(os.path.dirname(numba.origin), "_version.py")]
+    for folder, inner, names in os.walk(os.path.dirname(__file__)):
+        inner[:] = sorted({*inner} - {"__pycache__"})
+        paths += [os.path.join(folder, name) for name in sorted(names) if name.endswith(".py")]
     digest = hashlib.sha256(repr((target(), CHECKS_BOUNDS, llvmlite.__version__)).encode())
-    for path in [Path(numba.origin).with_name("_version.py"), *sorted(Path(__file__).parent.rglob("*.py"))]:
-        digest.update(path.read_bytes())
+    for path in paths:
+        with open(path, "rb", buffering=0) as file:
+            digest.update(file.read())
     return digest.digest()

@@ -1,7 +1,9 @@
 import gc
 import os
+import platform
 import shutil
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -21,9 +23,10 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissi
 
 def test_a_second_process_never_imports_numba_and_survives_damage(tmp_path):
     assert [run_program(FIRST_RESULT, MSOPS_CACHE_DIR=tmp_path) for _ in range(2)] == [COMPILED, LOADED]
-    first, second = tmp_path.rglob("*.kernel")
-    first.write_bytes(second.read_bytes())
-    second.write_bytes(second.read_bytes()[:100])
+    *others, last = tmp_path.rglob("*.kernel")
+    for entry in others:
+        entry.write_bytes(last.read_bytes())
+    last.write_bytes(last.read_bytes()[:100])
     assert [run_program(FIRST_RESULT, MSOPS_CACHE_DIR=tmp_path) for _ in range(2)] == [COMPILED, LOADED]
     assert (
         run_program(FIRST_RESULT, MSOPS_CACHE_DIR=tmp_path, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES=",")
@@ -85,8 +88,34 @@ def test_a_new_shape_or_scalar_compiles_nothing():
 
 def test_a_kernel_that_needs_numbas_own_symbols_is_refused():
     source = "from msops.kernels.jit.system import _python_api\ncall = _python_api('NRT_x')\ndef f(a):\n return call(a)"
-    with pytest.raises(RuntimeError, match="NRT_x"):
-        loader.load(loader.Kernel("basics", "f", None, source))
+    for _ in range(2):
+        with pytest.raises(RuntimeError, match="NRT_x"):
+            loader.address_of(loader.Kernel("basics", "f", None, source))
+
+
+@pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="others link with LLVM")
+def test_a_warm_start_does_without_llvm():
+    program = """
+        from tests.runtime.test_cache import call_all_five
+        call_all_five((200, 300), 1)
+        print("llvmlite.binding" in sys.modules)
+    """
+    assert [run_program(program) for _ in range(2)][1] == "False\n"
+
+
+def test_llvm_links_what_we_cannot():
+    program = """
+        from msops.kernels import linker
+        linker._X86_64 = b"no"
+        print(np.allclose(ops.cosh(Tensor(x := np.linspace(-3, 3, 100))).asnumpy(), np.cosh(x), 1e-14, 0))
+        print(linker._engine.cache_info().currsize)
+    """
+    assert run_program(program) == "True\n1\n"
+
+
+def test_it_compiles_without_a_second_thread(tmp_path):
+    refusing = "import threading\ndef start(_): raise RuntimeError\nthreading.Thread.start = start\n"
+    assert run_program(refusing + FIRST_RESULT, MSOPS_CACHE_DIR=tmp_path) == COMPILED
 
 
 def test_ctrl_c_waits_for_the_compiler(request):

@@ -23,6 +23,22 @@ def _without_attributes(registry: Any) -> Any:
 
 
 class _TypingContext(typing.Context):
+    def __init__(self) -> None:
+        super().__init__()
+        self._signatures: dict[Any, Any] = {}
+
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        """Numba would try each template again for every call, in every round of type inference."""
+        key = function, *arguments, *dict(keywords).items()
+        if self._signatures.get(key) is None:
+            self._signatures[key] = super().resolve_function_type(function, arguments, keywords)
+        return self._signatures[key]
+
+    def resolve_value_type(self, value: Any) -> Any:
+        """Numba would import its containers to see that `range` is none of them."""
+        known = self._lookup_global(value) if callable(value) else None
+        return super().resolve_value_type(value) if known is None else known
+
     def load_additional_registries(self) -> None:
         pass
 
@@ -35,9 +51,13 @@ class _TargetContext(cpu.CPUContext):
         for name in ("builtins", "iterators", "numbers", "rangeobj", "tupleobj"):
             importlib.import_module(f"numba.cpython.{name}")  # each registers itself
 
+    def get_abi_sizeof(self, llvm_type: Any) -> None:
+        """Only debug information, which kernels lack, uses it. The usual one has LLVM parse a module for the answer."""
+
     def post_lowering(self, module: Any, library: Any) -> None:
         """The usual one links in Numba's memory management, and kernels allocate nothing."""
 
 
 typing_context = _TypingContext()
+typing_context.refresh()  # first, so that its templates come before the overloads of the modules above
 target_context = _TargetContext(typing_context)

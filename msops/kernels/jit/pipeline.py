@@ -1,7 +1,8 @@
 """Numba's front end, from a Python function to LLVM text.
 
 `njit` would also run twenty passes for features that kernels do not use, optimise twice and generate code for this
-process, which we never call: the cache needs an object file. Leaving those out halves the time to compile.
+process, which we never call: the cache needs an object file. Leaving those out halves the time to compile. Nothing
+here calls into LLVM, which has one lock and is meanwhile at work on the kernels before (see `build.py`).
 
 One consequence: a variable has one type throughout a kernel, and one that is set to a global constant cannot change.
 """
@@ -9,38 +10,50 @@ One consequence: a variable has one type throughout a kernel, and one that is se
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from llvmlite import ir
 from numba import types
-from numba.core import codegen, compiler, typed_passes, untyped_passes
-from numba.core.compiler_machinery import PassManager
+from numba.core import bytecode, callconv, compiler, funcdesc, interpreter, lowering, targetconfig, transforms
+from numba.core.typed_passes import type_inference_stage
 
 from msops.kernels.jit.contexts import target_context, typing_context
 from msops.kernels.jit.staging import declare
 
-
-class _Pipeline(compiler.CompilerBase):
-    def define_pipelines(self) -> list[Any]:
-        manager = PassManager("msops")
-        for step in (
-            untyped_passes.TranslateByteCode,
-            untyped_passes.FixupArgs,
-            untyped_passes.IRProcessing,
-            typed_passes.NopythonTypeInference,
-            typed_passes.NativeLowering,
-        ):
-            manager.add_pass(step)
-        manager.finalize()
-        return [manager]
+_DATA_LAYOUT = str(target_context.target_data)
+_FLAGS = compiler.Flags()
+_FLAGS.nrt, _FLAGS.error_model = False, "numpy"
+_numbers = itertools.count()
 
 
-class _TextLibrary(codegen.JITCodeLibrary):
+class _Interpreter(interpreter.Interpreter):
+    def post_process(self, peepholes: list[Any], function_ir: Any) -> Any:
+        """The slowest of them is for `with`, which kernels cannot use."""
+        needed = [each for each in peepholes if each is not interpreter.peep_hole_delete_with_exit]
+        return super().post_process(needed, function_ir)
+
+
+@functools.lru_cache(maxsize=64)
+def _translated(function: Callable[..., Any]) -> Any:
+    """Numba's form of a function, which is the same for all dtypes."""
+    identity = bytecode.FunctionIdentity.from_function(function)
+    function_ir = _Interpreter(identity).interpret(bytecode.ByteCode(identity))
+    function_ir.blocks = transforms.canonicalize_cfg(function_ir.blocks)
+    return function_ir
+
+
+class _TextLibrary:
     """Collects the text of a function's module, and of the modules that it calls into."""
 
     def __init__(self) -> None:
-        super().__init__(target_context.codegen(), "msops")
         self.texts: dict[str, None] = {}  # an ordered set
+
+    def create_ir_module(self, name: str) -> Any:
+        module = ir.Module()
+        module.data_layout = _DATA_LAYOUT
+        return module
 
     def add_ir_module(self, module: Any) -> None:
         self.texts[str(module)] = None
@@ -59,14 +72,19 @@ class Lowered(NamedTuple):
         return target_context.call_internal_no_propagate(builder, self.descriptor, call, arguments)[1]
 
 
-def lower(function: Callable[..., Any], argument_types: tuple[Any, ...]) -> Lowered:
-    flags = compiler.Flags()
-    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-    flags.nrt, flags.error_model = False, "numpy"
-    library = _TextLibrary()
-    contexts = typing_context, target_context
-    result = compiler.compile_extra(*contexts, function, argument_types, None, flags, {}, library, _Pipeline)
-    return Lowered(result.fndesc, library)
+def lower(function: Callable[..., Any], argument_types: tuple[Any, ...], inline: bool = False) -> Lowered:
+    """With `inline`, LLVM puts the function into its caller at once, and so does not optimise it twice."""
+    target_context.refresh()
+    context = target_context.subtarget(error_model=callconv.create_error_model("numpy", target_context))
+    function_ir, library = _translated(function), _TextLibrary()
+    tags = [str(next(_numbers))]  # a symbol of its own
+    with targetconfig.ConfigStack().enter(_FLAGS), context.push_code_library(library):
+        typemap, result, calls, _ = type_inference_stage(typing_context, context, function_ir, argument_types, None)
+        descriptor = funcdesc.PythonFunctionDescriptor.from_specialized_function(
+            function_ir, typemap, result, calls, mangler=context.mangler, inline=inline, noalias=False, abi_tags=tags
+        )
+        lowering.Lower(context, library, descriptor, function_ir, metadata={}).lower()
+    return Lowered(descriptor, library)
 
 
 def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
