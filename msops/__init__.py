@@ -3,19 +3,22 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from msops import context, dtype, missing, ops
-from msops.context import *  # noqa: F403
-from msops.dtype import *  # noqa: F403
-from msops.dtype import bool as bool
-from msops.dtype import float as float
-from msops.dtype import int as int
-from msops.ops.gradients import grad, mutable, value_and_grad
-from msops.ops.jit import JitConfig, jit, jit_class, lazy_inline
-from msops.ops.parameter import Parameter, ParameterTuple
-from msops.ops.primitive import constexpr
-from msops.ops.random_ops.streams import get_seed, set_seed
-from msops.ops.tensor import Symbol, Tensor, is_tensor, tensor
-from msops.runtime.buffers import empty_cache
+from msops import collector
+
+with collector.importing():
+    from msops import context, dtype, missing, ops
+    from msops.context import *  # noqa: F403
+    from msops.dtype import *  # noqa: F403
+    from msops.dtype import bool as bool
+    from msops.dtype import float as float
+    from msops.dtype import int as int
+    from msops.ops.gradients import grad, mutable, value_and_grad
+    from msops.ops.jit import JitConfig, jit, jit_class, lazy_inline
+    from msops.ops.parameter import Parameter, ParameterTuple
+    from msops.ops.primitive import constexpr
+    from msops.ops.random_ops.streams import get_seed, set_seed
+    from msops.ops.tensor import Symbol, Tensor, is_tensor, tensor
+    from msops.runtime.buffers import empty_cache
 
 __version__ = "0.1.0"
 

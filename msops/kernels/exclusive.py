@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import gc
 import logging  # noqa: F401
 import os
 import signal
@@ -12,6 +11,8 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
+
+from msops import collector
 
 _lock = threading.RLock()
 _background: list[threading.Thread] = []
@@ -69,11 +70,11 @@ class _Burst:
     count = 0
 
     @contextlib.contextmanager
-    def one_more(self) -> Iterator[None]:
+    def more(self, count: int) -> Iterator[None]:
         now = time.monotonic()
         if now - self.ended > self.SHOWN_AFTER:
             self.began, self.count = now, 0
-        self.count += 1
+        self.count += count
         is_shown = now - self.began > self.SHOWN_AFTER and getattr(sys.stderr, "isatty", bool)()
         try:
             if is_shown:  # the cursor goes back, so that the user's own line stays whole
@@ -90,9 +91,8 @@ _burst = _Burst()
 
 
 @contextlib.contextmanager
-def compiling() -> Iterator[None]:
-    with undisturbed(), _burst.one_more(), contextlib.ExitStack() as afterwards:
-        if gc.isenabled():
-            afterwards.callback(gc.enable)
-            gc.disable()  # Numba makes so many objects that collecting among them would add a fifth to the time
+def compiling(count: int = 1) -> Iterator[None]:
+    """`count` is 0 for the rest of a kernel that was counted before."""
+    # Numba makes so many objects that collecting among them would add a fifth to the time.
+    with undisturbed(), _burst.more(count), collector.paused():
         yield

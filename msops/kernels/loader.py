@@ -10,6 +10,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from msops import collector
 from msops.dtype import Type
 from msops.kernels import cache, linker
 from msops.kernels.exclusive import compiling, undisturbed
@@ -70,12 +71,11 @@ def _compile(name: str, symbols: dict[str, Kernel], imports: dict[str, int]) -> 
     kernels = [*symbols.values()]
     new = [kernel for kernel in kernels if kernel not in _addresses]
     with compiling():
-        from msops.kernels.jit.build import Build
+        build = _builder()(symbols)
+    _complete()
+    build.start()
 
-        build = Build(symbols)
-        _complete()
-        build.start()
-
+    @compiling(0)
     def complete() -> None:
         try:
             code, is_ours = build.object_code(), not kernels[0].user_functions
@@ -89,6 +89,14 @@ def _compile(name: str, symbols: dict[str, Kernel], imports: dict[str, int]) -> 
 
     _addresses.update(dict.fromkeys(new, 0))
     _underway.append(complete)
+
+
+@functools.cache
+def _builder() -> Any:
+    with collector.importing():
+        from msops.kernels.jit.build import Build
+
+    return Build
 
 
 def _complete() -> None:
