@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 from msops import context
+from msops.ops.steps import trie
+from msops.runtime.launcher import launcher
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -48,3 +50,13 @@ def mode(request):
 def rng(request):
     """A generator seeded by the test's name, so that a case gets the same data alone as in a full run."""
     return np.random.default_rng(zlib.crc32(request.node.name.encode()))
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """The programs that have been launched."""
+    programs, launch = [], launcher().launch
+    monkeypatch.setattr(launcher(), "launch", lambda *args: programs.append(args[0]) or launch(*args))
+    trie.forget()  # a plan keeps the `launch` that it was made with
+    yield programs
+    trie.forget()

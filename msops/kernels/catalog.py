@@ -27,9 +27,11 @@ def columns_at_once(dtype: Type) -> int:
 
 
 @functools.cache
-def runtime() -> tuple[Kernel, Kernel]:
-    kernels = Kernel("launch", "launch", None), Kernel("pool", "work", None)
-    load(*kernels)
+def runtime() -> dict[str, Kernel]:
+    """The launcher, the workers and the recorder, by name."""
+    modules = {"launch": "launch", "work": "pool", "apply": "recording", "begin": "recording", "compute": "recording"}
+    kernels = {function: Kernel(module, function, None) for function, module in modules.items()}
+    load(*kernels.values())
     return kernels
 
 

@@ -7,12 +7,13 @@ import functools
 import hashlib
 import importlib.util
 import os
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from msops import collector
 from msops.dtype import Type
-from msops.kernels import cache, linker
+from msops.kernels import cache, linker, native
 from msops.kernels.exclusive import compiling, undisturbed
 from msops.kernels.linker import immortal as immortal
 from msops.kernels.program import BOUNDS_CHECK, BOUNDS_TABLE
@@ -22,7 +23,7 @@ from msops.kernels.user import UserFunction
 #: The part of Python's C API that native code calls.
 PYTHON_SYMBOLS = (
     "PyBytes_FromStringAndSize", "PyEval_RestoreThread", "PyEval_SaveThread", "PyLong_AsUnsignedLongLongMask",
-    "PyThread_acquire_lock_timed", "PyThread_release_lock",
+    "PyThread_acquire_lock_timed", "PyThread_release_lock", *native.PYTHON_SYMBOLS,
 )  # fmt: skip
 #: Whether kernels check each access to memory. See `runtime/bounds.py`.
 CHECKS_BOUNDS = os.environ.get("MSOPS_CHECK_BOUNDS", "") not in ("", "0")
@@ -157,7 +158,7 @@ def _environment() -> bytes:
     for folder, inner, names in os.walk(os.path.dirname(__file__)):
         inner[:] = sorted({*inner} - {"__pycache__"})
         paths += [os.path.join(folder, name) for name in sorted(names) if name.endswith(".py")]
-    digest = hashlib.sha256(repr((target(), CHECKS_BOUNDS, llvmlite.__version__)).encode())
+    digest = hashlib.sha256(repr((target(), CHECKS_BOUNDS, llvmlite.__version__, sys.version)).encode())
     for path in paths:
         with open(path, "rb", buffering=0) as file:
             digest.update(file.read())

@@ -1,13 +1,14 @@
 """The recording that a Cell opens on its thread, and running what is pending in it.
 
 `construct` runs on every call, so a graph can never be stale. That makes this and `applying.py` the hot path of the
-library, where each attribute and each call counts.
+library. What has been seen before takes the same steps in native code: see `native.py`, and change the two together.
 """
 
 from __future__ import annotations
 
 import contextlib
 import copy
+import functools
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from sys import getrefcount
@@ -20,7 +21,7 @@ from msops.graph.types import FLOAT_SCALAR, Array, TensorType
 from msops.ops.callers import Line, describe_line
 from msops.ops.primitive import Primitive
 from msops.ops.scalars import scalar_operand
-from msops.ops.steps import Ending, Key, Step, Wanted, trie
+from msops.ops.steps import MAX_PENDING, MILESTONE, Key, Step, Wanted, trie
 from msops.runtime.buffers import owner_of
 from msops.runtime.plan import Plan, RefusedError
 
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 _UNREACHED = max(map(getrefcount, [object()]))  # the count of references to what only a list holds
-_MAX_ENDINGS = 8
 
 
 class Operand:
@@ -70,7 +70,7 @@ def wrap(type: TensorType, array: Array) -> Any:
 class Recording:
     """The operators that are pending on one thread. A flush ends it, and the thread goes on with a new one."""
 
-    __slots__ = ("failure", "inputs", "last", "lines", "results", "seen", "stores", "tape")
+    __slots__ = ("failure", "inputs", "last", "lines", "made", "seen", "stores", "tape")
 
     #: Whether it must see every step through `advance`, and every run through `plan`
     is_watched = False
@@ -82,7 +82,7 @@ class Recording:
         self.last: Step = trie.root
         self.inputs: list[Any] = []  # arrays and scalars
         self.seen: dict[int, Any] = {}  # by id: the number and type of each array in `inputs`, or its assigned Value
-        self.results: list[Operand] = []
+        self.made: list[Operand] = []  # the results
         self.lines: tuple[Any, ...] = ()  # a linked list of the steps that can fail: (step, line, earlier ones)
         self.failure: Exception | None = None
         self.stores: dict[int, Store] | None = None  # by the id of the array that owns the memory
@@ -92,7 +92,7 @@ class Recording:
         return type(self)()
 
     def for_cell(self) -> Recording:
-        return Recording()
+        return begin()
 
     def take(self, op: type[Primitive], x: Any) -> Hashable:
         """An operand's part of the key. Unless it is pending here or was seen before, it becomes the next input."""
@@ -137,8 +137,8 @@ class Recording:
             stores[owner] = _new_tuple(Store, (value, stores[owner].input if type(before) is Value else before[0]))
         self.stores = stores
 
-    def drop_new_inputs(self) -> None:
-        """Forget the operands of an operator that was refused."""
+    def drop_spare_inputs(self) -> None:
+        """Forget the operands of an operator that was taken but not recorded."""
         while len(self.inputs) > self.last.input_count:
             self.seen.pop(id(self.inputs.pop()), None)
 
@@ -148,15 +148,19 @@ class Recording:
             step.guard(*operands)
         if step.can_fail:
             self.lines = step, step.caller.again(), self.lines
+        if step.is_milestone and self.tape is None:  # else the dead would pile up, and set off full collections
+            recent = self.made[-MILESTONE:]
+            del self.made[-MILESTONE:]
+            self.made += _reached(recent)
         self.last, tensors = step, []
         for value in step.results:
             tensor = _new(Operand.result_class)
             tensor._source, tensor._recording = value, self
-            self.results.append(tensor)
+            self.made.append(tensor)
             tensors.append(tensor)
         if self.tape is not None:
             self.tape.note(step.rule, step.attrs, operands, tensors)
-        if step.is_last or self.runs_at_once:
+        if step.depth == MAX_PENDING or self.runs_at_once:
             flush("" if self.runs_at_once else f"it had reached {step.depth} operators")
         return tensors if step.only_result is None else tensor
 
@@ -177,42 +181,33 @@ class Recording:
         return describe_line(line)
 
     def finish(self) -> None:
-        """Compute the results that Python can still reach, and do the stores.
-
-        Those are the ones with a reference beside ours. Counting references costs much less than making weak ones.
-        """
-        results = self.results
-        del self.results  # they refer to us
-        counts = (getrefcount(results[0]),) if len(results) == 1 else (*map(getrefcount, results),)
-        key = (*counts, *self.stores.values()) if self.stores else counts
+        """Compute the results that Python can still reach, and do the stores."""
         try:
-            known = None if self.is_watched else self.last.endings.get(key)
-            positions, plan, shortcut = known or self._ending(results, counts, key)
-            if shortcut is not None:
-                source, allocate, launch, program = shortcut
-                array = allocate()
-                if not launch(program, array, *self.inputs):  # a fault is reported by running it again below
-                    tensor = results[positions[0]]
-                    tensor._array, tensor._source, tensor._recording = array, source, None
-                    return
-            arrays = [] if plan is None else self.run(plan)
+            compute(self)
         except BaseException as error:
             # A copy has no traceback, which would keep every frame alive for as long as the results.
             self.failure = copy.copy(error) if isinstance(error, Exception) else RuntimeError("It was interrupted.")
             raise
-        for position in positions:
-            tensor = results[position]
-            tensor._array, tensor._source, tensor._recording = arrays.pop(), tensor._source.type, None
+        finally:
+            del self.made  # they refer to us
 
-    def _ending(self, results: list[Operand], counts: tuple[int, ...], key: Hashable) -> Ending:
-        positions = [position for position, count in enumerate(counts) if count > _UNREACHED]
-        wanted = (*[results[position]._source for position in positions], *(self.stores or {}).values())
-        plan = self.plan(self.last, wanted) if wanted else None
-        shortcut = plan.shortcut(results[positions[0]]._source.type) if plan and not self.stores else None
-        ending = positions[::-1], plan, shortcut
-        if not self.is_watched and len(self.last.endings) < _MAX_ENDINGS:
-            self.last.endings[key] = ending
-        return ending
+
+def _reached(tensors: list[Operand]) -> list[Operand]:
+    """Those with a reference beside the list's. Counting references costs much less than making weak ones."""
+    counts = [*map(getrefcount, tensors)]
+    return [tensor for tensor, count in zip(tensors, counts, strict=True) if count > _UNREACHED]
+
+
+def _compute(recording: Recording) -> None:
+    reached = _reached(recording.made)
+    if wanted := (*[tensor._source for tensor in reached], *(recording.stores or {}).values()):
+        for tensor, array in zip(reached, recording.run(recording.plan(recording.last, wanted)), strict=True):
+            tensor._array, tensor._source, tensor._recording = array, tensor._source.type, None
+
+
+# `native.py` makes these native code.
+begin: Callable[[], Recording] = functools.partial(Recording)
+compute: Callable[[Recording], None] = functools.partial(_compute)
 
 
 class AtOnce(Recording):
@@ -225,7 +220,7 @@ class AtOnce(Recording):
 def flush(reason: str) -> None:
     """Run what is pending on this thread. `explain` shows the reason."""
     recording = this_thread.recording
-    if recording is not None and recording.results:
+    if recording is not None and recording.made:
         this_thread.recording = successor = recording.successor(reason)
         successor.tape = recording.tape
         recording.finish()
@@ -254,14 +249,14 @@ def record(function: Callable[..., Result], args: tuple[Any, ...], kwargs: dict[
         return function(*args, **kwargs) if kwargs else function(*args)
     try:
         if outer is None:
-            thread.recording = Recording()
+            thread.recording = begin()
         else:
             thread.recording = outer.for_cell()
             thread.recording.tape = outer.tape
         return function(*args, **kwargs) if kwargs else function(*args)
     finally:  # after an exception too, since eager mode would have computed whatever escaped before it
         recording, thread.recording = thread.recording, outer
-        if recording is not None and recording.results:
+        if recording is not None and recording.made:
             recording.finish()
 
 

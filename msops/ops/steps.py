@@ -9,8 +9,7 @@ from __future__ import annotations
 import functools
 import itertools
 import os
-from collections.abc import Hashable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from msops import context
@@ -20,19 +19,18 @@ from msops.graph.nodes import Graph, Node, Store, Value
 from msops.graph.types import TensorType
 from msops.ops.callers import Caller
 from msops.ops.primitive import Guard, Primitive, ViewPrimitive
-from msops.runtime.plan import Plan, Shortcut
+from msops.runtime.plan import Plan
 
 MAX_PENDING = 16_384  # steps; a longer recording is run in pieces
+MILESTONE = 512  # steps between those at which a recording tidies up, or ends
 MAX_STEPS = 100_000
 MAX_PLANS = 4096
 
 #: The operator, its attributes, and a part for each operand: the Value of a pending one, the type of one that is the
-#: next input, or the number and type of an earlier input. None fills the place of a missing second operand.
+#: next input, or the number and type of an earlier input.
 Key = tuple[Any, ...]
 #: The outputs of a graph, and then its stores
 Wanted = tuple[Value | Store, ...]
-#: How to finish a recording: the positions of the results that it computes, last first; and the plan, if any is needed
-Ending = tuple[list[int], Plan | None, Shortcut | None]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -48,8 +46,8 @@ def _rules(
 
 class Step(Node):
     __slots__ = (
-        "caller", "can_fail", "depth", "endings", "guard", "input_count", "is_last", "is_plain", "next", "only_result",
-        "plans", "result_types", "rule", "shortcut",
+        "caller", "can_fail", "depth", "guard", "input_count", "is_milestone", "next", "only_result", "plans",
+        "result_types", "rule",
     )  # fmt: skip
 
     def __init__(self, previous: Step, key: Key) -> None:
@@ -59,7 +57,7 @@ class Step(Node):
             if type(part) is TensorType:
                 operands.append(Value(part, count))
                 count += 1
-            elif part is not None:
+            else:
                 operands.append(Value(part[1], part[0]) if type(part) is tuple else part)
         self.result_types, several, self.guard, offset = _rules(op, attrs, *[value.type for value in operands])
         super().__init__(previous if previous.depth else None, op, attrs, operands, self.result_types)
@@ -72,16 +70,10 @@ class Step(Node):
         self.only_result = None if several else self.results[0]
         self.can_fail = op.can_fail
         self.rule = None if self.result_types[0].dtype is bool_ and not several else op.backward
-        self.is_last = self.depth == MAX_PENDING
-        #: Whether recording it takes nothing but making its result
-        self.is_plain = not (self.only_result is None or self.guard or self.can_fail or self.is_last)
+        self.is_milestone = self.depth % MILESTONE == 0
         self.caller = Caller(skip=2)
         self.next: dict[Key, Step] = {}
         self.plans: dict[Hashable, Plan] = {}
-        #: For a recording that ends here, by the counts of references to its results, and its stores
-        self.endings: dict[Hashable, Ending] = {}
-        #: Once there is a plan for `only_result` alone, the quickest way to run it eagerly
-        self.shortcut: Shortcut | None = None
 
 
 class Trie:
@@ -89,6 +81,7 @@ class Trie:
         self.root = Step.__new__(Step)  # no operator, only the start of all recordings
         self.root.next, self.root.depth, self.root.input_count = {}, 0, 0
         self._steps = self._plans = 0
+        self.after_first_plan: Callable[[], None] | None = None
         self._saved = itertools.count(1)
 
     def forget(self) -> None:
@@ -109,17 +102,19 @@ class Trie:
         if key not in last.plans:
             graph = Graph.ending_at(last, wanted)
             parts: list[Part] | None = [] if context.settings.save_graphs else None
-            plan = last.plans[key] = plan_graph(graph, targets, in_place, parts)
+            last.plans[key] = plan_graph(graph, targets, in_place, parts)
             if parts is not None:
                 self._save(graph, parts)
-            if key == (last.only_result,):
-                last.shortcut = plan.shortcut(last.result_types[0])
+            if (listener := self.after_first_plan) is not None:
+                listener()
             self._plans += 1
             if self._plans > MAX_PLANS:
                 self.forget()
         return last.plans[key]
 
     def _save(self, graph: Graph, parts: list[Part]) -> None:
+        from pathlib import Path
+
         from msops.compiler import describe  # with `json` and `textwrap`, which would slow every import
 
         folder = Path(context.settings.save_graphs_path)

@@ -20,7 +20,6 @@ from msops.ops.recording import Operand, Recording, this_thread, wrap
 from msops.runtime.buffers import owner_of
 
 if TYPE_CHECKING:
-    from msops.ops.steps import Step
     from msops.ops.tensor import Tensor
 
 
@@ -124,15 +123,6 @@ class Tape:
                     operands = _with_arrays_copied(operands)
                     break
             self.add(rule, attrs, operands, results)
-
-    def note_step(self, step: Step, operands: tuple[Any, ...], result: Operand) -> None:
-        """`note`, in half the time, for one or two operands and one result."""
-        tracked, first, last = self.tracked, operands[0], operands[-1]
-        if self._written or isinstance(first, ndarray) or isinstance(last, ndarray):
-            self.note(step.rule, step.attrs, operands, (result,))
-        elif (id(first) in tracked or id(last) in tracked) and step.rule is not None:
-            self.entries.append((step.rule, step.attrs, operands, (result,)))
-            tracked.add(id(result))
 
     def add(self, rule: Rule | None, attrs: Any, operands: Sequence[Any], results: Sequence[Operand]) -> None:
         self.entries.append((rule, attrs, operands, results))

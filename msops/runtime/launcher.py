@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from msops.graph.types import Array
 from msops.kernels import catalog, program
 from msops.kernels.exclusive import undisturbed
 from msops.kernels.loader import address_of, immortal
@@ -49,17 +50,22 @@ def _held_lock() -> int:
     return lock
 
 
+def built_in(name: str, address: int, state: Array) -> Any:
+    """A built-in function whose body is the kernel `(state, arguments, count)` at an address."""
+    text = immortal(ctypes.create_string_buffer(name.encode()))
+    definition = immortal((_POINTER * 4)(ctypes.addressof(text), address, _METH_FASTCALL, None))  # a PyMethodDef
+    new_function = _python_api("PyCFunction_NewEx", ctypes.py_object, _POINTER, ctypes.py_object, _POINTER)
+    return new_function(definition, state, None)
+
+
 class Launcher:
     def __init__(self) -> None:
         _check_layouts()
-        launch, self._work = map(address_of, catalog.runtime())
+        launch, self._work = [address_of(catalog.runtime()[name]) for name in ("launch", "work")]
         memory = np.zeros(program.FIRST_THREAD + program.MAX_THREADS * program.THREAD_WORDS + 16, np.int64)
         self._state = immortal(memory[-memory.ctypes.data % 128 // 8 :])
         self.reset()
-        name = immortal(ctypes.create_string_buffer(b"launch"))
-        definition = immortal((_POINTER * 4)(ctypes.addressof(name), launch, _METH_FASTCALL, None))  # a PyMethodDef
-        new_function = _python_api("PyCFunction_NewEx", ctypes.py_object, _POINTER, ctypes.py_object, _POINTER)
-        self.launch: Callable[..., bytes] = new_function(definition, self._state, None)
+        self.launch: Callable[..., bytes] = built_in("launch", launch, self._state)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self.reset)
 

@@ -16,9 +16,6 @@ from msops.runtime import bounds
 from msops.runtime.buffers import allocator
 from msops.runtime.launcher import launcher
 
-#: What runs a plan that has one result and no workspace: the result's type and allocator, `launch`, and the program
-Shortcut = tuple[TensorType, Any, Any, Any]
-
 
 class Fault(NamedTuple):
     """A way in which `node` can fail on its data. `error` describes the element, of `dtype`, that a kernel refused."""
@@ -89,21 +86,15 @@ class Plan:
         if threads > 1:
             launcher().ensure_threads(threads)
 
-    def shortcut(self, type: TensorType) -> Shortcut | None:
-        is_bare = self.outputs is None and self.workspace is None and len(self.allocators) == 1
-        return (type, self.allocators[0], self.launch, self.program) if is_bare else None
-
     def run(self, inputs: Sequence[Any]) -> list[Array]:
-        results = []
-        for allocate in self.allocators:  # before Python 3.12, a comprehension is a call
-            results.append(allocate())
+        results = [allocate() for allocate in self.allocators]
         self.run_into(results, inputs)
+        return self.outputs_from(results)
+
+    def outputs_from(self, results: Sequence[Array]) -> list[Array]:
         if self.outputs is None:
-            return results
-        outputs = []
-        for number, view_of in self.outputs:
-            outputs.append(results[number] if view_of is None else view_of(results[number]))
-        return outputs
+            return [*results]
+        return [results[number] if view_of is None else view_of(results[number]) for number, view_of in self.outputs]
 
     def run_into(self, results: Sequence[Array], inputs: Sequence[Any]) -> None:
         if self.workspace is None:

@@ -7,7 +7,6 @@ import pytest
 from msops import Tensor, nn, ops
 from msops.examples import five_operators
 from msops.ops import steps
-from msops.runtime.plan import Plan
 
 from ..ops.checks import Net
 
@@ -36,9 +35,7 @@ def test_a_cell_needs_construct():
         nn.Cell()()
 
 
-def test_several_operators_run_as_one_plan(monkeypatch):
-    runs, run = [], Plan.run
-    monkeypatch.setattr(Plan, "run", lambda plan, inputs: runs.append(plan) or run(plan, inputs))
+def test_several_operators_run_as_one_plan(runs):
     x, index = np.arange(8, dtype=np.float32).reshape(2, 4), np.array([[0, 2, 1], [3, 0, 2]])
     result = five_operators.FiveOperators(1)(Tensor(x), Tensor(index))
     assert len(runs) == 1

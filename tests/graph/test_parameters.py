@@ -8,7 +8,6 @@ import pytest
 import msops as ms
 from msops import Parameter, Tensor, nn, ops
 from msops.ops import operations as P
-from msops.runtime.plan import Plan
 
 from ..ops.checks import Net
 
@@ -34,14 +33,6 @@ def lists(*tensors):
 
 def shared(x, y):
     return np.shares_memory(x.asnumpy(), y.asnumpy())
-
-
-@pytest.fixture
-def runs(monkeypatch):
-    """The plans that have run."""
-    plans, run = [], Plan.run_into
-    monkeypatch.setattr(Plan, "run_into", lambda plan, *args: plans.append(plan) or run(plan, *args))
-    return plans
 
 
 # Parameters and Cells

@@ -13,7 +13,7 @@ from msops.compiler.terms import Lowering, Term, copy
 from msops.dtype import Type, bool_, int64
 from msops.graph.types import Array, Shape, TensorType, tensor_type, type_of_layout
 from msops.ops import checks
-from msops.ops.applying import NOTHING, apply
+from msops.ops.applying import apply
 from msops.ops.arguments import type_of
 from msops.ops.index_ops.gathers import gather
 from msops.ops.primitive import Primitive
@@ -44,12 +44,12 @@ class _Selection(Primitive):
         return Compress(at.type, *plain)
 
 
-def _selected(op: type[_Selection], size: int, dtype: Type, item: Shape, mask: Tensor, x: Any = NOTHING) -> Tensor:
+def _selected(op: type[_Selection], size: int, dtype: Type, item: Shape, *operands: Any) -> Tensor:
     """The selected items, of the shape `item`, among `size` candidates."""
     if size > _SMALL:
-        (count,) = _read_count(array_of(apply(op, 0, mask, x)))
+        (count,) = _read_count(array_of(apply(op, 0, *operands)))
         size = min(1 << max(count - 1, 0).bit_length(), size)
-    whole = array_of(apply(op, size, mask, x))
+    whole = array_of(apply(op, size, *operands))
     part: Array = np.ndarray(_read_count(whole) + item, whole.dtype, whole, HEADER_BYTES)
     return wrap(type_of_layout(dtype, part.shape, part.strides), part)
 
