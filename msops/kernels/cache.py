@@ -6,25 +6,26 @@ import contextlib
 import hashlib
 import os
 import sys
+from pathlib import Path
 
 MAX_BYTES = 256 << 20
 _SUFFIX = ".kernel"
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
-def folder() -> str:
+def folder() -> Path:
     """`MSOPS_CACHE_DIR`, or `msops` in the user's cache folder."""
     if chosen := os.environ.get("MSOPS_CACHE_DIR"):
-        return os.path.expanduser(chosen)
+        return Path(os.path.expanduser(chosen))
     usual = {"darwin": "~/Library/Caches", "win32": "~/AppData/Local"}.get(sys.platform, "~/.cache")
-    return os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser(usual), "msops")
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser(usual), "msops")
 
 
-def _entries() -> str:
+def _entries() -> Path:
     """The folder of entries. They are code that we run, so nobody else may be able to write there."""
-    path = os.path.join(folder(), f"kernels-{os.geteuid()}" if os.name == "posix" else "kernels")
-    os.makedirs(path, 0o700, exist_ok=True)
-    _require_private(os.stat(path))
+    path = folder() / (f"kernels-{os.geteuid()}" if os.name == "posix" else "kernels")
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _require_private(path.stat())
     return path
 
 
@@ -39,7 +40,7 @@ def _digest(name: str, code: bytes) -> bytes:
 
 def read(name: str) -> bytes | None:
     """The object code stored as `name`. LLVM aborts the process on damaged code, hence the digest."""
-    with contextlib.suppress(OSError), open(os.path.join(_entries(), name + _SUFFIX), "rb") as file:
+    with contextlib.suppress(OSError), open(_entries() / (name + _SUFFIX), "rb") as file:
         _require_private(os.fstat(file.fileno()))
         digest, code = file.read(_DIGEST_BYTES), file.read()
         if digest == _digest(name, code):
@@ -57,7 +58,7 @@ def write(name: str, code: bytes) -> None:
         try:
             with open(handle, "wb") as file:
                 file.write(_digest(name, code) + code)
-            os.replace(temporary, os.path.join(entries, name + _SUFFIX))
+            os.replace(temporary, entries / (name + _SUFFIX))
         except BaseException:
             os.unlink(temporary)
             raise
@@ -65,13 +66,12 @@ def write(name: str, code: bytes) -> None:
             trim(entries, MAX_BYTES)
 
 
-def trim(entries: str, max_bytes: int) -> None:
+def trim(entries: Path, max_bytes: int) -> None:
     """Delete the entries that were used longest ago, until the rest fit."""
-    statuses = {entry.path: entry.stat() for entry in os.scandir(entries) if entry.name.endswith(_SUFFIX)}
+    statuses = {path: path.stat() for path in entries.glob("*" + _SUFFIX)}
     excess = sum(status.st_size for status in statuses.values()) - max_bytes
     for path in sorted(statuses, key=lambda path: statuses[path].st_atime):
         if excess <= 0:
             break
         excess -= statuses[path].st_size
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(path)
+        path.unlink(missing_ok=True)

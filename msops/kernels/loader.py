@@ -9,13 +9,13 @@ import importlib.util
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from msops import collector
 from msops.dtype import Type
-from msops.kernels import cache, linker, native
+from msops.kernels import cache, native
 from msops.kernels.exclusive import compiling, undisturbed
-from msops.kernels.linker import immortal as immortal
 from msops.kernels.program import BOUNDS_CHECK, BOUNDS_TABLE
 from msops.kernels.target import target
 from msops.kernels.user import UserFunction
@@ -59,16 +59,17 @@ def load(*kernels: Kernel) -> None:
     with undisturbed():
         if kernels[0] in _addresses:
             return
-        imports = _imports(has_checks(kernels))
+        if has_checks(kernels):
+            bounds_table()
         name = hashlib.sha256(_environment() + repr(kernels).encode()).hexdigest()[:40]
         symbols = {f"msops_{name}_{number}": kernel for number, kernel in enumerate(kernels)}
         if kernels[0].user_functions or (code := cache.read(name)) is None:
-            _compile(name, symbols, imports)
+            _compile(name, symbols)
         else:
-            _addresses.update(zip(kernels, linker.link(code, [*symbols], imports), strict=True))
+            _link(code, symbols)
 
 
-def _compile(name: str, symbols: dict[str, Kernel], imports: dict[str, int]) -> None:
+def _compile(name: str, symbols: dict[str, Kernel]) -> None:
     kernels = [*symbols.values()]
     new = [kernel for kernel in kernels if kernel not in _addresses]
     with compiling():
@@ -79,11 +80,10 @@ def _compile(name: str, symbols: dict[str, Kernel], imports: dict[str, int]) -> 
     @compiling(0)
     def complete() -> None:
         try:
-            code, is_ours = build.object_code(), not kernels[0].user_functions
-            if is_ours:
+            code = build.object_code()
+            if not kernels[0].user_functions:
                 cache.write(name, code)
-            link = linker.link if is_ours else linker.link_with_llvm
-            _addresses.update(zip(kernels, link(code, [*symbols], imports), strict=True))
+            _link(code, symbols)
         finally:
             for failed in [kernel for kernel in new if not _addresses[kernel]]:
                 del _addresses[failed]
@@ -128,22 +128,42 @@ def has_checks(kernels: Iterable[Kernel]) -> bool:
 
 @functools.cache
 def bounds_table() -> Any:
-    """The words that the bounds check reads, as `kernels/program.py` lays them out."""
-    return immortal((ctypes.c_int64 * (1 << 18))())
+    """The words that the bounds check reads, as `kernels/program.py` lays them out. Linking needs them."""
+    import llvmlite.binding as llvm
 
-
-@functools.cache
-def _imports(with_checks: bool) -> dict[str, int]:
-    imports = {name: linker.address_in_process(name) for name in PYTHON_SYMBOLS}
-    if with_checks:
-        imports[BOUNDS_TABLE] = ctypes.addressof(bounds_table())
-        imports[BOUNDS_CHECK] = address_of(Kernel("bounds", "check", None))
-    return imports
+    table = immortal((ctypes.c_int64 * (1 << 18))())
+    llvm.add_symbol(BOUNDS_TABLE, ctypes.addressof(table))
+    llvm.add_symbol(BOUNDS_CHECK, address_of(Kernel("bounds", "check", None)))
+    return table
 
 
 def loaded_count() -> int:
     """How many kernels this process has loaded or compiled."""
     return len(_addresses)
+
+
+def _link(code: bytes, symbols: dict[str, Kernel]) -> None:
+    import llvmlite.binding as llvm
+
+    engine = _engine()
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    _addresses.update({kernel: engine.get_function_address(symbol) for symbol, kernel in symbols.items()})
+
+
+@functools.cache
+def _engine() -> Any:
+    import llvmlite.binding as llvm
+
+    for symbol in PYTHON_SYMBOLS:
+        llvm.add_symbol(symbol, ctypes.cast(ctypes.pythonapi[symbol], ctypes.c_void_p).value)
+    return immortal(llvm.create_mcjit_compiler(llvm.parse_assembly(""), target().new_machine()))
+
+
+def immortal(thing: Any) -> Any:
+    """Never free it: native code refers to it by address, and workers still do while the interpreter exits."""
+    ctypes.pythonapi["Py_IncRef"](ctypes.py_object(thing))
+    return thing
 
 
 @functools.cache
@@ -154,12 +174,7 @@ def _environment() -> bytes:
     numba = importlib.util.find_spec("numba")  # importing it for its version would take most of a warm start
     if numba is None or numba.origin is None:
         raise ImportError("msops needs the package 'numba'.")
-    paths = [os.path.join(os.path.dirname(numba.origin), "_version.py")]
-    for folder, inner, names in os.walk(os.path.dirname(__file__)):
-        inner[:] = sorted({*inner} - {"__pycache__"})
-        paths += [os.path.join(folder, name) for name in sorted(names) if name.endswith(".py")]
     digest = hashlib.sha256(repr((target(), CHECKS_BOUNDS, llvmlite.__version__, sys.version)).encode())
-    for path in paths:
-        with open(path, "rb", buffering=0) as file:
-            digest.update(file.read())
+    for path in [Path(numba.origin).with_name("_version.py"), *sorted(Path(__file__).parent.rglob("*.py"))]:
+        digest.update(path.read_bytes())
     return digest.digest()

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import hashlib
-import itertools
 import os
-import sys
 from dataclasses import dataclass
 from typing import Any
 
+from msops import collector
 from msops.dtype import Type
-from msops.kernels import cache
 from msops.kernels.exclusive import undisturbed
 
 CACHE_LINE = 64
@@ -79,52 +75,27 @@ class Target:
         return self.new_machine()
 
     def new_machine(self) -> Any:
+        import llvmlite.binding as llvm
+
         # LLVM's loader gets position-independent x86 code wrong once it holds several objects.
-        target = llvm().Target.from_triple(self.triple)
+        target = llvm.Target.from_triple(self.triple)
         reloc = "static" if self.is_x86 else "default"
         return target.create_target_machine(self.cpu, self.features, opt=2, reloc=reloc, jit=True)
 
 
 @functools.cache
 @undisturbed()
-def llvm() -> Any:
-    """llvmlite's binding. It takes half as long to import as NumPy, so a warm start does without it if it can."""
-    import llvmlite.binding
-
-    llvmlite.binding.initialize_native_target()
-    llvmlite.binding.initialize_native_asmprinter()
-    return llvmlite.binding
-
-
-@functools.cache
-@undisturbed()
 def target() -> Target:
-    """What LLVM says of a CPU is kept in the disk cache."""
-    import llvmlite
+    with collector.importing():
+        import llvmlite.binding as llvm  # here, because it takes half as long as importing NumPy
 
-    cpu, features = os.environ.get("NUMBA_CPU_NAME"), os.environ.get("NUMBA_CPU_FEATURES")
-    host = _host()
-    name = hashlib.sha256(repr((host, cpu, features, llvmlite.__version__)).encode()).hexdigest()[:40]
-    if host and (known := cache.read(name)):
-        return Target(*known.decode().split("\0"))
-    cpu = cpu or llvm().get_host_cpu_name()
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    cpu = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
+    features = os.environ.get("NUMBA_CPU_FEATURES")
     if features is None:
-        features = "" if cpu == "generic" else llvm().get_host_cpu_features().flatten()
-    fields = llvm().get_process_triple(), cpu, features
-    if host:
-        cache.write(name, "\0".join(fields).encode())
-    return Target(*fields)
-
-
-def _host() -> list[object]:
-    """All that tells one x86 CPU under Linux from another. Elsewhere it is empty."""
-    with contextlib.suppress(OSError), open("/proc/cpuinfo", "rb") as file:
-        first = dict(line.partition(b"\t")[::2] for line in itertools.takewhile(bytes.strip, file))
-        if b"flags" in first:
-            # An emulator shows the real CPU in that file, and its own to NumPy.
-            seen = getattr(sys.modules.get("numpy._core._multiarray_umath"), "__cpu_features__", None)
-            return [seen, *map(first.get, (b"vendor_id", b"cpu family", b"model", b"stepping", b"flags"))]
-    return []
+        features = "" if cpu == "generic" else llvm.get_host_cpu_features().flatten()
+    return Target(llvm.get_process_triple(), cpu, features)
 
 
 def register_width(dtype: Type) -> int:

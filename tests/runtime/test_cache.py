@@ -1,9 +1,7 @@
 import gc
 import os
-import platform
 import shutil
 import signal
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -91,26 +89,6 @@ def test_a_kernel_that_needs_numbas_own_symbols_is_refused():
     for _ in range(2):
         with pytest.raises(RuntimeError, match="NRT_x"):
             loader.address_of(loader.Kernel("basics", "f", None, source))
-
-
-@pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="others link with LLVM")
-def test_a_warm_start_does_without_llvm():
-    program = """
-        from tests.runtime.test_cache import call_all_five
-        call_all_five((200, 300), 1)
-        print("llvmlite.binding" in sys.modules)
-    """
-    assert [run_program(program) for _ in range(2)][1] == "False\n"
-
-
-def test_llvm_links_what_we_cannot():
-    program = """
-        from msops.kernels import linker
-        linker._X86_64 = b"no"
-        print(np.allclose(ops.cosh(Tensor(x := np.linspace(-3, 3, 100))).asnumpy(), np.cosh(x), 1e-14, 0))
-        print(linker._engine.cache_info().currsize)
-    """
-    assert run_program(program) == "True\n1\n"
 
 
 def test_it_compiles_without_a_second_thread(tmp_path):

@@ -102,7 +102,7 @@ def _compile_for_arm():
     """Kernels are then compiled as usual, but neither linked nor run, and results are zeros."""
     import llvmlite.binding as llvm
 
-    from msops.kernels import linker, loader
+    from msops.kernels import loader
     from msops.kernels.target import target
     from msops.runtime import launcher, plan
 
@@ -110,14 +110,14 @@ def _compile_for_arm():
     llvm.initialize_all_asmprinters()
     vars(target()).update(triple="aarch64-unknown-linux-gnu", cpu="generic", features="")
 
-    def link(code, symbols, imports):
+    def link(code, symbols):
         assert code[18:20] == (183).to_bytes(2, "little"), "the ELF header names another machine"
-        return [1] * len(symbols)
+        loader._addresses.update(dict.fromkeys(symbols.values(), 1))
 
     def launch(program, *arguments):
         return b""
 
-    linker.link = link
+    loader._link = link
     launcher.launcher().launch, launcher.launcher().ensure_threads = launch, lambda count: None
     allocator = plan.allocator
     plan.allocator = lambda *type, **options: lambda: np.zeros_like(allocator(*type, **options)())

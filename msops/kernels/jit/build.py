@@ -7,6 +7,7 @@ import linecache
 from collections.abc import Callable
 from typing import Any
 
+import llvmlite.binding as llvm
 from llvmlite import ir
 from numba import types
 from numba.core.compiler_lock import global_compiler_lock
@@ -21,7 +22,7 @@ from msops.kernels.jit.memory import Tile, pointer_at
 from msops.kernels.jit.pipeline import lower
 from msops.kernels.jit.staging import to_numba
 from msops.kernels.loader import PYTHON_SYMBOLS, Kernel, has_checks
-from msops.kernels.target import llvm, target
+from msops.kernels.target import target
 
 
 class Build:
@@ -41,18 +42,18 @@ class Build:
 
     def start(self) -> None:
         # The many short calls are made here, since after each the other thread would wait 5 ms for the GIL.
-        self._module = module = llvm().parse_assembly(self._texts[0])
+        self._module = module = llvm.parse_assembly(self._texts[0])
         for text in self._texts[1:]:
-            module.link_in(llvm().parse_assembly(text))
+            module.link_in(llvm.parse_assembly(text))
         module.triple, module.data_layout = target().triple, str(target().machine.target_data)
         for value in [*module.functions, *module.global_variables]:
             if not value.is_declaration and value.name not in self._kernels:
                 value.linkage = "internal"
         module.verify()
-        options = llvm().create_pipeline_tuning_options(speed_level=2)
+        options = llvm.create_pipeline_tuning_options(speed_level=2)
         options.slp_vectorization = options.loop_unrolling = False  # our kernels do their own
         options.loop_vectorization = bool(self._users)
-        self._passes = llvm().create_pass_builder(target().machine, options)
+        self._passes = llvm.create_pass_builder(target().machine, options)
         self._manager = self._passes.getModulePassManager()
         in_background(self._generate)
 
@@ -61,7 +62,7 @@ class Build:
             module = self._module
             self._manager.run(module, self._passes)
             if has_checks(self._kernels.values()):
-                module = llvm().parse_assembly(bounds.with_checks(str(module)))
+                module = llvm.parse_assembly(bounds.with_checks(str(module)))
                 module.verify()
             self._outcome = target().machine.emit_object(module)
         except Exception as error:
@@ -76,7 +77,7 @@ class Build:
         values = [*self._module.functions, *self._module.global_variables]
         needed = {value.name for value in values if value.is_declaration} - {*PYTHON_SYMBOLS}
         needed = {name for name in needed if not name.startswith("llvm.")}
-        if missing := [name for name in needed if not (self._users and llvm().address_of_symbol(name))]:
+        if missing := [name for name in needed if not (self._users and llvm.address_of_symbol(name))]:
             raise RuntimeError(f"A kernel needs {missing}, which only a process that has imported Numba provides.")
         return self._outcome
 
