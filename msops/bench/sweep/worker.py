@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -19,11 +19,12 @@ from .entry import Entry, Inputs
 from .traffic import least_traffic
 
 BACKWARD, PYNATIVE_BACKWARD = "backward", "PyNative backward"
+_INTERFACES = {"P.": "Primitive", "ops.": "function", "ms.": "function", "layer": "layer"}
 _SAMPLED = 256  # elements of each result that the processes compare
 
 
 def _interface(expression: str) -> str:
-    return "Primitive" if expression.startswith("P.") else "function" if expression.startswith("ops.") else "method"
+    return next((name for start, name in _INTERFACES.items() if expression.startswith(start)), "method")
 
 
 def _first(result: Any) -> Any:
@@ -49,20 +50,25 @@ class SweepWorker:
         self._library, self._module = library, import_module(library)
         self._calls: dict[str, Call] = {}
 
-    def _function(self, expression: str, inputs: Inputs) -> Callable[..., Any]:
-        module, names = self._module, {"np": np}
+    def _function(self, expression: str, inputs: Inputs, layer: object = None) -> Callable[..., Any]:
+        module, names = self._module, {"np": np, "layer": layer}
         if self._library == "msops":
+            import_module("msops.numpy")
             names |= {"ms": module, "nn": module.nn, "ops": module.ops, "P": module.ops.operations}
         elif self._library == "torch":
             names |= {"torch": module, "F": module.nn.functional}
         function: Callable[..., Any] = eval(f"lambda {', '.join(inputs)}: {expression}", names)
         return function
 
+    def _layer(self, entry: Entry, inputs: Inputs, args: Sequence[Any]) -> object:
+        return entry.layers and self._function(entry.layers[self._library == "torch"], inputs)(*args)
+
     def _of_msops(self, entry: Entry, inputs: Inputs, arrays: list[Array], by: list[int]) -> dict[str, Call]:
         ms = self._module
         args = tuple([ms.Tensor(x) if x.flags.c_contiguous else ms.Tensor.from_numpy(x) for x in arrays])
-        functions = {_interface(text): self._function(text, inputs) for text in entry.ours[::-1]}
-        main = self._function(entry.ours[0], inputs)
+        layer = self._layer(entry, inputs, args)
+        functions = {_interface(text): self._function(text, inputs, layer) for text in entry.ours[::-1]}
+        main = functions[_interface(entry.ours[0])]
         cell = type("Net", (ms.nn.Cell,), {"construct": staticmethod(functions.get("Primitive", main))})()
         graph, eager = (partial(ms.set_context, mode=mode) for mode in (ms.GRAPH_MODE, ms.PYNATIVE_MODE))
         calls = {name: Call(function, args, np.asarray) for name, function in reversed(functions.items())}
@@ -77,8 +83,9 @@ class SweepWorker:
         return calls
 
     def _of_torch(self, entry: Entry, inputs: Inputs, arrays: list[Array], by: list[int]) -> dict[str, Call]:
-        torch, function = self._module, self._function(entry.torch, inputs)
+        torch = self._module
         args = tuple([torch.from_numpy(x if min(x.strides, default=0) >= 0 else x.copy()) for x in arrays])
+        function = self._function(entry.torch, inputs, self._layer(entry, inputs, args))
         module = type("Net", (torch.nn.Module,), {"forward": staticmethod(function)})()
         calls = {"torch": Call(function, args, np.asarray), TORCH_MODULE: Call(module, args, np.asarray)}
         if by:
@@ -96,9 +103,10 @@ class SweepWorker:
     def result_size(self, entry: Entry, inputs: Inputs) -> int:
         """Asked of a peer, which has nothing to compile."""
         arrays = [x.copy() for x in _arrays(entry, inputs)]
-        args = map(self._module.from_numpy, arrays) if self._library == "torch" else arrays
+        args = [*map(self._module.from_numpy, arrays)] if self._library == "torch" else arrays
+        function = self._function(getattr(entry, self._library), inputs, self._layer(entry, inputs, args))
         with np.errstate(all="ignore"):
-            return math.prod(_first(self._function(getattr(entry, self._library), inputs)(*args)).shape)
+            return math.prod(_first(function(*args)).shape)
 
     def prepare(self, entry: Entry, inputs: Inputs, is_small: bool) -> dict[str, Array | None]:
         """Make the calls. Gives a sample of each one's first result or gradient, or None for one that is random."""
