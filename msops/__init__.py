@@ -12,8 +12,9 @@ with collector.importing():
     from msops.dtype import bool as bool
     from msops.dtype import float as float
     from msops.dtype import int as int
-    from msops.ops.gradients import grad, mutable, value_and_grad
+    from msops.ops.gradients import grad, value_and_grad
     from msops.ops.jit import JitConfig, jit, jit_class, lazy_inline
+    from msops.ops.nests import mutable
     from msops.ops.parameter import Parameter, ParameterTuple
     from msops.ops.primitive import constexpr
     from msops.ops.random_ops.streams import get_seed, set_seed

@@ -10,7 +10,7 @@ from msops.common.parameter import *  # noqa: F403
 from msops.common.seed import get_seed as get_seed
 from msops.common.seed import set_seed as set_seed
 from msops.common.tensor import Tensor as Tensor
-from msops.ops.gradients import mutable as mutable
+from msops.ops.nests import mutable as mutable
 from msops.ops.tensor import Symbol as Symbol
 
 missing.watch(__name__, api.__name__, dtype.__name__, initializer.__name__)

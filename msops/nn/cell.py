@@ -10,7 +10,8 @@ from msops.context import GRAPH_MODE, settings
 from msops.dtype import Type, float16, float32
 from msops.errors import complaint
 from msops.nn.tree import CellTree
-from msops.ops.gradients import GradOperation, with_bprop
+from msops.ops.bprop import with_bprop
+from msops.ops.gradients import GradOperation
 from msops.ops.nests import map_tensors
 from msops.ops.recording import record, this_thread
 from msops.ops.rehearsal import as_step, at_most_once, before_changing

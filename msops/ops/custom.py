@@ -18,7 +18,7 @@ from msops.kernels.program import MAX_OPERANDS
 from msops.kernels.user import UserFunction
 from msops.ops import arguments, checks
 from msops.ops.applying import apply_many
-from msops.ops.gradients import with_bprop
+from msops.ops.bprop import with_bprop
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.recording import this_thread
 from msops.runtime.plan import Fault

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msops.context import GRAPH_MODE, settings
 from msops.errors import complaint
 from msops.ops import checks
-from msops.ops.backward import fitted, pull_back, twin, with_rule
-from msops.ops.nests import map_tensors, tensors_in
+from msops.ops.backward import fitted, pull_back, twin
+from msops.ops.nests import Mutable, map_tensors, refilled, tensors_in
 from msops.ops.primitive import Primitive
 from msops.ops.recording import AtOnce, record, this_thread
-from msops.ops.tape import Call, Tape, everywhere, untaped
+from msops.ops.tape import Tape, everywhere, untaped
 from msops.ops.tensor import Tensor
 
 _ONES = object()  # in place of the outputs' gradients
@@ -89,7 +89,7 @@ def _differentiate(
             thread.recording = None
         else:
             thread.recording.tape = noting  # type: ignore[union-attr]
-    return outputs, grads[:input_count] if layouts is None else _refilled(layouts, grads), tuple(grads[input_count:])
+    return outputs, grads[:input_count] if layouts is None else refilled(layouts, grads), tuple(grads[input_count:])
 
 
 def _layouts(args: Sequence[Any], positions: Sequence[int]) -> Any:
@@ -233,7 +233,7 @@ class GradOperation:
         def pick(*args: Any, **kwargs: Any) -> Any:
             args, sens = _without_sens(args, kwargs) if self.sens_param else (args, _ONES)
             considered = args if self.get_all else () if self.get_by_list else args[:1]
-            wanted = [at for at, x in enumerate(considered) if isinstance(x, Tensor | _Mutable) and tensors_in(x)]
+            wanted = [at for at, x in enumerate(considered) if isinstance(x, Tensor | Mutable) and tensors_in(x)]
             _, of_inputs, of_weights = _differentiate(fn, args, kwargs, wanted, parameters, sens, False)
             if not self.get_by_list:
                 return of_inputs[0] if of_inputs and not self.get_all else tuple(of_inputs)
@@ -257,96 +257,3 @@ class StopGradient(Primitive):
 
     def __call__(self, value: Any) -> Any:
         return stop_gradient(value)
-
-
-def with_bprop(
-    name: str,
-    function: Callable[..., Any],
-    bprop: Callable[..., Any] | None,
-    args: Sequence[Any],
-    weights: Sequence[Tensor] = (),
-) -> Any:
-    """`function(*args)`, whose gradients are `bprop(*args, outputs, their gradient)`.
-
-    That gives one for each argument; or with `weights`, a pair of those and a dict by Parameter.
-    """
-    if this_thread.tape is None:
-        return function(*args)
-    inputs, shape = tensors_in(args), []
-
-    def forward(*_: Any) -> tuple[Tensor, ...]:
-        shape.append(function(*args))
-        return tuple(tensors_in(shape[0]))
-
-    def rule(call: Call, *grads: Tensor) -> list[Tensor | None]:
-        if bprop is None:
-            raise NotImplementedError(f"For '{name}', there is no gradient: give the operator a 'bprop'.")
-        dout = _refilled(outputs, map(Tensor.copy, grads))  # which it may write to
-        given = bprop(*_refilled(args, call.operands), _refilled(outputs, call.results), dout)
-        by_weight: dict[Tensor, Tensor] = {}
-        if isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], dict) and weights:
-            given, by_weight = given
-        given = given if isinstance(given, tuple | list) else (given,)
-        owners = args if len(given) == len(args) else [x for x in args if tensors_in(x)]
-        if len(given) != len(owners):
-            raise ValueError(complaint(name, "bprop", f"one that gives {len(args)} gradients", len(given)))
-        found = [_checked(name, x, g) for both in zip(owners, given, strict=True) for x, g in _matched(name, *both)]
-        return [*found, *[_checked(name, weight, by_weight.get(weight)) for weight in weights]]
-
-    results = with_rule(rule, None, forward, *inputs, *weights)
-    outputs = shape.pop()
-    return _refilled(outputs, results)
-
-
-def _refilled(nest: Any, tensors: Iterable[Any]) -> Any:
-    remaining = iter(tensors)
-    return map_tensors(lambda _: next(remaining), nest)
-
-
-def _matched(name: str, argument: Any, gradient: Any) -> list[tuple[Tensor, Any]]:
-    inputs = tensors_in(argument)
-    if isinstance(argument, Tensor) or gradient is None or not inputs:
-        return [(x, gradient) for x in inputs]
-    if len(grads := tensors_in(gradient)) != len(inputs):
-        raise ValueError(complaint(name, "bprop", f"one that gives {len(inputs)} gradients for a nest", len(grads)))
-    return [*zip(inputs, grads, strict=True)]
-
-
-def _checked(name: str, x: Tensor, gradient: Any) -> Tensor | None:
-    if gradient is not None:
-        gradient = Tensor(gradient, x.dtype)
-        checks.broadcast_shape(f"{name}.bprop", x._type, gradient._type)
-    return gradient
-
-
-class _Mutable:
-    pass
-
-
-class _MutableTuple(_Mutable, tuple[Any, ...]):
-    pass
-
-
-class _MutableList(_Mutable, list[Any]):
-    pass
-
-
-class _MutableDict(_Mutable, dict[Any, Any]):
-    pass
-
-
-def mutable(input_data: Any, dynamic_len: bool = False) -> Any:
-    """Have `GradOperation` give gradients for the Tensors in a tuple, list or dict. No input is ever a constant here.
-
-    >>> pair = msops.mutable((Tensor(2.0), Tensor(3.0)))
-    >>> [g.item() for g in ops.GradOperation()(lambda p: p[0] * p[1])(pair)]
-    [3.0, 2.0]
-    """
-    checks.flag("mutable", "dynamic_len", dynamic_len)
-    for plain, marked in ((tuple, _MutableTuple), (list, _MutableList), (dict, _MutableDict)):
-        if isinstance(input_data, plain):
-            return marked(input_data)
-    if not isinstance(input_data, Tensor | int | float):
-        expected = "a number, a Tensor, or a tuple, list or dict of them"
-        raise TypeError(complaint("mutable", "input_data", expected, checks.describe(input_data)))
-    return input_data

@@ -9,7 +9,7 @@ import numpy as np
 
 from msops.errors import complaint
 from msops.ops import checks
-from msops.ops.gradients import with_bprop
+from msops.ops.bprop import with_bprop
 from msops.ops.primitive import Primitive
 from msops.ops.tensor import Tensor
 

@@ -12,7 +12,7 @@ from msops.compiler import terms
 from msops.errors import complaint
 from msops.graph.types import Array, TensorType, result_type
 from msops.ops import checks
-from msops.ops.applying import apply_many, eager_step
+from msops.ops.applying import apply, eager_step
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.recording import Operand, array_of, current, flush, this_thread, wrap
 from msops.ops.steps import Step, trie
@@ -64,18 +64,12 @@ def _apply_on_tape(
     tape: Tape, targets: Sequence[Any], role: str, op: type[Primitive], attrs: Hashable, operands: Any, name: str
 ) -> None:
     """The tape gets the operator out of place, and copies of the values that are about to be lost."""
-    results: Any = apply_many(op, attrs, *operands) if tape.tracks(*operands) else [None] * len(targets)
+    results: Any = apply(op, attrs, *operands) if tape.tracks(*operands) else [None] * len(targets)
     flush("a tensor was written in place")
-    changed = [isinstance(target, Operand) and tape.protect(array_of(target)) for target in targets]
-    try:
-        _apply_into(targets, role, op, attrs, operands, name)
-    except Exception:
-        for moved in changed:
-            tape.restore(moved or [])
-        raise
+    changed = _protecting(tape, targets, targets, role, op, attrs, operands, name)
     for target, moved, result in zip(targets, changed, results if type(results) is list else [results], strict=True):
         if tape.is_paused:
-            tape.restore(moved or [])
+            tape.restore(moved)
         elif moved or result is not None:
             tape.after_write(target, result)
 
@@ -85,13 +79,20 @@ def apply_into_part(
     *operands: Any,
 ) -> None:  # fmt: skip
     """`apply_into` a view of a tensor, which then has the place of `history` on the tape."""
-    moved = tape.protect(array_of(whole))
-    try:
-        _apply_into([part], "self", op, attrs, operands, name)
-    except Exception:
-        tape.restore(moved)
-        raise
+    _protecting(tape, [whole], [part], "self", op, attrs, operands, name)
     tape.after_write(whole, history)
+
+
+def _protecting(tape: Tape, wholes: Sequence[Any], *call: Any) -> list[list[tuple[Operand, Operand]]]:
+    """`_apply_into(*call)`, which writes into `wholes`. Returns what the tape has moved out of each."""
+    changed = [tape.protect(array_of(whole)) if isinstance(whole, Operand) else [] for whole in wholes]
+    try:
+        _apply_into(*call)
+    except Exception:
+        for moved in changed:
+            tape.restore(moved)
+        raise
+    return changed
 
 
 def _apply_into(
