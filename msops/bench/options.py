@@ -55,7 +55,7 @@ def pattern(text: str) -> re.Pattern[str]:
         raise argparse.ArgumentTypeError(f"{text!r} is not a regular expression: {error}") from None
 
 
-def _python(text: str) -> str:
+def interpreter(text: str) -> str:
     if found := shutil.which(text):
         return os.path.abspath(found)  # not resolved: following the link would leave its virtual environment
     raise argparse.ArgumentTypeError(f"{text!r} is not an executable")
@@ -91,7 +91,7 @@ def _parser() -> argparse.ArgumentParser:
         help="run the cases whose name or group matches, in any case",
     )
     add("--peers", type=_peers, metavar="A,B", help=f"none, or some of {','.join(PEERS)} (default: by suite)")
-    add("--mindspore-python", type=_python, metavar="PATH", help="the interpreter of MindSpore's own environment")
+    add("--mindspore-python", type=interpreter, metavar="PATH", help="the interpreter of MindSpore's own environment")
     add("--rounds", type=positive, metavar="N", help="turns for each library (default: 1 to 5, by suite)")
     add("--avx2", action="store_true", help="hold the libraries to AVX2; each one's line shows what it uses")
     add("--json", type=output_file, metavar="PATH", help="save the results")

@@ -52,7 +52,7 @@ class TestSweep:
     def test_evenly_spaced_bit_patterns(self, dtype, low, high, rng):
         first, last = bits(np.array([low, high or LAST_FINITE[dtype]], dtype))
         count = 2_000_000 if dtype == "float32" else 300_000
-        step = (last - first) // count
+        step = (last - first) // first.dtype.type(count)  # NumPy 1 makes a float of uint64 and int
         patterns = first + np.arange(count, dtype=step.dtype) * step + rng.integers(0, step, count, step.dtype)
         assert_within_2_ulp(np.append(patterns, last).view(dtype))
 

@@ -43,7 +43,7 @@ def mostly_largest(rng, shape, dtype):
 
 def low_bits_only(rng, shape, dtype):
     """Values that share their leading bits, so that a radix pass or a narrowed key cannot tell them apart."""
-    return (bits(np.array(100, dtype)) + rng.integers(0, 20, shape, np.uint8)).view(dtype)
+    return (bits(np.array([100], dtype)) + rng.integers(0, 20, shape, np.uint8)).view(dtype)
 
 
 PATTERNS = {

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import re
 import sys
 import tempfile
 import time
@@ -13,7 +12,8 @@ from statistics import median
 
 import numpy as np
 
-from ..cli import machine, progress
+from ..cli import machine, progress, show
+from ..options import interpreter, pattern, positive
 from ..process import Failed, Process
 from ..report import table
 from .cases import CASES, Case
@@ -46,7 +46,7 @@ def measure(case: Case, pythons: dict[str, str], rounds: int) -> tuple[list[str]
             except Failed as failure:
                 if library in ("torch", "msops"):
                     raise
-                print(f"{library} is missing for {case.name} ({failure})", flush=True)
+                show(f"{library} is missing for {case.name} ({failure})")
         error = np.abs(started["msops"][2] - started["torch"][2]).max() / np.abs(started["torch"][2]).max()
         if not error < (TRAINING_TOLERANCE if case.is_training else TOLERANCE):
             raise ValueError(f"msops differs from torch by {error:.1e} of the result's scale")
@@ -62,27 +62,25 @@ def measure(case: Case, pythons: dict[str, str], rounds: int) -> tuple[list[str]
 
 def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m msops.bench.networks", description=__doc__)
-    parser.add_argument("--only", type=re.compile, default="", metavar="REGEX", help="of the cases' names")
-    parser.add_argument("--rounds", type=int, default=5, choices=range(1, 100), metavar="N", help="default: 5")
-    parser.add_argument("--mindspore-python", default=sys.executable, metavar="PATH", help="of its own environment")
+    add = parser.add_argument
+    add("--only", type=pattern, default="", metavar="REGEX", help="of the cases' names")
+    add("--rounds", type=positive, default=5, metavar="N", help="default: 5")
+    add("--mindspore-python", type=interpreter, default=sys.executable, metavar="PATH", help="of its own environment")
     options = parser.parse_args(argv)
     if not (cases := [case for case in CASES if options.only.search(case.name)]):
         parser.error(f"no case matches {options.only.pattern!r}")
     pythons = dict.fromkeys(("msops", *PEERS), sys.executable) | {"mindspore": options.mindspore_python}
-    print(machine(), flush=True)
+    show(machine())
     rows = []
     for case in cases:
         progress(case.name)
         try:
             rows.append(measure(case, pythons, options.rounds))
         except (Failed, ValueError) as failure:
-            print(f"FAILED {case.name}: {failure}", flush=True)
-    progress()
-    print(
-        "\n" + table(["Milliseconds a call", "msops", "torch", "ONNX Runtime", "MindSpore"], [row[0] for row in rows])
-    )
+            show(f"FAILED {case.name}: {failure}")
+    show("\n" + table(["Milliseconds a call", "msops", "torch", "ONNX Runtime", "MindSpore"], [row[0] for row in rows]))
     header = ["A new process", "Empty cache, s", "Kernels on disk, s", "torch, s", "Peak MB", "torch's peak MB"]
-    print("\n" + table(header, [row[1] for row in rows]))
+    show("\n" + table(header, [row[1] for row in rows]))
     return int(len(rows) < len(cases))
 
 
