@@ -62,4 +62,4 @@ else:
         return sorted({*globals(), *_LATE_MODULES, *_LATE_NAMES})
 
     Parameter.initializer = staticmethod(lambda *args: __getattr__("common").initializer.initializer(*args))
-    missing.watch(context.__name__, dtype.__name__)
+    missing.watch(context.__name__, dtype.__name__, f"{ops.__name__}.primitive")

@@ -5,8 +5,7 @@ from __future__ import annotations
 import functools
 import opcode
 import sys
-from importlib.machinery import ModuleSpec
-from types import FrameType, ModuleType
+from types import FrameType
 from typing import Any, NoReturn
 
 _IMPORT = opcode.opmap["IMPORT_FROM"]
@@ -60,15 +59,3 @@ def _is_ours(frame: FrameType) -> bool:
 def watch(*modules: str) -> None:
     for module in modules:
         vars(sys.modules[module]).setdefault("__getattr__", functools.partial(explain, module))
-
-
-def mirror(source: str, *paths: str) -> None:
-    """Make modules with all the names of `source`, for the many paths at which MindSpore keeps some of them."""
-    names = {name: value for name, value in vars(sys.modules[source]).items() if name[0] != "_" or name == "__all__"}
-    for path in paths:
-        parent, _, child = path.rpartition(".")
-        sys.modules[path] = module = ModuleType(path)
-        vars(module).update(names, __spec__=ModuleSpec(path, None))
-        vars(sys.modules[parent]).setdefault("__path__", [])  # only a package can have modules inside
-        setattr(sys.modules[parent], child, module)
-        watch(path)

@@ -1,5 +1,6 @@
 """MindSpore's import paths for things that are defined elsewhere."""
 
+from msops import lazy as _lazy
 from msops import missing
 from msops.common import api as api
 from msops.common import dtype as dtype
@@ -14,4 +15,4 @@ from msops.ops.nests import mutable as mutable
 from msops.ops.tensor import Symbol as Symbol
 
 missing.watch(__name__, api.__name__, dtype.__name__, initializer.__name__)
-missing.mirror(__name__, f"{__name__}.jit_config", f"{__name__}.symbol")
+_lazy.mirror(__name__, f"{__name__}.jit_config", f"{__name__}.symbol")

@@ -27,9 +27,7 @@ def _at_most(max_ulp, ulps):
 def test_every_primitive_has_one_record():
     recorded = [inspect.unwrap(record.primitive) for record in ALL_RECORDS if not record.name.islower()]
     bases = {base for primitive in recorded for base in primitive.__mro__[1:]}
-    exported = {
-        value for name, value in vars(primitives).items() if isinstance(value, type) and not name.startswith("_")
-    }
+    exported = {getattr(primitives, name) for name in primitives.__all__}
     assert exported - (bases - set(recorded)) == set(recorded)
     assert len(set(recorded)) == len(recorded)
 

@@ -1,4 +1,10 @@
 """One of MindSpore's import paths for Primitives. Each path has them all."""
 
-from msops.ops.primitives import *  # noqa: F403
-from msops.ops.primitives import __all__ as __all__
+from typing import TYPE_CHECKING
+
+from msops import lazy
+
+if TYPE_CHECKING:
+    from msops.ops.primitives import *  # noqa: F403
+else:
+    lazy.defer(__name__)
