@@ -11,7 +11,7 @@ from msops.compiler.terms import Cut, Map, Producer, Reduce, Task, Term
 from msops.compiler.views import View
 from msops.kernels import source
 from msops.kernels.program import MAX_OPERANDS, TABLES
-from msops.kernels.target import target
+from msops.kernels.target import CACHE_LINE, target
 
 # A kernel's time to compile grows with its code, which the cost stands for.
 _MAX_TERMS = 64
@@ -19,6 +19,7 @@ _MAX_COST = 1.0
 _SHORTEST_ROW = 12  # that is not better copied end to end
 _MAX_UPCOMING = 4
 _FREE_COPY = 1 << 13  # elements
+_BUSY = 0.06  # the cost of a stage that leaves memory idle
 _FEW_ROWS = 8  # that are not worth copying end to end
 
 
@@ -26,9 +27,16 @@ class Generated:
     """One generated kernel."""
 
     def __init__(
-        self, terms: Sequence[Map | Reduce], needed: Container[Term], upcoming: Sequence[tuple[Term, bool]] = ()
+        self,
+        terms: Sequence[Map | Reduce],
+        needed: Container[Term],
+        upcoming: Sequence[tuple[Term, bool]] = (),
+        distant: Container[Term] = (),
     ) -> None:
-        """`needed` has the Maps that something outside the kernel reads. It prefetches the `upcoming` terms."""
+        """`needed` has the Maps that something outside the kernel reads.
+
+        It prefetches the next tile of the `upcoming` terms. A reduction prefetches what it touches of `distant` ones.
+        """
         self.upcoming = upcoming
         self.reduced = _shape_class(terms[0])
         self.totals = [term for term in terms if isinstance(term, Reduce)]
@@ -52,6 +60,8 @@ class Generated:
             tuple([(number[term], term.type.dtype, term.reducer, term.working) for term in self.totals]),
             self.across,
             self.lanes,
+            self.cost > _BUSY,
+            tuple([number[x] for x in self.operands + self.outputs if x in distant] if self.totals else ()),
             tuple([term.type.dtype for term, _ in upcoming]),
             tuple([term.function for term in terms if isinstance(term, Map) and term.function]),
         )
@@ -83,26 +93,41 @@ class Generated:
         plain_totals = [writable(loop, view, of_totals) for view in totals]
         views = plain_totals + plain + inputs
         views += [self._next_tile(loop, plane, tiles[term], written) for term, written in self.upcoming]
-        loop.call(self.kernel, views, axes, plane.columns, outer if self.across else None, [stream])
+        constants = [] if self.totals else [stream, self._should_prefetch(loop, plane, views, stream)]
+        loop.call(self.kernel, views, axes, plane.columns, outer if self.across else None, constants)
         for view, stand_in in zip(outputs, plain, strict=True):
             write_back(loop, view, stand_in, plane)
         for view, stand_in in zip(totals, plain_totals, strict=True):
             write_back(loop, view, stand_in, of_totals)
 
+    def _should_prefetch(self, loop: Loop, plane: Plane, views: Sequence[View], stream: bool) -> bool:
+        """The CPU is late to fetch from main memory for a busy kernel, and for short rows that straddle cache lines."""
+        if not loop.leaves_own_cache or any([view.per_thread for view in views]):
+            return False
+        length = loop.extent(plane.columns)
+        if stream or not 1 < length < self.lanes or length * views[0].dtype.itemsize % CACHE_LINE == 0:
+            return stream
+        moving = [view for view in views if view.strides[plane.columns[-1]]]
+        return all([len(loop.run([view], plane.axes)) > len(plane.columns) for view in moving])  # end to end
+
     def _next_tile(self, loop: Loop, plane: Plane, view: View, written: bool) -> View:
         """What to prefetch of a term: this thread's next tile of it, or nothing new if that would not help."""
         split = [axis for axis in range(len(view.strides)) if not loop.is_whole(axis)]
-        if not split or not plane.suits(loop, view) or (written and loop.stream):
-            return View(TABLES, 0, view.dtype, (0,) * len(view.strides))  # lines that no thread writes
-        return view._replace(
-            offset=view.offset + view.strides[split[-1]] * loop.blocks[split[-1]] * view.dtype.itemsize
-        )
+        nothing = View(TABLES, 0, view.dtype, (0,) * len(view.strides))  # lines that no thread writes
+        if not split or (written and loop.stream):
+            return nothing
+        offset = view.offset + view.strides[split[-1]] * loop.blocks[split[-1]] * view.dtype.itemsize
+        return view._replace(offset=offset) if plane.suits(loop, view) else nothing
 
     def _better_flat(self, loop: Loop, views: Sequence[View], columns: Axes, flat: Plane) -> bool:
         """Whether short rows waste more in empty lanes than it costs to copy them end to end. In nanoseconds a row."""
         lanes, length = self.lanes, loop.extent(columns)
         masked = all([target().has_masks(view.dtype.itemsize) for view in views if view.strides[columns[-1]]])
-        wasted = -length % lanes * (self.cost + 0.004 * len(views)) + (1.2 if masked else 6 * len(views))
+        wasted = -length % lanes * (self.cost + 0.004 * len(views)) + (
+            6 * len(views) if not masked else 1.2 if target().avx512 else 4
+        )
+        if loop.stream and not loop.streams(views[-1], columns):
+            wasted += 0.02 * length * views[-1].dtype.itemsize  # each line would be read before it is written
         small = loop.extent(flat.columns) <= _FREE_COPY  # then a copy that all tiles share stays in the nearest cache
         copied = [v for v in views if not flat.suits(loop, v, True) and (varies_by_tile(loop, v) or not small)]
         return wasted > sum([min(0.15 * length, 1 + 0.012 * length * view.dtype.itemsize) for view in copied])
@@ -145,11 +170,12 @@ def stages_of(terms: Sequence[Term], stored: Container[Term]) -> list[Generated 
     whole = [group for group in in_turn if not _shape_class(group.terms[0])]
     busiest = max(whole, key=lambda group: group.cost) if len(whole) > 1 else None
     produces = any([isinstance(term, Producer) for term in terms])  # its tiles are too large to prefetch
-    upcoming = _streams(terms, stored, group_of) if busiest and not produces else ()
+    upcoming = _streams(terms, stored, group_of) if busiest and busiest.cost > _BUSY and not produces else ()
+    distant = _distant(terms, stored, group_of, bool(upcoming))
     return [
         group.terms[0]
         if isinstance(group.terms[0], Task)
-        else Generated(group.terms[::-1], needed, upcoming if group is busiest else ())  # type: ignore[arg-type]
+        else Generated(group.terms[::-1], needed, upcoming if group is busiest else (), distant)  # type: ignore[arg-type]
         for group in in_turn
     ]
 
@@ -159,6 +185,14 @@ def _streams(terms: Sequence[Term], stored: Container[Term], inside: Container[T
     streams = {x: False for term in terms for x in term.operands[: term.tiled] if x.owner not in inside}
     streams.update({term: True for term in terms if term in stored})
     return [(x, written) for x, written in streams.items() if x.type.shape == terms[0].space != ()][:_MAX_UPCOMING]
+
+
+def _distant(terms: Sequence[Term], stored: Container[Term], inside: Container[Term], fetched: bool) -> set[Term]:
+    """What reductions find in memory, if they walk down its rows or it was not `fetched` with the last tile."""
+    last = next((term for term in terms if isinstance(term, Reduce)), None)
+    if last is None or (last.reduced.axes[-1] == len(last.space) - 1 if last.reduced.across else fetched):
+        return set()  # short rows are read from a transposed copy
+    return {x for term in terms for x in (*term.operands, term) if x in stored or x.owner not in inside}
 
 
 class _Group:

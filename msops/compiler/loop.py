@@ -9,7 +9,7 @@ from msops.compiler.assembly import Assembly, whole_lines
 from msops.compiler.views import WORKSPACE, View
 from msops.dtype import Type, uint8
 from msops.graph.types import Shape
-from msops.kernels.loader import Kernel, address_of
+from msops.kernels.loader import Kernel
 from msops.kernels.program import COLUMNS, MAX_OPERANDS, PLANES, ROWS, UNUSED
 from msops.runtime.device import thread_count
 from msops.runtime.plan import Fault
@@ -69,6 +69,7 @@ class Loop:
         self.sizes = list(sizes)
         self.split = 0  # the reduced axis, if any, along which each tile leaves a partial result
         self.stream = False  # whether results are too large to stay in the cache
+        self.leaves_own_cache = False  # whether its operands are too large for the cores' own
         threads = threads_for(nanoseconds)
         if threads > 1:
             elements = min(elements, math.prod(sizes) // (threads * _TILES_PER_THREAD))
@@ -186,9 +187,9 @@ class Loop:
         counts = [-(-size // block) for size, block in zip(self.sizes, self.blocks, strict=True)]
         words = [0, rank, self.tiles, self.threads, *self.sizes, *self.blocks, *counts]
         known: dict[tuple[Shape, int, bool, int], tuple[Shape, list[int]]] = {}
-        for number, (kernel, views, axes, columns, rows, constants, fault) in enumerate(self._stages):
+        for number, (_, views, axes, columns, rows, constants, fault) in enumerate(self._stages):
             start = len(words)
-            words += 0, address_of(kernel), len(views), number in self._once
+            words += 0, 0, len(views), number in self._once
             words += (self.assembly.site_of(fault), fault.dtype.itemsize) if fault else (0, 0)
             words += [
                 COLUMNS if axis in columns else ROWS if axis in rows else PLANES if axis in axes else UNUSED

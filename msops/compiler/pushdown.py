@@ -76,15 +76,16 @@ def _final(replaced: dict[Term, Term], term: Term) -> Term:
 
 def _moved(term: Map, users: list[Term]) -> dict[Term, Map] | None:
     """A Map to stand for each user, if they all only pick elements, and no more in all than the term has."""
-    tensors = sum([operand.type.shape != () for operand in term.operands])
-    picked = sum([user.type.size * (tensors if isinstance(user, Gather) else 1) for user in users])
-    if term.follows_reduction or len(users) > _MAX_COPIES or not 0 < picked <= term.type.size:
+    picked = sum([user.type.size * _picks(term, user) for user in users])
+    if len(users) > _MAX_COPIES or not 0 < picked <= term.type.size:
+        return None
+    if term.follows_reduction and not _only_picked_from(term, users):
         return None
     moved: dict[Term, Map] = {}
     for user in users:
         if isinstance(user, Alias) and user.type.size:
             operands = [view_of(operand, user.type, user.offset, term.type) for operand in term.operands]
-        elif isinstance(user, Gather) and user.index is not term and tensors:
+        elif isinstance(user, Gather) and user.index is not term and _picks(term, user):
             operands = [_gather_of(operand, user, term.type) for operand in term.operands]
         else:
             return None
@@ -92,6 +93,40 @@ def _moved(term: Map, users: list[Term]) -> dict[Term, Map] | None:
             return None
         moved[user] = term.like(result_type(term.type.dtype, user.type.shape, [user.type]), [*filter(None, operands)])
     return moved
+
+
+def _picks(term: Map, user: Term) -> int:
+    """How many times its own size the user would read. An operand that is constant along a gather needs none."""
+    return sum([_varies(x, user) for x in term.operands]) if isinstance(user, Gather) else 1
+
+
+def _varies(operand: Term, gather: Gather) -> bool:
+    axis = gather.axis - len(gather.type.shape)
+    return len(operand.type.shape) >= -axis and (operand.type.shape[axis] > 1 or gather.size == 1)
+
+
+def _only_picked_from(term: Map, users: list[Term]) -> bool:
+    """For a Map that could run in a reduction's loop: whether that loop would have no more to store without it."""
+    return not term.reduced and all([isinstance(user, Gather) and _picks(term, user) == 1 for user in users])
+
+
+def lifted(term: Map) -> Term:
+    """A Map of totals whose reduced axes were dropped, as a view of a Map that has them and so can share their loop."""
+    totals = None
+    for x in term.operands:
+        if x.type.shape:
+            if not (isinstance(x, Alias) and x.type.shape == term.type.shape and x.type.strides == term.type.strides):
+                return term
+            base = x.operands[0]
+            totals = totals or base
+            if not base.reduced or base.reduced.block or x.offset or x.type.size != base.type.size:
+                return term
+            if base.type.shape != totals.type.shape or base.type.strides != totals.type.strides:
+                return term
+    if totals is None:
+        return term
+    type = strided_type(term.type.dtype, totals.type.shape, totals.type.strides)
+    return Alias(term.type, term.like(type, [x.operands[0] if x.type.shape else x for x in term.operands]))
 
 
 def view_of(operand: Term, view: TensorType, offset: int, whole: TensorType) -> Term | None:
@@ -110,10 +145,12 @@ def _gather_of(operand: Term, gather: Gather, whole: TensorType) -> Term:
     if not operand.type.shape:
         return operand
     dtype = operand.type.dtype
+    strides = broadcast_strides(operand.type.strides, len(whole.shape))
+    if not _varies(operand, gather):
+        shape = [size if stride else 1 for size, stride in zip(gather.type.shape, strides, strict=True)]
+        return Alias(strided_type(dtype, shape, strides), operand)
     if operand.type.shape != whole.shape:
-        operand = Alias(
-            tensor_type(dtype, whole.shape, broadcast_strides(operand.type.strides, len(whole.shape))), operand
-        )
+        operand = Alias(tensor_type(dtype, whole.shape, strides), operand)
     new = Gather(result_type(dtype, gather.type.shape, [gather.type]), gather.index, operand, gather.axis, gather.fault)
     new.node = gather.node
     return new

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 
 from msops.compiler.assembly import Assembly
 from msops.compiler.generated import Generated, stages_of
@@ -23,6 +23,8 @@ from msops.runtime.device import cache_bytes
 _COPIED_TILE_BYTES = 16 << 10
 _STAGED_TILE_BYTES = 64 << 10
 _DIRECT_TILE_BYTES = 256 << 10
+_OWN_CACHE_BYTES = 1 << 20
+_CACHE_SHARE = 0.85  # of the last level, that a loop can count on
 _LONG_ROW = 32  # shorter ones are often copied end to end
 _RESULTS_ACROSS = 256  # how many results a tile should have if lanes run across them
 
@@ -69,7 +71,6 @@ def _schedule(assembly: Assembly, terms: Sequence[Term], stages: Sequence[Stage]
     staged = _STAGED_TILE_BYTES if cut or len(stages) > 1 else _COPIED_TILE_BYTES
     elements = (_DIRECT_TILE_BYTES if _is_direct(stages, space, tiles, cut) else staged) // itemsize
     traffic = sum([term.type.size * term.type.dtype.itemsize for term in walked])
-    written = sum([term.type.size * term.type.dtype.itemsize for term in made if term in memory])
     work = sum([stage.cost * (stage.results[0].type.size if _is_on_results(stage) else space.size) for stage in stages])
     wishes = _wishes(space, shape, cut, tiles, [task.wishes(space, memory) for task in tasks])
     chosen = {axis: wishes[axis] for axis in space.reduced}
@@ -78,7 +79,8 @@ def _schedule(assembly: Assembly, terms: Sequence[Term], stages: Sequence[Stage]
             return _schedule_apart(assembly, producer, terms, stages, memory)
         wishes = chosen = dict(enumerate(blocks))
     with Loop(assembly, space.sizes, traffic * NANOSECONDS_PER_BYTE + work, elements, wishes, [*chosen]) as loop:
-        loop.stream = traffic - written // 2 > cache_bytes()  # writing to the cache pays even if only half stays there
+        loop.stream = traffic > cache_bytes() // 2 and _should_stream(walked, stages[-1].results)
+        loop.leaves_own_cache = traffic > loop.threads * _OWN_CACHE_BYTES
         loop.split = space.axis_of.get(cut.axes[0], 0) if cut else 0
         fixed = (0,) * len(space.sizes)
         tiles.update({x: View(*memory[x][:3], fixed) for x in read if x.type.scalar_kind})
@@ -95,6 +97,19 @@ def _schedule_apart(
     _schedule(assembly, [producer], [producer], memory)
     _schedule(assembly, terms, [stage for stage in stages if stage is not producer], memory)
     assembly.free(*temporary.values())
+
+
+def _should_stream(walked: Collection[Term], results: Sequence[Term]) -> bool:
+    """Whether the last stage should write its `results` past the caches.
+
+    Slices of one shape are taken to be of one array, as those of a stencil are.
+    """
+    footprint = 0
+    for type, count in Counter([term.type for term in walked]).items():
+        span = 1 + sum([(size - 1) * abs(stride) for size, stride in zip(type.shape, type.strides, strict=True)])
+        footprint += (type.size * count if span == type.size else min(span, type.size * count)) * type.dtype.itemsize
+    written = sum([term.type.size * term.type.dtype.itemsize for term in results if term in walked])
+    return footprint - written // 2 > cache_bytes() * _CACHE_SHARE  # the cache pays even if only half stays there
 
 
 def _is_on_results(stage: Stage) -> bool:

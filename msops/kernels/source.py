@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import functools
+from collections import defaultdict
 from typing import NamedTuple
 
 from msops.dtype import Type
 from msops.kernels.loader import Kernel
-from msops.kernels.target import target
+from msops.kernels.target import register_width, target
 from msops.kernels.user import UserFunction
 
 WHERE = "where({0}, {1}, {2})"
+MAJORITY = 3  # so many inputs that lie alike, as those of a stencil do, matter more to align than the output
+_RUN = 8  # spans of a row that are combined in their own dtype, before they join the total
 
 
 class Recipe(NamedTuple):
@@ -22,6 +25,8 @@ class Recipe(NamedTuple):
     totals: tuple[tuple[int, Type, str, Type], ...]  # the values to reduce: the total's dtype, the reducer, their own
     across: bool  # whether it reduces each column, rather than each row
     lanes: int
+    is_busy: bool  # whether it computes so much that prefetching costs nothing
+    prefetched: tuple[int, ...]  # the inputs and outputs of a reduction that it fetches shortly before their use
     upcoming: tuple[Type, ...]  # tiles that it only prefetches, for the stages around it
     functions: tuple[UserFunction, ...]
 
@@ -37,22 +42,24 @@ def lanes_for(itemsize: int) -> int:
 
 _MAP = """\
 @staged
-def step(row, column, count, stream, {tiles}) -> None:
+def step(row, column, count, stream, early, {tiles}) -> None:
     span = Span(row, column, {width}, count)
+    span.look_ahead(early, {is_busy}, [{outputs}], [{inputs}])
     {body}
 
 
-def kernel(rows, columns, {tiles}, stream):
-    row, batch = 0, rows if columns < {width} else 1  # short rows are all edge, and get a tight loop
+def kernel(rows, columns, {tiles}, stream, early):
+    row, batch = 0, rows if columns < {short} else 1  # short rows are all edge, and get a tight loop
+    guide = {guide}
     while row < rows:
-        column, edge = 0, leading_edge(out0, row, columns, {width})
+        column, edge = 0, leading_edge(guide, row, columns, {width}, batch)
         while column < columns:
             if edge > 0:
                 for each in range(row, row + batch):
-                    step(each, column, edge, 0, {tiles})
+                    step(each, column, edge, 0, early, {tiles})
                 column += edge
             while column + {width} <= columns:
-                step(row, column, None, stream, {tiles})
+                step(row, column, None, stream, early, {tiles})
                 column += {width}
             edge = columns - column
         row += batch
@@ -65,8 +72,8 @@ def start():
 
 
 @staged
-def step(row, column, count, totals, {tiles}):
-    span, stream = Span(row, column, {width}, count{ahead}), None
+def step(row, column, count, columns, totals, {tiles}):
+    span, stream = Span(row, column, {width}, count), None
     {body}
     return {additions},
 
@@ -75,19 +82,32 @@ def step(row, column, count, totals, {tiles}):
 
 _ALONG_ROWS = """\
 @staged
-def finish(row, totals, {totals}) -> None:
+def start_row():
+    return {row_starts},
+
+
+@staged
+def join(wholes, totals):
+    return {joins},
+
+
+@staged
+def finish(row, wholes, {totals}) -> None:
     {finishes}
 
 
-def kernel(rows, columns, {totals}, {tiles}, stream):
+def kernel(rows, columns, {totals}, {tiles}):
     for row in range(rows):
-        totals, column = start(), 0
-        while column + {width} <= columns:
-            totals = step(row, column, None, totals, {tiles})
-            column += {width}
-        if column < columns:
-            totals = step(row, column, columns - column, totals, {tiles})
-        finish(row, totals, {totals})
+        wholes, column = start_row(), 0
+        while column < columns:
+            totals, end = start(), basics.lesser(column + {run}, columns)
+            while column + {width} <= end:
+                totals = step(row, column, None, columns, totals, {tiles})
+                column += {width}
+            if column < end:
+                totals = step(row, column, end - column, columns, totals, {tiles})
+            wholes, column = join(wholes, totals), end
+        finish(row, wholes, {totals})
 """
 
 _DOWN_COLUMNS = """\
@@ -96,15 +116,15 @@ def finish(column, count, totals, {totals}) -> None:
     {finishes}
 
 
-def kernel(rows, columns, {totals}, {tiles}, stream):
+def kernel(rows, columns, {totals}, {tiles}):
     for column in range(0, columns, {width}):
         totals = start()
         if column + {width} <= columns:
             for row in range(rows):
-                totals = step(row, column, None, totals, {tiles})
+                totals = step(row, column, None, columns, totals, {tiles})
         else:
             for row in range(rows):
-                totals = step(row, column, columns - column, totals, {tiles})
+                totals = step(row, column, columns - column, columns, totals, {tiles})
         finish(column, columns - column, totals, {totals})
 """
 
@@ -120,30 +140,44 @@ def _body(recipe: Recipe) -> list[str]:
             if operand in unread:
                 unread.remove(operand)
                 discarded = formula == WHERE and place == 2 and uses.count(operand) == 1 and operands[0] < count
-                lines.append(f"v{operand} = span.load(in{operand}{f', unless=v{operands[0]}' if discarded else ''})")
+                option = f", unless=v{operands[0]}" if discarded else _ahead(recipe, operand, f"in{operand}")
+                lines.append(f"v{operand} = span.load(in{operand}{option})")
         lines.append(f"v{number} = " + formula.format(*[f"v{operand}" for operand in operands]))
-    return lines + [f"span.store(out{i}, v{output}, stream)" for i, (output, _) in enumerate(recipe.outputs)]
+    for i, (output, _) in enumerate(recipe.outputs):
+        lines.append(f"span.store(out{i}, v{output}, stream{_ahead(recipe, output, f'out{i}')})")
+    return lines
+
+
+def _ahead(recipe: Recipe, value: int, tile: str) -> str:
+    """The CPU cannot foresee a walk down the rows, so that fetches the next span. Along them it is merely late."""
+    if value not in recipe.prefetched:
+        return ""
+    return f", ahead={recipe.lanes}" if recipe.across else f", ahead=lead({tile}, columns)"
+
+
+def _guide(recipe: Recipe) -> str:
+    """The tile that spans are aligned with."""
+    size = recipe.outputs[0][1].itemsize if recipe.outputs else 0
+    alike = [f"in{i}" for i, (dtype, scalar) in enumerate(recipe.inputs) if dtype.itemsize == size and not scalar]
+    return f"most_aligned(out0, stream, ({', '.join(alike[:8])}))" if len(alike) >= MAJORITY else "out0"
 
 
 def _reduction_parts(recipe: Recipe, width: int) -> dict[str, str]:
-    starts, additions, finishes = [], [], []
+    parts: dict[str, list[str]] = defaultdict(list)
     for i, (value, total, name, working) in enumerate(recipe.totals):
-        reducer = f"reducers.{name}"
+        reducer, lanes = f"reducers.{name}", width if recipe.across else min(width, register_width(working))
+        parts["totals"].append(f"total{i}")
+        parts["starts"].append(f"{reducer}.start(dtype.{working.name}, {lanes})")
         if recipe.across:
-            starts.append(f"{reducer}.start(dtype.{working.name}, {width})")
-            additions.append(f"{reducer}.combine(totals[{i}], v{value})")
-            finishes.append(f"store(total{i}.data + column, {cast(f'totals[{i}]', working, total)}, count)")
+            parts["additions"].append(f"{reducer}.combine(totals[{i}], v{value})")
+            parts["finishes"].append(f"store(total{i}.data + column, {cast(f'totals[{i}]', working, total)}, count)")
         else:
-            starts.append(f"{reducer}.start_along(dtype.{working.name}, dtype.{total.name}, {width})")
-            additions.append(f"{reducer}.add_along(totals[{i}], v{value}, span.valid)")
-            finishes.append(f"total{i}.row(row)[0] = {reducer}.fold(totals[{i}], 1)[0]")
-    return {
-        "starts": ", ".join(starts),
-        "additions": ", ".join(additions),
-        "finishes": "\n    ".join(finishes),
-        "totals": ", ".join(f"total{i}" for i in range(len(starts))),
-        "ahead": ", prefetch=True" if recipe.across else "",
-    }
+            parts["row_starts"].append(f"{reducer}.start(dtype.{total.name}, {lanes})")
+            parts["additions"].append(f"{reducer}.add_along(totals[{i}], v{value}, span.valid)")
+            parts["joins"].append(f"{reducer}.add_along(wholes[{i}], totals[{i}])")
+            parts["finishes"].append(f"total{i}.row(row)[0] = {reducer}.fold(wholes[{i}], 1)[0]")
+    joined = {name: ("\n    " if name == "finishes" else ", ").join(texts) for name, texts in parts.items()}
+    return joined | {"run": str(_RUN * width)}
 
 
 @functools.lru_cache(maxsize=4096)
@@ -154,6 +188,11 @@ def generate(recipe: Recipe) -> Kernel:
     width = recipe.lanes
     template = _REDUCTION + (_DOWN_COLUMNS if recipe.across else _ALONG_ROWS) if recipe.totals else _MAP
     parts = _reduction_parts(recipe, width)
+    parts["outputs"] = ", ".join(names[: len(recipe.outputs)])
+    parts["inputs"] = ", ".join([f"in{i}" for i, (_, scalar) in enumerate(recipe.inputs) if not scalar])
+    parts["is_busy"] = str(recipe.is_busy)
+    parts["guide"] = _guide(recipe)
+    parts["short"] = f"{width + 1} - stream" if target().avx512 else str(width)  # there, a mask costs nothing
     text = template.format(tiles=", ".join(names), body="\n    ".join(_body(recipe)), width=width, **parts)
     dtypes = [total[1] for total in recipe.totals] + [dtype for _, dtype in recipe.outputs]
     dtypes += [dtype for dtype, _ in recipe.inputs] + [*recipe.upcoming]

@@ -12,14 +12,14 @@ import math
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from msops.compiler.generated import Generated
+from msops.compiler.generated import stages_of
 from msops.compiler.loop import Loop
 from msops.compiler.terms import Alias, Cut, Input, Reduce, Task, Term
 from msops.compiler.views import Space, View
 from msops.dtype import Type, int8
 from msops.graph.types import Shape, TensorType, axis_order, dense_like, strided_type
 from msops.kernels import catalog, source
-from msops.kernels.loader import address_of
+from msops.kernels.loader import load
 from msops.kernels.program import NO_SLOT
 
 _SHORT = 32  # rows up to this length are transposed, so that lanes can run across them
@@ -40,7 +40,10 @@ class Reducer(NamedTuple):
 
 
 def reduce(reducer: Reducer, x: Term, axes: Shape) -> Term:
-    """The totals, of `reducer.total`, with one element along each of the axes. `x` has some elements along each."""
+    """The totals, with one element along each of the axes. `x` has some elements along each.
+
+    They are of `reducer.total`, or of `reducer.working` if they were never added up in another dtype.
+    """
     formula = reducer.formula.format(source.cast("{0}", x.type.dtype, reducer.reads or reducer.working))
     working, left, x = reducer.working, axes, _forward(x, axes)
     while True:
@@ -48,13 +51,14 @@ def reduce(reducer: Reducer, x: Term, axes: Shape) -> Term:
         shape = [1 if axis in cut.axes else size for axis, size in enumerate(x.type.shape)]
         if cut.block:
             shape[cut.axes[0]] = -(-x.type.shape[cut.axes[0]] // cut.block)
-        x = Reduce(dense_like(x.type, tuple(shape), reducer.total), reducer.name, formula, working, x, cut)
+        dtype = working if cut.across and not cut.block and len(cut.axes) == len(axes) else reducer.total
+        x = Reduce(dense_like(x.type, tuple(shape), dtype), reducer.name, formula, working, x, cut)
         formula, working, left = "{0}", reducer.total, tuple([axis for axis in left if shape[axis] > 1])
         if not left:
             break
     if 0 in axes:  # a larger batch will need another level, and must compile nothing
         level = Reduce(x.type, reducer.name, formula, working, Input(x.type, 0), cut)
-        address_of(Generated([level], ()).kernel)
+        load(stages_of([level], ())[0].kernel)  # type: ignore[union-attr]
     return x
 
 
@@ -74,7 +78,7 @@ def _choose_cut(x: TensorType, axes: Shape) -> Cut:
     moving = [axis for axis in order if axis in axes or x.shape[axis] > 1]
     runs = [[*run] for is_reduced, run in itertools.groupby(moving, axes.__contains__) if is_reduced]
     # Little here may depend on the size of axis 0. That is the batch, and a new one must find the same kernels.
-    run = runs[-1] if size(runs[-1]) >= _WORTH_A_LEVEL else max(reversed(runs), key=size)
+    run = runs[-1] if size(runs[-1]) >= _WORTH_A_LEVEL else max(runs, key=size)
     inner = size(order[order.index(run[-1]) + 1 :])
     across = inner >= _WIDE or (size(run) <= _SHORT and run[0] != order[0])
     most, block = _ACROSS if across else (_ALONG[0] // inner, _ALONG[1] // inner)

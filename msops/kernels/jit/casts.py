@@ -6,7 +6,7 @@ from llvmlite import ir
 
 from msops.dtype import Type, float16, float32, float64, int16, int32, int64, integer_range, uint16, uint32, uint64
 from msops.kernels.jit import emit
-from msops.kernels.jit.lanes import Lanes, llvm_type, where
+from msops.kernels.jit.lanes import Lanes, Pieces, half_piece_width, intrinsic, llvm_type, where
 from msops.kernels.target import target
 
 
@@ -47,6 +47,8 @@ def _half_type(width: int) -> ir.Type:
 
 def _from_half(x: Lanes) -> Lanes:
     builder = emit.builder()
+    if piece := half_piece_width(x.width):  # the fence keeps LLVM from joining the pieces first
+        return Pieces([intrinsic("arithmetic.fence", _from_half(half)) for half in x.split(piece)])
     if target().converts_half:
         half = builder.bitcast(x.value, _half_type(x.width))
         return Lanes(builder.fpext(half, llvm_type(float32, x.width)), float32, x.width)
@@ -59,6 +61,8 @@ def _from_half(x: Lanes) -> Lanes:
 
 def _to_half(x: Lanes) -> Lanes:
     builder = emit.builder()
+    if piece := half_piece_width(x.width):
+        return Pieces([_to_half(wide) for wide in x.split(piece)])
     if target().converts_half:
         half = builder.fptrunc(x.value, _half_type(x.width))
         return Lanes(builder.bitcast(half, llvm_type(float16, x.width)), float16, x.width)

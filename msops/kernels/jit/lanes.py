@@ -15,7 +15,7 @@ from msops import dtype as dtypes
 from msops.dtype import Type, bool_, float16, float32, float64, int64
 from msops.kernels.jit import emit
 from msops.kernels.jit.emit import I1, I32
-from msops.kernels.target import target
+from msops.kernels.target import register_width, target
 
 
 def llvm_type(dtype: Type, width: int = 0) -> Any:
@@ -95,6 +95,11 @@ class Lanes:
             self.holding(emit.builder().insert_element(self.value, scalar.value, lane.value)) if self.width else scalar
         )
 
+    def split(self, width: int) -> list[Lanes]:
+        """Vectors of so many lanes each."""
+        picks = [emit.indices(range(start, start + width)) for start in range(0, self.width, width)]
+        return [Lanes(emit.builder().shuffle_vector(self.value, self.value, pick), self.dtype, width) for pick in picks]
+
     def __bool__(self) -> bool:
         raise TypeError("Lanes have no value at compile time: use `where` or `choose`.")
 
@@ -127,6 +132,32 @@ class Lanes:
     # `==` and `!=` keep their usual meaning: type checkers and containers take them to give a bool.
     equals = _comparison("==")
     differs = _comparison("!=")
+
+
+class Pieces(Lanes):
+    """A vector of 2, 4, 8... pieces. If only those are used, the optimiser drops the code that joins them.
+
+    float16 is converted from and to half a register. Left to itself, LLVM would join and split those at every step.
+    """
+
+    __slots__ = ("pieces",)
+
+    def __init__(self, pieces: list[Lanes]) -> None:
+        values, width = [piece.value for piece in pieces], pieces[0].width
+        while len(values) > 1:
+            pairs, width = zip(values[::2], values[1::2], strict=True), 2 * width
+            values = [emit.builder().shuffle_vector(a, b, emit.indices(range(width))) for a, b in pairs]
+        super().__init__(values[0], pieces[0].dtype, width)
+        self.pieces = pieces
+
+    def split(self, width: int) -> list[Lanes]:
+        return self.pieces if width == self.pieces[0].width else super().split(width)
+
+
+def half_piece_width(width: int) -> int:
+    """How wide the `Pieces` of so many lanes of float16 should be, or 0 if they should stay whole."""
+    piece = register_width(float32)
+    return piece if target().converts_half and width > piece and width.bit_count() == 1 else 0
 
 
 def constant(value: float | Sequence[float], dtype: Type, width: int = 0) -> Lanes:
@@ -179,15 +210,19 @@ def where(condition: Lanes, if_true: Any, if_false: Any) -> Lanes:
 
 def choose(condition: Lanes, if_true: Callable[[], Lanes], if_false: Callable[[], Lanes]) -> Lanes:
     """`where` as a branch on a scalar: only one side runs."""
-    builder, outcomes = emit.builder(), []
+    builder, outcomes, piece = emit.builder(), [], 0
     with builder.if_else(condition.value) as branches:
         for branch, compute in zip(branches, (if_true, if_false), strict=True):
             with branch:
-                outcomes.append((compute(), builder.block))
-    merged = builder.phi(outcomes[0][0].value.type)
-    for outcome, block in outcomes:
-        merged.add_incoming(outcome.value, block)
-    return outcomes[0][0].holding(merged)
+                outcome = compute()
+                if isinstance(outcome, Pieces) and not outcomes:
+                    piece = outcome.pieces[0].width
+                outcomes.append((outcome.split(piece) if piece else [outcome], builder.block))
+    merged = [x.holding(builder.phi(x.value.type)) for x in outcomes[0][0]]
+    for pieces, block in outcomes:
+        for whole, x in zip(merged, pieces, strict=True):
+            whole.value.add_incoming(x.value, block)
+    return Pieces(merged) if piece else merged[0]
 
 
 def intrinsic(name: str, *operands: Any) -> Lanes:

@@ -6,10 +6,22 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 
-from msops.dtype import Type, bool_, int32, int64, uint8
+from msops.dtype import Type, bool_, float16, int32, int64, uint8
 from msops.kernels.jit import emit
 from msops.kernels.jit.emit import I1, I8, I32, I64, VOID
-from msops.kernels.jit.lanes import Lanes, choose, constant, greater, iota, lesser, llvm_type, splat, unify
+from msops.kernels.jit.lanes import (
+    Lanes,
+    Pieces,
+    choose,
+    constant,
+    greater,
+    half_piece_width,
+    iota,
+    lesser,
+    llvm_type,
+    splat,
+    unify,
+)
 from msops.kernels.target import CACHE_LINE, target
 
 
@@ -105,6 +117,8 @@ def copy_elements(to: Pointer, source: Pointer, count: Any) -> None:
 def load(source: Pointer, width: int, count: Any = None) -> Lanes:
     """`width` elements. With `count`, only that many are read, and the other lanes hold 0."""
     dtype = stored_as(source.dtype)
+    if dtype is float16 and count is None and (piece := half_piece_width(width)):
+        return Pieces([load(source + start, piece) for start in range(0, width, piece)])
     vector = llvm_type(dtype, width)
 
     def whole(pointer: Pointer = source) -> Lanes:
@@ -139,7 +153,10 @@ def store(to: Pointer, x: Lanes, count: Any = None) -> None:
             store(buffer, x)
             copy_elements(to, buffer, count)
 
-    if count is None:
+    if count is None and isinstance(x, Pieces):
+        for number, piece in enumerate(x.pieces):
+            store(to + number * piece.width, piece)
+    elif count is None:
         builder.store(x.value, to.to(vector), align=x.dtype.itemsize)
     elif _always_partly(count):
         part()
@@ -152,7 +169,7 @@ def store(to: Pointer, x: Lanes, count: Any = None) -> None:
 
 
 def store_or_stream(to: Pointer, x: Lanes, stream: Lanes) -> None:
-    """If `stream` is not 0, store past the caches where alignment allows: the old line is then never read."""
+    """If `stream` is 1 and not 0, store past the caches where alignment allows: the old line is then never read."""
     builder = emit.builder()
     x = x.to(stored_as(x.dtype))
     alignment = min(x.width * x.dtype.itemsize, CACHE_LINE)
@@ -160,8 +177,12 @@ def store_or_stream(to: Pointer, x: Lanes, stream: Lanes) -> None:
     with builder.if_else(streaming.value) as (past, through):
         with past:
             emit.barrier()  # or LLVM merges the two stores and drops the hint
-            instruction = builder.store(x.value, to.to(x.value.type), align=alignment)
-            instruction.set_metadata("nontemporal", builder.module.add_metadata([I32(1)]))
+            for number, piece in enumerate(x.pieces if isinstance(x, Pieces) else [x]):
+                if x.dtype is float16:  # LLVM has no such store of a converted float16, so hide what it is
+                    piece = piece.bits() ^ (stream - 1)
+                place = (to + number * piece.width).to(piece.value.type)
+                instruction = builder.store(piece.value, place, align=min(piece.width * x.dtype.itemsize, alignment))
+                instruction.set_metadata("nontemporal", builder.module.add_metadata([I32(1)]))
             emit.barrier()
         with through:
             store(to, x)

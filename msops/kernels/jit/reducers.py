@@ -10,7 +10,6 @@ from msops.dtype import Type, integer_range
 from msops.kernels.jit.lanes import Lanes, constant, greater, lesser, where
 from msops.kernels.jit.shuffles import shuffle
 from msops.kernels.limits import value_range
-from msops.kernels.target import register_width
 
 
 class Reducer(NamedTuple):
@@ -27,11 +26,8 @@ class Reducer(NamedTuple):
             x = self.combine(shuffle(x, x, range(half)), shuffle(x, x, range(half, x.width)))
         return x
 
-    def start_along(self, working: Type, total: Type, width: int) -> Lanes:
-        return self.start(total, min(width, register_width(working)))
-
-    def add_along(self, total: Lanes, x: Lanes, valid: Lanes | None) -> Lanes:
-        """A span is first folded into one register, so that a wider type for the total costs next to nothing."""
+    def add_along(self, total: Lanes, x: Lanes, valid: Lanes | None = None) -> Lanes:
+        """Fold `x` to the width of the total, which may have a wider dtype, and combine it with that."""
         x = x if valid is None else where(valid, x, self.identity(x.dtype))
         return self.combine(total, self.fold(x, total.width).to(total.dtype))
 

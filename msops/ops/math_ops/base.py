@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from msops.compiler.pushdown import lifted
 from msops.compiler.terms import Lowering, Map, Term, compute
 from msops.dtype import Type, bool_, float16, float32, float64, uint8
 from msops.graph.types import TensorType, result_type, tensor_type
@@ -79,7 +80,7 @@ class Elementwise(Primitive):
 
     @classmethod
     def lower(cls, at: Lowering, *operands: Term) -> Term:
-        return cls.mapped(at, cls.formula, operands, cls.cost)
+        return lifted(cls.mapped(at, cls.formula, operands, cls.cost))
 
     @classmethod
     def mapped(cls, at: Lowering, formula: str, operands: Sequence[Term], cost: float) -> Map:

@@ -31,6 +31,8 @@ class Comparison(Binary):
         kinds = {x.scalar_kind or x.dtype.kind, y.scalar_kind or y.dtype.kind}
         if "f" in kinds or not ("i" in (x.scalar_kind, y.scalar_kind) or promote(x.dtype, y.dtype) is None):
             return cls.mapped(at, formula, operands, cls.cost)
+        if bool(x.scalar_kind) != bool(y.scalar_kind) and "f" not in (x.dtype.kind, y.dtype.kind):
+            formula = formula.format(*(("{0}[0]", "{1}") if x.scalar_kind else ("{0}", "{1}[0]")))  # tested only once
         return Map(at.type, formula, *operands, itemsize=min(x.dtype.itemsize, y.dtype.itemsize))
 
 

@@ -24,27 +24,32 @@ _COMPARISONS: dict[str, Callable[[Lanes, Any], Lanes]] = {
 def compare(x: Lanes, symbol: str, y: Lanes) -> Lanes:
     """Operands of different dtypes are integers, and a float among them is one that 64 bits cannot hold.
 
-    The comparison runs in the narrower dtype. A value that does not fit it compares with all that do as with zero.
+    The comparison runs in the narrower dtype. Where the wider does not fit that, 0 or 2 is compared with 1.
     """
     holds = _COMPARISONS[symbol]
     if x.dtype is y.dtype:
         return holds(x, y)
     x, y = (z.to(uint8) if z.dtype is bool_ else z for z in (x, y))
     narrow, wide = sorted((x, y), key=lambda z: (z.dtype.kind == "f", z.dtype.itemsize))
-    outside = holds(like(y, 0), y) if wide is y else holds(x, 0)
     if wide.dtype.kind == "f":
-        return outside
+        return holds(like(y, 0), y) if wide is y else holds(x, 0)
     (low, high), (least, most) = integer_range(narrow.dtype), integer_range(wide.dtype)
     fits = (wide >= max(low, least)) & (wide <= min(high, most))
-    return (fits & holds(x.to(narrow.dtype), y.to(narrow.dtype))) | (~fits & outside)
+    ours, theirs = where(fits, narrow, 1), where(fits, wide, where(wide > 0, like(wide, 2), 0)).to(narrow.dtype)
+    return holds(ours, theirs) if wide is y else holds(theirs, ours)
 
 
 def maximum(x: Lanes, y: Lanes) -> Lanes:
-    return where(isnan(x), x, greater(x, y))
+    return _unless_nan(x, greater(x, y))
 
 
 def minimum(x: Lanes, y: Lanes) -> Lanes:
-    return where(isnan(x), x, lesser(x, y))
+    return _unless_nan(x, lesser(x, y))
+
+
+def _unless_nan(x: Lanes, extreme: Lanes) -> Lanes:
+    """Without the fence, LLVM would merge the two conditions, and lose the CPU's own minimum and maximum."""
+    return where(isnan(x), x, intrinsic("arithmetic.fence", extreme)) if x.dtype in (float32, float64) else extreme
 
 
 def share(grad: Lanes, x: Lanes, y: Lanes) -> Lanes:
