@@ -21,7 +21,7 @@ from msops.bench.results import Row
 from msops.bench.worker import Problem, Worker
 from msops.kernels.target import target
 
-pytestmark = [pytest.mark.level1, pytest.mark.platform_x86_cpu, pytest.mark.env_onecard]
+pytestmark = pytest.mark.level1
 
 
 def test_random_cases_depend_only_on_seed_and_number():

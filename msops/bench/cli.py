@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 import json
-import os
-import platform
-import re
-import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from .avx2 import held_to_avx2
@@ -19,25 +15,7 @@ from .process import Failed, Process
 from .report import render
 from .results import Row
 from .suites import Suite
-
-
-def machine() -> str:
-    cpu = platform.processor() or platform.machine()
-    with suppress(OSError):
-        if model := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
-            cpu = model[1]
-    threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return f"{cpu}, {threads} threads, {platform.system()}, Python {platform.python_version()}"
-
-
-def progress(text: str = "") -> None:
-    if sys.stderr.isatty():
-        print(f"\r\x1b[K{text[: shutil.get_terminal_size().columns - 1]}", end="", file=sys.stderr, flush=True)
-
-
-def show(text: str) -> None:
-    progress()
-    print(text, flush=True)
+from .terminal import machine, progress, show
 
 
 def _libraries(suite: Suite) -> list[str]:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from .libraries import LIMITS, PEERS, TORCH_MODULE
-from .results import Row, by_group, mean_ratio
+from .results import Row, by_group, is_near_limit, mean_ratio
 from .suites import NEAR_LIMIT, Suite
 
 LIMIT_LEGEND = (
@@ -57,8 +57,7 @@ def _peer_columns(rows: Sequence[Row]) -> list[str]:
 
 
 def _near_limit(row: Row, column: str) -> bool:
-    ours, limit = row.seconds(column), row.limit
-    return bool(ours and limit and ours <= NEAR_LIMIT * limit)
+    return is_near_limit(row.seconds(column), row.limit)
 
 
 def _verdict(rows: Sequence[Row], column: str, target: float, floor: float) -> str:

@@ -9,8 +9,12 @@ from typing import Any
 
 from .cases import Case
 from .libraries import LIMITS
-from .suites import Suite
+from .suites import NEAR_LIMIT, Suite
 from .worker import Problem
+
+
+def is_near_limit(seconds: float | None, limit: float | None) -> bool:
+    return bool(seconds and limit and seconds <= NEAR_LIMIT * limit)
 
 
 @dataclass

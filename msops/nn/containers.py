@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-from collections import OrderedDict
 from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any, Self
 
@@ -236,5 +235,5 @@ class CellDict(_Container):
     def update(self, cells: Mapping[str, Cell] | CellDict | Iterable[tuple[str, Cell]]) -> None:
         """Add or replace Cells, from a dict or from pairs."""
         pairs = cells.items() if isinstance(cells, Mapping | CellDict) else cells
-        for key, cell in OrderedDict(pairs).items():
+        for key, cell in dict(pairs).items():
             self[key] = cell

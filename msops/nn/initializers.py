@@ -1,7 +1,7 @@
 """The first values of Parameters.
 
 As in MindSpore, a random initializer takes its seed from `numpy.random`, so both `set_seed` and `numpy.random.seed`
-make it repeatable. Our own kernels draw the numbers.
+make it repeatable. Our own kernels draw the numbers. Public models import `_assignment` and the `_calculate` functions.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from msops.dtype import float32, float64, pytype_to_dtype
 from msops.errors import complaint
 from msops.graph.types import Array, Shape, tensor_type
 from msops.ops import arguments, checks, functions
-from msops.ops.applying import apply_many
+from msops.ops.applying import apply
 from msops.ops.random_ops.drawing import Distribution, StandardNormal, UniformReal
 from msops.ops.random_ops.streams import Stream
 from msops.ops.recording import wrap
@@ -64,7 +64,7 @@ class Initializer:
         if arr.dtype == np.float32 and arr.flags.c_contiguous and arr.flags.aligned:
             apply_into([Tensor.from_numpy(arr)], "arr", op, (arr.shape, float32), *operands)
         else:
-            arr[...] = apply_many(op, (arr.shape, float32), *operands).asnumpy()
+            arr[...] = apply(op, (arr.shape, float32), *operands).asnumpy()
 
     def _uniform(self, arr: Array, bound: float) -> None:
         self._draw(arr, UniformReal, 2 * bound, -bound)
@@ -82,7 +82,7 @@ class Initializer:
             return self._normal(arr, sigma, mean)
         spread = float(sigma) * math.sqrt(2)
         low, high = math.erf((a - mean) / spread), math.erf((b - mean) / spread)
-        shares = apply_many(UniformReal, (arr.shape, float64), self._key(), high - low, low)
+        shares = apply(UniformReal, (arr.shape, float64), self._key(), high - low, low)
         arr[...] = (functions.erfinv(shares) * spread + mean).clamp(a, b).asnumpy()
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from msops import ops
 from msops.dtype import Type, bool_, float32, float64, int32, int64, pytype_to_dtype
 from msops.errors import complaint
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import at_least, whole_number
 from msops.ops.shape_ops.diagonals import Diag, Eye
 from msops.ops.shape_ops.repeating import grid_shapes
@@ -133,7 +133,7 @@ def linspace(
 
 def eye(N: int, M: int | None = None, k: int = 0, dtype: Any = float32) -> Tensor:
     """A matrix with ones on the diagonal `k`."""
-    matrix: Tensor = apply_many(Eye, (_matrix_shape("eye", N, M), dtype_of(dtype), whole_number("eye", "k", k)))
+    matrix: Tensor = apply(Eye, (_matrix_shape("eye", N, M), dtype_of(dtype), whole_number("eye", "k", k)))
     return matrix
 
 

@@ -12,10 +12,10 @@ from statistics import median
 
 import numpy as np
 
-from ..cli import machine, progress, show
 from ..options import interpreter, pattern, positive
 from ..process import Failed, Process
 from ..report import table
+from ..terminal import machine, progress, show
 from .cases import CASES, Case
 
 PEERS = "torch", "onnxruntime", "mindspore"

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import islice
 
-from ..cli import machine, progress, show
 from ..options import output_file, pattern, positive
 from ..process import Failed, Process
+from ..terminal import machine, progress, show
 from .cases import SweepCase, all_cases
 from .draws import draws
 from .measure import Disagrees, Timing, measure, with_limits

@@ -13,7 +13,8 @@ import numpy as np
 from ..cases import Case, Traffic
 from ..libraries import GRAPH_CELL, LIMITS, PYNATIVE_CELL, TORCH_MODULE
 from ..process import Failed, Process
-from ..suites import NEAR_LIMIT, SMALL
+from ..results import is_near_limit
+from ..suites import SMALL
 from .cases import SweepCase, largest
 from .worker import BACKWARD, PYNATIVE_BACKWARD
 
@@ -45,7 +46,7 @@ class Timing(NamedTuple):
 
     @property
     def is_at_limit(self) -> bool:
-        return self.limit is not None and self.ours <= NEAR_LIMIT * self.limit
+        return is_near_limit(self.ours, self.limit)
 
 
 def _agree(ours: Any, theirs: Any) -> bool:

@@ -3,25 +3,15 @@
 import numpy as np
 
 from ...ops import references, rounding, window_references
+from ...ops.math_references import promoted
 from ...ops.rounding import Near, widened, within_ulps
 
 FUNCTION_ULPS = 4
-_RANK_OF_KIND = {"b": 0, "i": 1, "u": 1, "f": 2}
-_SCALAR_DTYPES = {bool: np.dtype("bool"), int: np.dtype("int64"), float: np.dtype("float32")}
 
 gather = references.gather_d_numpy
 kth_value = references.kth_value_numpy
 index_fill = references.index_fill_numpy
 softmax = rounding.softmax
-
-
-def promoted(*operands):
-    """The highest kind wins; within it, tensors decide the width and scalars do not."""
-    tensors = [x.dtype for x in operands if isinstance(x, np.ndarray)]
-    scalars = [_SCALAR_DTYPES[type(x)] for x in operands if not isinstance(x, np.ndarray)]
-    top = max(_RANK_OF_KIND[dtype.kind] for dtype in tensors + scalars)
-    tensors, scalars = ([dtype for dtype in group if _RANK_OF_KIND[dtype.kind] == top] for group in (tensors, scalars))
-    return np.result_type(*(tensors or scalars))
 
 
 def _converted(operands, dtype):
