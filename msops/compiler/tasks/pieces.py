@@ -12,6 +12,8 @@ from typing import NamedTuple
 from msops.compiler import staging
 from msops.compiler.assembly import Assembly
 from msops.compiler.loop import NANOSECONDS_PER_BYTE, Axes, Loop
+from msops.compiler.tasks import weaving
+from msops.compiler.tasks.weaving import Move
 from msops.compiler.terms import Alias, Joined, Map, Routine, Term, copy
 from msops.compiler.views import Space, View
 from msops.dtype import Type, bits_of
@@ -37,14 +39,6 @@ class Piece(NamedTuple):
     corner: Shape
     #: If it is added to what is there already: its step along each axis of the whole, which may be 0 or -1
     steps: Shape | None = None
-
-
-class _Move(NamedTuple):
-    shape: Shape
-    to: View
-    source: View
-    adds: bool = False
-    corner: Shape = ()
 
 
 def assemble(type: TensorType, pieces: Sequence[Piece], may_fuse: bool) -> Term:
@@ -96,19 +90,20 @@ class _Copied(Routine):
             offset = whole.offset + sum(map(mul, corner, whole.strides)) * itemsize
             strides = whole.strides if steps is None else tuple(map(mul, steps, whole.strides))
             to = whole._replace(offset=offset, strides=strides)
-            moves.append(_Move(x.type.shape, to, memory[x], bool(steps), corner))
+            moves.append(Move(x.type.shape, to, memory[x], bool(steps), corner))
         if moves:
-            _move_all(assembly, self.type.shape, whole, moves, self.type.size * itemsize)
+            shape = self.type.shape
+            _move_all(assembly, shape, whole, weaving.woven(shape, whole, moves), self.type.size * itemsize)
 
 
 def copy_array(assembly: Assembly, shape: Shape, to: View, source: View) -> None:
     """Copy between any two layouts, without the scratch memory that a generated kernel would need for them."""
     row_copy(to.dtype)
     if size := math.prod(shape) * to.dtype.itemsize:
-        _run(assembly, shape, [_Move(shape, to, source.with_strides(source.broadcast(len(shape))))], size)
+        _run(assembly, shape, [Move(shape, to, source.with_strides(source.broadcast(len(shape))))], size)
 
 
-def _move_all(assembly: Assembly, shape: Shape, whole: View, moves: Sequence[_Move], whole_bytes: int) -> None:
+def _move_all(assembly: Assembly, shape: Shape, whole: View, moves: Sequence[Move], whole_bytes: int) -> None:
     """Fill a box of the result. Its slabs lie along the slowest axes that no piece cuts, and should fit in the cache.
 
     If they do not, the box is taken in bands along the first axis that is cut.
@@ -124,13 +119,13 @@ def _move_all(assembly: Assembly, shape: Shape, whole: View, moves: Sequence[_Mo
     if fits and len(sizes) <= _MAX_ADDED_AXES:
         _run(assembly, tuple(slabs), moves, whole_bytes)
         return
-    bands: dict[tuple[int, int], list[_Move]] = defaultdict(list)  # by their start and length
-    last: list[_Move] = []
+    bands: dict[tuple[int, int], list[Move]] = defaultdict(list)  # by their start and length
+    last: list[Move] = []
     for move in moves:
         band = move.corner[cut], move.shape[cut]
         is_along = move.to.strides[cut] == whole.strides[cut]
         (bands[band] if not move.adds or (is_along and band in bands) else last).append(move)
-    by_shape: dict[Shape, list[_Move]] = defaultdict(list)
+    by_shape: dict[Shape, list[Move]] = defaultdict(list)
     for (_, length), band_moves in bands.items():
         if len(band_moves) == 1:
             by_shape[band_moves[0].shape] += band_moves
@@ -143,37 +138,40 @@ def _move_all(assembly: Assembly, shape: Shape, whole: View, moves: Sequence[_Mo
         _run(assembly, tuple(shared), [move], whole_bytes)
 
 
-def _run(assembly: Assembly, shared: Shape, moves: Sequence[_Move], whole_bytes: int) -> None:
+def _run(assembly: Assembly, shared: Shape, moves: Sequence[Move], whole_bytes: int) -> None:
     """One loop over the axes that the pieces share, so that each line of the result is finished while it is in cache.
 
     Each tile has the whole of the pieces' other axes.
     """
     first = moves[0].to
-    space = Space(shared, [*{view.strides: None for move in moves for view in move[1:3]}], order=first.strides)
-    size = sum([math.prod(move.shape) for move in moves]) * first.dtype.itemsize
+    space = Space(shared, [*{view.strides: None for move in moves for view in move.views}], order=first.strides)
+    size = sum([move.size for move in moves]) * first.dtype.itemsize
     nanoseconds = 2 * size * NANOSECONDS_PER_BYTE + len(moves) * _NANOSECONDS_PER_STAGE
     elements, wishes = _TILE_BYTES * space.size // size, {}
-    if all([move.shape == shared for move in moves]):
+    if all([move.shape == shared and not move.weave for move in moves]):
         wishes = staging.transposing_wishes(space.project(moves[0].source), len(space.sizes) - 1, True)
         nanoseconds += space.size * len(moves) * _NANOSECONDS_TO_TRANSPOSE * bool(wishes)
         if space.project(first).strides[-1:] == (1,):  # these pieces share no lines
             elements = max(elements, 2 * _TILE_BYTES // first.dtype.itemsize)
     with Loop(assembly, space.sizes, nanoseconds, elements, wishes) as loop:
-        loop.stream = whole_bytes > cache_bytes() and not moves[-1].adds
+        loop.stream = 3 * whole_bytes > 2 * cache_bytes() and not moves[-1].adds
         added: dict[tuple[int, int], int] = {}  # by the place among a piece's own axes, and the size
         # The largest piece goes first. It walks memory in order, and brings in the lines that thin ones would miss.
-        for move in sorted(moves, key=lambda move: 0 if move.adds else -math.prod(move.shape)):
+        for move in sorted(moves, key=lambda move: 0 if move.adds else -move.size):
             rest = tuple(map(floordiv, move.shape, shared))
-            own = Space(rest, [move.to.strides, move.source.strides], order=move.to.strides)
+            own = Space(rest, [view.strides for view in move.views], order=move.to.strides)
             for key in enumerate(own.sizes):
                 if key not in added:
                     added[key] = loop.add_axis(key[1])
             axes, views = [added[key] for key in enumerate(own.sizes)], []
-            for view in (move.to, move.source):
+            for view in move.views:
                 along = dict(enumerate(space.project(view).strides))
                 along.update(zip(axes, own.project(view).strides, strict=True))
                 views.append(view.with_strides([along.get(axis, 0) for axis in range(len(loop.sizes))]))
-            _add_stage(loop, views, [*loop.axes, *axes], move.adds)
+            if move.weave:
+                weaving.add_stage(loop, move.weave, views, [*loop.axes, *axes])
+            else:
+                _add_stage(loop, views, [*loop.axes, *axes], move.adds)
 
 
 def _add_stage(loop: Loop, views: Sequence[View], axes: Axes, adds: bool) -> None:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from llvmlite import ir
+
 from msops import dtype as dtypes
-from msops.dtype import Type, int8, int32, int64, uint8
+from msops.dtype import Type, bool_, int8, int32, int64, uint8
 from msops.kernels.jit import emit
-from msops.kernels.jit.lanes import Lanes, count_true, mask_bits
+from msops.kernels.jit.lanes import Lanes, choose, count_true, llvm_type, mask_bits, splat
 from msops.kernels.jit.memory import Part, Pointer, constant_table, leading_lanes, load, store
 from msops.kernels.target import target
 
@@ -50,6 +52,35 @@ def permute(x: Lanes, control: Lanes) -> Lanes:
     units = x.view(control.dtype)
     name = _permute_instruction(x.dtype)[0]
     return units.holding(emit.call(name, units.value.type, units.value, control.value)).view(x.dtype)
+
+
+def permute_pair(a: Lanes, b: Lanes, picks: Lanes) -> Lanes:
+    """The given lanes of `a` followed by `b`, with AVX-512."""
+    name = f"llvm.x86.avx512.vpermi2var.{ {1: 'qi', 2: 'hi', 4: 'd', 8: 'q'}[a.dtype.itemsize] }.512"
+    return a.holding(emit.call(name, a.value.type, a.value, picks.value, b.value))
+
+
+def mask_of(bits: Lanes, width: int) -> Lanes:
+    """The inverse of `mask_bits`."""
+    packed = emit.builder().trunc(bits.value, ir.IntType(width))
+    return Lanes(emit.builder().bitcast(packed, llvm_type(bool_, width)), bool_, width)
+
+
+def load_stepped(source: Pointer, step: Lanes, width: int) -> Lanes:
+    """For a step of -1, 0, 1 or 2. Nothing is read past the first and the last element."""
+
+    def every_other() -> Lanes:
+        picks = [2 * lane + (2 * lane >= width) for lane in range(width)]
+        return shuffle(load(source, width), load(source + (width - 1), width), picks)
+
+    def backward() -> Lanes:
+        window = load(source + (1 - width), width)
+        return shuffle(window, window, range(width - 1, -1, -1))
+
+    def uneven() -> Lanes:
+        return choose(step < 0, backward, lambda: choose(step > 0, every_other, lambda: splat(source[0], width)))
+
+    return choose(step.equals(1), lambda: load(source, width), uneven)
 
 
 def _compressed(x: Lanes, mask: Lanes) -> Lanes:
