@@ -53,7 +53,7 @@ def copies(dtype: Type) -> Copies:
 def gathers(dtype: Type, index: Type) -> tuple[Kernel, Kernel]:
     """For single elements, and for whole rows."""
     tiles = bits_of(dtype), index, bits_of(dtype)
-    kernels = Kernel("gather", "gather", (*tiles, int64)), Kernel("gather", "gather_rows", tiles)
+    kernels = Kernel("gather", "gather", (*tiles, int64, int8)), Kernel("gather", "gather_rows", tiles)
     load(*kernels)
     return kernels
 

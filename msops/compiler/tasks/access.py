@@ -15,7 +15,7 @@ from msops.dtype import int64
 from msops.errors import IndexOutOfRangeError, complaint
 from msops.graph.types import Shape, TensorType, strided_type, tensor_type
 from msops.graph.views import broadcast_strides
-from msops.kernels.loader import Kernel, address_of
+from msops.kernels.loader import Kernel, load
 from msops.runtime.plan import Fault
 
 
@@ -99,7 +99,7 @@ class _Offsets(Task):
         self.tiled, self.cost = len(self.operands), 0.3 * len(parts)
         self.kernels = [Kernel("gather", "add_offsets", (int64, int64, part.positions.type.dtype)) for part in parts]
         for kernel in self.kernels:
-            address_of(kernel)
+            load(kernel)
 
     def emit(self, loop: Loop, space: Space, tiles: Mapping[Term, View], memory: Mapping[Term, View]) -> None:
         out, before = tiles[self], space.project(loop.assembly.table([self.first]))

@@ -16,7 +16,7 @@ from msops.compiler.views import Space, View, without
 from msops.dtype import Type, bool_
 from msops.graph.types import TensorType, tensor_type
 from msops.kernels import catalog, source
-from msops.kernels.loader import Kernel, address_of
+from msops.kernels.loader import Kernel, load
 from msops.runtime.plan import Fault
 
 _SMALL_MASK = 64 << 10
@@ -37,7 +37,7 @@ def fill(at: Lowering, x: Term, axis: int, index: Term, value: Term, fault: Faul
     size = x.type.size * itemsize
     if at.alone:  # have the kernels for both ways ready: the next shape must compile nothing
         for kernel in *scattered.kernels(), Generated([masked], [masked]).kernel, catalog.mark(index.type.dtype):
-            address_of(kernel)
+            load(kernel)
         catalog.copies(bool_)
     if shape[axis] > max(_SMALL_MASK, size // 16, index.type.size * index.type.dtype.itemsize):
         return scattered
@@ -93,9 +93,7 @@ class _Scatter(Routine):
         if 0 in shape:
             return
         index_strides = tuple([sum(memory[index].strides) * (a == axis) for a in range(len(shape))])
-        # The first strides only set the order of the axes, and keep the indexed one apart.
-        order = tuple([(2 * stride + (a == axis)) * (shape[a] > 1) for a, stride in enumerate(map(abs, strides))])
-        space = Space(tuple(shape), [order, without(strides, axis), index_strides])
+        space = Space(tuple(shape), [without(strides, axis), index_strides], order=strides)
         views = [
             space.project(memory[self], without(strides, axis)),
             space.project(memory[index], index_strides),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 
 from msops.compiler import staging
@@ -9,23 +10,26 @@ from msops.compiler.assembly import Assembly
 from msops.compiler.loop import Axes, Loop
 from msops.compiler.terms import Task, Term
 from msops.compiler.views import Space, View, without
+from msops.dtype import Type, int8
 from msops.graph.types import Shape, TensorType
 from msops.kernels import catalog
 from msops.kernels.catalog import GATHER_WIDTH
-from msops.kernels.loader import Kernel, address_of
-from msops.kernels.target import target
+from msops.kernels.loader import Kernel, load
+from msops.kernels.program import TABLES
+from msops.kernels.target import register_width, target
 from msops.runtime.device import cache_bytes
 from msops.runtime.plan import Fault
 
 _SHORT_RUN = 6  # without masked moves, fewer elements under one index are moved faster one by one
 _STRIP_BYTES = 512 << 10  # what a strip of `x` should take of the second-level cache
 _MAX_STRIP_BYTES = 4 << 20
+_DENSE_ENOUGH = 32  # bytes of a slab for each read, up to which most of its lines are used
 _AHEAD_BYTES = 4096  # how much of the coming rows is fetched early
 
 
 def check_each(assembly: Assembly, kernel: Kernel, x: View, shape: Shape, constants: list[int], fault: Fault) -> None:
     """Add a loop in which a kernel looks for an element to refuse."""
-    address_of(kernel)
+    load(kernel)
     if 0 not in shape:
         space = Space(shape, [x.broadcast(len(shape))])
         views = [space.project(x)]
@@ -96,6 +100,7 @@ class Gather(Task):
 
     def emit(self, loop: Loop, space: Space, tiles: Mapping[Term, View], memory: Mapping[Term, View]) -> None:
         x, stride = space.project(memory[self.x], self.other_strides(memory)[0]), memory[self.x].strides[self.axis]
+        coming, pace = self._coming(space, x, stride)
         if self.strip is not None:
             source = loop.add_axis(self.size)
             spanned = [*[axis for axis in loop.axes if x.strides[axis] and axis != self.strip], source, self.strip]
@@ -105,10 +110,11 @@ class Gather(Task):
         out, index = tiles[self], tiles[self.index]
         of_elements, of_rows = catalog.gathers(x.dtype, index.dtype)
         columns = loop.run([out, index, x], loop.axes)
-        is_long = loop.extent(columns) >= (2 if target().has_masks(x.dtype.itemsize) else _SHORT_RUN)
-        if is_long and [view.strides[columns[-1]] for view in (out, index, x)] == [1, 0, 1]:
+        steps = [view.strides[columns[-1]] for view in (out, index, x)] if columns else []
+        if steps[:2] == [1, 0] and loop.extent(columns) >= shortest_row(x.dtype, steps[2]):
             row_bytes = loop.extent(columns) * x.dtype.itemsize
-            is_near = row_bytes <= target().register_bytes and self.size * row_bytes < cache_bytes() // 4
+            is_near = steps[2] == 1 and row_bytes <= target().register_bytes
+            is_near &= self.size * row_bytes < cache_bytes() // 4
             ahead = 0 if is_near else min(max(_AHEAD_BYTES // row_bytes, 1), 32)
             constants = [self.size, stride, ahead, loop.streams(out, columns)]
             loop.call(of_rows, [out, index, x], loop.axes, columns, None, constants, self.fault)
@@ -121,15 +127,36 @@ class Gather(Task):
         index = staging.readable(loop, index, plane)
         plain = staging.writable(loop, out, plane)
         rows = loop.longest_run([plain, index, x], loop.axes[: len(loop.axes) - len(columns)])
-        # The part of `x` that is picked from next is worth fetching early, unless it has just been copied.
-        farther = [step for step in x.strides if abs(step) > abs(stride) and self.strip is None]
-        x_ahead = min(farther, key=abs, default=0)
-        x_ahead *= 1 if abs(x_ahead) >= 256 or not x_ahead else 1024 // abs(x_ahead)
         is_plain = period == GATHER_WIDTH and (places == [*range(2 * period)] or (stride == 1 and not any(places)))
-        hints = [loop.streams(plain, columns), loop.ahead(index, rows, columns), x_ahead, is_plain]
-        views, constants = [plain, index, x, loop.assembly.table(places)], [self.size, stride, period, period_step]
+        hints = [loop.streams(plain, columns), loop.ahead(index, rows, columns), pace, is_plain]
+        views, constants = (
+            [plain, index, x, loop.assembly.table(places), coming],
+            [self.size, stride, period, period_step],
+        )
         loop.call(of_elements, views, loop.axes, columns, rows, constants + hints, self.fault)
         staging.write_back(loop, out, plain, plane)
+
+    def _coming(self, space: Space, x: View, stride: int) -> tuple[View, int]:
+        """The bytes of `x` to fetch at each point, and how many for each vector.
+
+        Reads jump about in a slab, which no CPU can follow. So the next slab is fetched in order meanwhile.
+        """
+        itemsize, is_outer = x.dtype.itemsize, [abs(step) > abs(stride) for step in x.strides]
+        outer = sum(is_outer)
+        slab, reads = self.size * abs(stride) * itemsize, math.prod(space.sizes[outer:])
+        if not outer or not all(is_outer[:outer]) or slab > min(_STRIP_BYTES, reads * _DENSE_ENOUGH):
+            return View(TABLES, 0, int8, ()), 0
+        strides = [step * itemsize for step in x.strides[:outer]]
+        ahead = strides[-1] * -(-_AHEAD_BYTES // abs(strides[-1])) - slab * (stride < 0)
+        strides += [slab * math.prod(space.sizes[axis + 1 :]) // reads for axis in range(outer, len(space.sizes))]
+        return View(x.slot, x.offset + ahead, int8, tuple(strides)), -(-GATHER_WIDTH * slab // reads)
+
+
+def shortest_row(dtype: Type, step: int) -> float:
+    """From how many elements on a row under one index is moved faster in registers than one element at a time."""
+    if step == 1:
+        return 2 if target().has_masks(dtype.itemsize) else _SHORT_RUN
+    return register_width(dtype) if -1 <= step <= 2 else math.inf
 
 
 def _places(loop: Loop, x: View, columns: Axes) -> tuple[list[int], int, int]:

@@ -13,7 +13,7 @@ from msops.compiler.terms import Input, Joined, Routine, Term, compute, copy
 from msops.compiler.views import View
 from msops.dtype import Type, float16, float32, int8
 from msops.graph.types import TensorType, result_type, tensor_type
-from msops.kernels.loader import Kernel, address_of
+from msops.kernels.loader import Kernel, load
 from msops.runtime.device import cache_bytes
 
 _CLEAR = Kernel("fill", "clear", (int8,))
@@ -27,7 +27,7 @@ def as_dtype(x: Term, dtype: Type) -> Term:
 def load_copies(dtype: Type) -> None:
     """Other sizes are copied in other ways, and a new shape must compile nothing."""
     row_copy(dtype)
-    address_of(_CLEAR)
+    load(_CLEAR)
 
 
 class FromBase(Routine):

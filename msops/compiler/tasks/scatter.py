@@ -13,22 +13,22 @@ from msops.compiler import staging
 from msops.compiler.assembly import Assembly
 from msops.compiler.loop import NANOSECONDS_PER_BYTE, Axes, Loop, threads_for
 from msops.compiler.tasks.access import Access, Located, locate
-from msops.compiler.tasks.gather import check_each, check_indices
+from msops.compiler.tasks.gather import check_each, check_indices, shortest_row
 from msops.compiler.tasks.patch import FromBase, as_dtype, load_copies
 from msops.compiler.terms import Lowering, Term, copy
 from msops.compiler.views import View
 from msops.dtype import Type, bits_of, bool_, int8, uint8
 from msops.errors import complaint
-from msops.graph.types import TensorType, dense_strides, tensor_type
+from msops.graph.types import TensorType, axis_order, dense_strides, tensor_type
 from msops.graph.views import broadcast_strides, merged_axes
 from msops.kernels import catalog
-from msops.kernels.loader import Kernel, address_of, load
+from msops.kernels.loader import Kernel, load
 from msops.kernels.program import NO_SLOT
 
 #: What becomes of an element and its update
 Combine = Literal["replace", "add", "sub", "mul", "div", "max", "min"]
 
-_SHORT_ROW = 8  # fewer elements under one index are updated faster one by one
+_SHARED_FROM = 256 << 10  # bytes of a result with short rows
 _STRIP_BYTES = 512 << 10  # what a tile of the result should take of the second-level cache
 _TILE = 1 << 13  # elements
 
@@ -60,12 +60,12 @@ def put(
 def _in_sequence(x: Term, access: Access, layout: TensorType) -> Term:
     """`x`, or a copy of it, in which the axes that only the indices follow can be walked as one.
 
-    It is also contiguous along the axis that the result is, which makes the kernels several times as fast.
+    It also has a small step where the result is contiguous, which makes the kernels several times as fast.
     """
     strides, rank = broadcast_strides(x.type.strides, len(access.shape)), len(access.shape)
     indexed = [a for a, axis in enumerate(access.along) if axis is None]
     fastest = [a for a, stride in enumerate(access.strides_in(layout)) if stride == 1][-1:] or indexed
-    is_stepped = 1 in layout.strides and strides[fastest[-1]] not in (0, 1)
+    is_stepped = 1 in layout.strides and strides[fastest[-1]] not in (-1, 0, 1, 2)
     if len(merged_axes([access.shape[a] for a in indexed], [strides[a] for a in indexed])) < 2 and not is_stepped:
         return x
     shape = tuple([size if strides[a] or a in indexed else 1 for a, size in enumerate(access.shape)])
@@ -103,7 +103,7 @@ class _Scatter(FromBase):
     def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
         updates, index = self.operands[:2]
         kernels = _kernels(self.combine, self.type.dtype, index.type.dtype)
-        address_of(catalog.check_indices(index.type.dtype))
+        load(catalog.check_indices(index.type.dtype))
         is_empty, located = 0 in self.access.shape, self.located
         if self.checks_first or is_empty:
             check_indices(assembly, memory[index], index.type.shape, located.size, located.fault, located.least)
@@ -134,8 +134,12 @@ class _Scatter(FromBase):
     def _update(self, assembly: Assembly, memory: Mapping[Term, View], kernels: tuple[Kernel, Kernel]) -> None:
         operands = [memory[self], memory[self.operands[1]], memory[self.operands[0]], self.base_view(assembly, memory)]
         outer, sequence, inner = self._axes(*operands[1:])
+        if inner and inner[-1].out < 0:  # the kernels want to walk forward through the result
+            size, *steps = inner[-1]
+            operands = [_shifted(x, (size - 1) * step) for x, step in zip(operands, steps, strict=True)]
+            inner[-1] = _Axis(size, *[-step for step in steps])
         located, itemsize, last = self.located, self.type.dtype.itemsize, inner[-1] if inner else _Axis(1)
-        by_rows = last.size >= _SHORT_ROW and (last.out, last.position) == (1, 0) and last.update in (0, 1)
+        by_rows = (last.out, last.position) == (1, 0) and last.size >= shortest_row(self.type.dtype, last.update or 1)
         slabs, width = (math.prod([axis.size for axis in axes]) for axes in (outer, inner))
         nanoseconds = slabs * sequence.size * (4 + 0.04 * width * itemsize if by_rows else 0.7 * width)
         strip, shares = self._division(threads_for(nanoseconds), slabs, last.size, width, by_rows)
@@ -143,12 +147,13 @@ class _Scatter(FromBase):
         axes = [_Axis(shares), *outer, sequence, *inner]
         sizes, *strides = zip(*axes, strict=True)
         out, index, updates, base = map(View.with_strides, operands, strides)
-        out = out._replace(offset=out.offset + located.start * itemsize)
+        out = _shifted(out, located.start)
         at, final = 1 + len(outer), len(axes) - 1
         wishes = {axis: strip if axis == final > at else sizes[axis] for axis in range(at, len(axes))}
         # If the tiles cover the result, each begins by copying its own part, which is then in the cache.
         covers = len(self.access.indices) == shares == 1 and slabs * width * located.size == self.type.size
-        copies = covers and not self.in_place and slabs * (last.size // strip) >= 4
+        is_alike = not self.has_base or axis_order(operands[3].strides) == axis_order(self.layout.strides)
+        copies = covers and is_alike and not self.in_place and slabs * (last.size // strip) >= 4
         if copies:
             nanoseconds += 2 * NANOSECONDS_PER_BYTE * self.type.size * itemsize
         elif not self.in_place:
@@ -178,7 +183,8 @@ class _Scatter(FromBase):
         itemsize = self.type.dtype.itemsize
         line, pieces = max(64 // itemsize, 16), 1 if slabs >= 2 * threads or slabs == threads else threads
         if by_rows and length * itemsize < 4096 * pieces:
-            return length, 1 << pieces.bit_length() - 1 if width * itemsize >= 128 else 1
+            is_spread = width * itemsize >= 128 or self.located.size * width * itemsize >= _SHARED_FROM
+            return length, 1 << pieces.bit_length() - 1 if is_spread else 1
         strip = -(-length // (pieces * line)) * line
         fitting = _STRIP_BYTES * length // (max(self.located.size, 1) * width * itemsize)
         return min(strip, max(fitting // line, 256 if by_rows else 2) * line, length), 1
@@ -189,6 +195,10 @@ class _Scatter(FromBase):
             axes.append(loop.add_axis(self.located.size))
         to = out.with_strides([*out.strides, self.located.stride][: len(loop.sizes)])
         staging.copy(loop, to, base.with_strides([*base.strides, base_stride][: len(loop.sizes)]), axes)
+
+
+def _shifted(view: View, elements: int) -> View:
+    return view._replace(offset=view.offset + elements * view.dtype.itemsize)
 
 
 def _longest(loop: Loop) -> int:

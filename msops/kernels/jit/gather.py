@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from msops.dtype import int64
+from collections.abc import Callable
+from typing import Any
+
+from msops.dtype import Type, int64
 from msops.kernels.catalog import GATHER_WIDTH
 from msops.kernels.jit import emit
 from msops.kernels.jit.basics import address_of, advance, from_start, lesser, outside, prefetch, row_of, tile_width
 from msops.kernels.jit.lanes import Lanes, any_true, choose, vector_of
 from msops.kernels.jit.memory import Pointer, Tile, load, store, store_or_stream
+from msops.kernels.jit.shuffles import load_stepped
 from msops.kernels.jit.staging import staged
 from msops.kernels.target import CACHE_LINE, register_width
 
@@ -78,9 +82,10 @@ def _move(to: Pointer, source: Pointer, places: Pointer, positions: Lanes, strid
 
 
 @staged
-def all_inside(picks: Pointer, size: Lanes) -> Lanes:
+def all_inside(picks: Pointer, size: Lanes, step: Any = None) -> Lanes:
     """Whether the next indices are all in range as they are, so that they can be loaded one by one where needed."""
-    inside = ~any_true(outside(load(picks, GATHER_WIDTH).to(int64), size))
+    some = load(picks, GATHER_WIDTH) if step is None else load_stepped(picks, step, GATHER_WIDTH)
+    inside = ~any_true(outside(some.to(int64), size))
     emit.barrier()  # or LLVM takes them out of the vector, which is slower
     return inside
 
@@ -97,6 +102,23 @@ def look_ahead(pointer: Pointer, i: Lanes) -> None:
         prefetch(pointer + i + line)
 
 
+@staged
+def look_along(row: Pointer, i: Lanes, step: Lanes) -> None:
+    """Fetch what `load_stepped` would read."""
+    prefetch(row + i * step)
+    with emit.builder().if_then((step > 1).value):
+        prefetch(row + i * step + register_width(row.dtype))
+
+
+@staged
+def _fetch(start: Pointer, pace: Lanes, out: Tile) -> Pointer:
+    """Enough hints for two elements to each one read. A loop over the lines would cost a tenth of the time."""
+    hints = max(2 * GATHER_WIDTH * out.data.dtype.itemsize // CACHE_LINE, 1)
+    for hint in range(hints):
+        prefetch(start + pace * hint / hints)
+    return start + pace
+
+
 def gather(
     rows: int,
     columns: int,
@@ -104,28 +126,31 @@ def gather(
     index: Tile,
     x: Tile,
     places: Tile,
+    coming: Tile,
     size: int,
     stride: int,
     period: int,
     period_step: int,
     stream: int,
     ahead: int,
-    x_ahead: int,
+    pace: int,
     is_plain: int,
 ) -> int:
     """A row of `out` and of `index` is contiguous, but may be several short rows of `x` end to end.
 
     Column i of `x` is at `places[i % period] + i // period * period_step`. `places` goes on for a vector past `period`.
     It `is_plain` if column i is at i; or if all are at 0, and `stride` is 1.
+
+    The bytes from `coming` on are fetched meanwhile, `pace` of them for each vector.
     """
     for row in range(rows):
         to, picks, source = row_of(out, row), row_of(index, row), row_of(x, row)
         streaming = stream if address_of(to) & (CACHE_LINE - 1) == 0 else 0
-        upcoming = advance(source, x_ahead)
+        upcoming = row_of(coming, row)
         i = phase = 0
         while is_plain != 0 and i + GATHER_WIDTH <= columns and all_inside(advance(picks, i), size):
             look_ahead(picks, i + ahead)
-            look_ahead(upcoming, i)
+            upcoming = _fetch(upcoming, pace, out)
             if period_step == 0:
                 _move_plainly(advance(to, i), source, advance(picks, i), 0, 1, streaming)
             else:
@@ -134,7 +159,7 @@ def gather(
             i += GATHER_WIDTH
         while i + GATHER_WIDTH <= columns:
             look_ahead(picks, i + ahead)
-            look_ahead(upcoming, i)
+            upcoming = _fetch(upcoming, pace, out)
             positions, refused = _positions(picks, i, size)
             if refused:
                 break
@@ -153,28 +178,32 @@ def gather(
     return 0
 
 
-@staged
-def _copy_some(to: Pointer, source: Pointer, count: Lanes) -> None:
-    """At most a register. A masked move costs as much as a whole one, which would often span two cache lines."""
-    narrow, wide = 16 // to.dtype.itemsize, register_width(to.dtype)
+def in_narrowest(dtype: Type, count: Lanes, move: Callable[[int], None]) -> None:
+    """Emit `move(width)` for at most a register. A masked move costs as much as a whole one of its width."""
+    narrow, wide = 16 // dtype.itemsize, register_width(dtype)
     with emit.builder().if_else((count <= narrow).value) as branches:
         for branch, width in zip(branches, (narrow, wide), strict=True):
             with branch:
-                store(to, load(source, width, count), count)
+                move(width)
 
 
 @staged
-def _copy_register(to: Pointer, source: Pointer, stream: Lanes) -> None:
-    store_or_stream(to, load(source, register_width(to.dtype)), stream)
+def _copy_some(to: Pointer, source: Pointer, count: Lanes) -> None:
+    in_narrowest(to.dtype, count, lambda width: store(to, load(source, width, count), count))
+
+
+@staged
+def _copy_register(to: Pointer, source: Pointer, step: Lanes, stream: Lanes) -> None:
+    store_or_stream(to, load_stepped(source, step, register_width(to.dtype)), stream)
 
 
 def gather_rows(
     rows: int, columns: int, out: Tile, index: Tile, x: Tile, size: int, stride: int, ahead: int, stream: int
 ) -> int:
-    """For an index that is the same along each row, and contiguous rows of `out` and `x`.
+    """For an index that is the same along each row, contiguous rows of `out`, and an `x.step` from -1 to 2.
 
     No CPU can guess the next row, so the one that comes `ahead` rows later is fetched meanwhile. If that is 0, a row
-    must fit a register.
+    must be contiguous and fit a register.
     """
     width = tile_width(out)
     for row in range(rows if ahead == 0 else 0):  # short rows from the cache, where every instruction counts
@@ -190,10 +219,14 @@ def gather_rows(
         later = lesser(row + ahead, rows - 1)
         upcoming, i = advance(row_of(x, later), from_start(row_of(index, later)[0], size) * stride), 0
         while i + width <= columns:
-            prefetch(advance(upcoming, i))
-            _copy_register(advance(to, i), advance(source, i), stream)
+            look_along(upcoming, i, x.step)
+            _copy_register(advance(to, i), advance(source, i * x.step), x.step, stream)
             i += width
-        prefetch(advance(upcoming, columns - 1))
-        if i < columns:
+        prefetch(advance(upcoming, (columns - 1) * x.step))
+        if x.step != 1:
+            while i < columns:
+                to[i] = source[i * x.step]
+                i += 1
+        elif i < columns:
             _copy_some(advance(to, i), advance(source, i), columns - i)
     return 0

@@ -11,6 +11,7 @@ from typing import Any
 
 from msops.dtype import float16, float32, int64
 from msops.kernels.catalog import GATHER_WIDTH
+from msops.kernels.jit import emit
 from msops.kernels.jit.basics import (
     address_of,
     advance,
@@ -23,9 +24,10 @@ from msops.kernels.jit.basics import (
     tile_width,
 )
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.gather import all_inside, is_refused, look_ahead
-from msops.kernels.jit.lanes import Lanes, choose, splat, where
+from msops.kernels.jit.gather import all_inside, in_narrowest, is_refused, look_ahead, look_along
+from msops.kernels.jit.lanes import Lanes, choose, constant, count_up, splat, where
 from msops.kernels.jit.memory import Pointer, Tile, load, store
+from msops.kernels.jit.shuffles import load_stepped
 from msops.kernels.jit.staging import staged
 from msops.kernels.target import register_width
 
@@ -47,35 +49,51 @@ def _kernels(combine: Combine) -> tuple[Callable[..., int], Callable[..., int]]:
         to[0] = combined(to[0], source[0])
 
     @staged
-    def update_many(to: Pointer, source: Pointer, step: Lanes, count: Any = None) -> None:
+    def update_many(to: Pointer, source: Pointer, step: Lanes) -> None:
         width = register_width(to.dtype)
-        new = choose(step.equals(0), lambda: splat(source[0], width), lambda: load(source, width, count))
-        store(to, combined(load(to, width, count), new), count)
+        store(to, combined(load(to, width), load_stepped(source, step, width)))
 
     @staged
-    def update_block(to: Pointer, picks: Pointer, source: Pointer, step: Any, stride: Any) -> None:
+    def update_some(to: Pointer, source: Pointer, step: Lanes, count: Lanes) -> None:
+        def masked(width: int) -> None:
+            new = choose(step.equals(0), lambda: splat(source[0], width), lambda: load(source, width, count))
+            store(to, combined(load(to, width, count), new), count)
+
+        with emit.builder().if_else(outside(step, constant(2, int64)).value) as (stepped, plain):
+            with stepped:
+                count_up(0, count, 1, lambda i: update_one(to + i, source + i * step))
+            with plain:
+                in_narrowest(to.dtype, count, masked)
+
+    @staged
+    def update_block(
+        to: Pointer, picks: Pointer, source: Pointer, step: Any, stride: Any, pick_step: Any, source_step: Any
+    ) -> None:
         for i in range(_BLOCK):
-            update_one(to + (picks[i].to(int64) * stride + i * step), source + i)
+            update_one(to + (picks[i * pick_step].to(int64) * stride + i * step), source + i * source_step)
 
     def of_elements(
         rows: int, columns: int, x: Tile, index: Tile, updates: Tile, size: int, stride: int, least: int, wrap: int,
         ahead: int,
     ) -> int:  # fmt: skip
         """Indices and updates are fetched `ahead` rows early; or if that is 0, a little farther along the row."""
-        is_plain = index.step == 1 and updates.step == 1
-        index_ahead = ahead * index.row_step if ahead != 0 else _AHEAD
-        updates_ahead = ahead * updates.row_step if ahead != 0 else _AHEAD
+        is_plain, in_blocks = index.step == 1 and updates.step == 1, -1 <= index.step <= 2
+        index_ahead = ahead * index.row_step if ahead != 0 else _AHEAD * index.step
+        updates_ahead = ahead * updates.row_step if ahead != 0 else _AHEAD * updates.step
         for row in range(rows):
             to, picks, source, i = row_of(x, row), row_of(index, row), row_of(updates, row), 0
             while i < columns:
-                stop = lesser(i + _BLOCK, columns) if is_plain else columns
-                if is_plain and i + _BLOCK == stop and all_inside(advance(picks, i), size):
-                    look_ahead(picks, i + index_ahead)
-                    look_ahead(source, i + updates_ahead)
-                    if x.step == 0 and stride == 1:
-                        update_block(to, advance(picks, i), advance(source, i), 0, 1)
+                stop = lesser(i + _BLOCK, columns) if in_blocks else columns
+                some, new = advance(picks, i * index.step), advance(source, i * updates.step)
+                if in_blocks and i + _BLOCK == stop and all_inside(some, size, index.step):
+                    look_ahead(some, index_ahead)
+                    look_ahead(new, updates_ahead)
+                    if not is_plain:
+                        update_block(advance(to, i * x.step), some, new, x.step, stride, index.step, updates.step)
+                    elif x.step == 0 and stride == 1:
+                        update_block(to, some, new, 0, 1, 1, 1)
                     else:
-                        update_block(advance(to, i * x.step), advance(picks, i), advance(source, i), x.step, stride)
+                        update_block(advance(to, i * x.step), some, new, x.step, stride, 1, 1)
                     i = stop
                 while i < stop:
                     pick = picks[i * index.step]
@@ -91,7 +109,7 @@ def _kernels(combine: Combine) -> tuple[Callable[..., int], Callable[..., int]]:
         rows: int, columns: int, x: Tile, index: Tile, updates: Tile, share: Tile, size: int, stride: int, least: int,
         wrap: int, ahead: int, shift: int, last_share: int,
     ) -> int:  # fmt: skip
-        """For one index in each row, contiguous rows of `x`, and contiguous or constant rows of `updates`.
+        """For one index in each row, contiguous rows of `x`, and an `updates.step` from -1 to 2.
 
         The positions are dealt out to the shares in runs of `1 << shift`. The address of `share` is this call's. It
         lists its own rows first, which takes no branch, and tells it what to fetch `ahead` of them.
@@ -113,12 +131,12 @@ def _kernels(combine: Combine) -> tuple[Callable[..., int], Callable[..., int]]:
                 next_to, next_source = advance(x.data, targets[later]), advance(updates.data, sources[later])
                 while i + width <= columns:
                     prefetch(advance(next_to, i))
-                    prefetch(advance(next_source, i * updates.step))
+                    look_along(next_source, i, updates.step)
                     update_many(advance(to, i), advance(source, i * updates.step), updates.step)
                     i += width
                 prefetch(advance(next_to, columns - 1))
                 if i < columns:
-                    update_many(advance(to, i), advance(source, i * updates.step), updates.step, columns - i)
+                    update_some(advance(to, i), advance(source, i * updates.step), updates.step, columns - i)
         return 0
 
     return of_elements, of_rows

@@ -100,6 +100,9 @@ class Put(Primitive):
         if attrs[1] in ("sub", "div"):
             checks.kind(access.operator, "x", x, "iuf")
         cls.check_updates(access, x, updates)
+        is_per_element = indices[0].shape == access.shape and 2 * indices[0].size >= x.size
+        if is_per_element and attrs[0][0] == "elements":  # one copy of `x` is cheaper than one each of the others
+            return dense_like(indices[0], x.shape, x.dtype)
         return result_type(x.dtype, x.shape, [x])
 
     @staticmethod

@@ -1,0 +1,78 @@
+"""The ways of moving data that only some sizes and layouts take."""
+
+import numpy as np
+import pytest
+
+from msops import context, ops
+
+from .arrays import LAYOUTS, ONE_PER_WIDTH, WRITABLE_LAYOUTS, owner, random_array
+from .checks import assert_same, run
+
+pytestmark = pytest.mark.level1
+
+PAD_MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge", "circular": "wrap"}
+
+
+def _in_any_layout(rng, shape, dtype):
+    name = rng.choice(
+        ["contiguous", "contiguous", "stepped", "sliced", "reversed", "rotated", "mixed", "stride0_first"]
+    )
+    return LAYOUTS[name](random_array(rng, shape, dtype))
+
+
+def _many_of(rng, box, dtype):
+    """The shape of enough boxes for a table to pay."""
+    return (int(rng.integers(1, 4)), 40_000 // np.dtype(dtype).itemsize // int(np.prod(box)) + 1, *box)
+
+
+@pytest.mark.parametrize("dtype", ONE_PER_WIDTH)
+def test_borders_of_many_small_images(dtype, rng):
+    for number in range(40):
+        context.set_context(runtime_num_threads=number % 3 + 1)
+        x = _in_any_layout(rng, _many_of(rng, rng.choice([3, 4, 8, 15, 33, 70], 2), dtype), dtype)
+        mode, (left, right, top, bottom) = rng.choice([*PAD_MODES]), rng.integers(0, 3, 4).tolist()
+        expected = np.pad(x, [(0, 0), (0, 0), (top, bottom), (left, right)], PAD_MODES[mode])
+        note = f"{mode} {x.shape} {x.strides}"
+        assert_same(run(ops.pad, x, (left, right, top, bottom), str(mode)), expected, note=note)
+        assert_same(run(ops.roll, x, (top, left, -right), (1, 2, 3)), np.roll(x, (top, left, -right), (1, 2, 3)))
+
+
+@pytest.mark.parametrize("dtype", ONE_PER_WIDTH)
+def test_concatenations_of_thin_parts(dtype, rng):
+    for _ in range(40):
+        shape, axis = [*_many_of(rng, rng.integers(1, 6, 2), dtype)], int(rng.choice([2, 3]))
+        sizes = rng.choice([1, 2, 3, 5, 19], rng.choice([2, 3, 7, 18]))
+        parts = [_in_any_layout(rng, (*shape[:axis], size, *shape[axis + 1 :]), dtype) for size in sizes]
+        note = str([(x.shape, x.strides) for x in parts])
+        assert_same(run(lambda *parts, axis=axis: ops.cat(parts, axis), *parts), np.concatenate(parts, axis), note=note)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32", "int64"])
+@pytest.mark.parametrize("width", [2, 4, 16, 64, 131])
+def test_rows_of_any_step_by_index(width, dtype, rng):
+    names, rows = ["contiguous", "stepped", "reversed", "mixed"], 300_000 // width // np.dtype(dtype).itemsize
+    context.set_context(runtime_num_threads=2)
+    for own, other in zip(names * 2, names + names[::-1], strict=True):
+        x = WRITABLE_LAYOUTS[own](rng.integers(0, 9, (rows, width)).astype(dtype))
+        index = rng.integers(0, rows, rows // 2)
+        assert_same(run(ops.gather, x, index, 0), x[index], note=own)
+        updates = LAYOUTS[other](rng.integers(0, 9, (len(index), width)).astype(dtype))
+        before, memory, expected = x.copy(), owner(x).copy(), x.copy()
+        np.add.at(expected, index, updates)
+        run(ops.scatter_add, x, index, updates)
+        assert_same(x, expected, note=f"{own} {other}")
+        x[...] = before
+        assert_same(owner(x), memory)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("layout", ["stepped", "reversed", "transposed", "stride0_last"])
+def test_elements_by_an_index_in_another_layout(layout, axis, rng):
+    x, updates = rng.integers(0, 9, (2, 150, 67)).astype(np.float32)
+    for least in 0, -60:
+        index, expected = LAYOUTS[layout](rng.integers(least, 60, x.shape)), x.copy()
+        places = [*np.indices(x.shape)]
+        places[axis] = index
+        np.add.at(expected, tuple(places), updates)
+        for new in updates, LAYOUTS["reversed"](updates):
+            assert_same(run(ops.tensor_scatter_elements, x, index, new, axis, "add"), expected)
