@@ -1,22 +1,23 @@
 """Puts the native recorder (`kernels/jit/recording.py`) in the place of the Python functions that it stands for.
 
-It loads with the first plan, so importing msops needs no kernel. Those functions are `partial` objects, which can be
-pointed at it wherever they have been imported.
+Importing msops must need no kernel, so it loads with the first plan, and its part for writes with the first write.
+Those functions are `partial` objects, which can be pointed at it wherever they have been imported.
 """
 
 from __future__ import annotations
 
 import ctypes
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from msops.graph.nodes import Value
-from msops.graph.types import FLOAT_SCALAR, INT_SCALAR
-from msops.kernels import catalog, native, program
-from msops.kernels.loader import address_of, immortal
-from msops.ops import applying, recording
+from msops.graph.types import FLOAT_SCALAR, INT_SCALAR, Array
+from msops.kernels import native, program
+from msops.kernels.loader import Kernel, address_of, immortal
+from msops.ops import applying, recording, writes
 from msops.ops.callers import Caller
 from msops.ops.recording import AtOnce, Operand, Recording, this_thread
 from msops.ops.steps import Step, trie
@@ -24,7 +25,12 @@ from msops.ops.tape import Tape
 from msops.runtime.launcher import built_in
 from msops.runtime.plan import Plan
 
-_ENTRANCES: dict[str, Any] = {"apply": applying.apply, "begin": recording.begin, "compute": recording.compute}
+_ENTRANCES: dict[str, Any] = {
+    "apply": applying.apply,
+    "begin": recording.begin,
+    "compute": recording.compute,
+    "wrote_known": writes.wrote_known,
+}
 _IN_PYTHON = {name: entrance.func for name, entrance in _ENTRANCES.items()}
 _CLASSES = {cls.__name__: cls for cls in (AtOnce, Operand, Plan, Recording, Step, Tape, Value, float, int, tuple)}
 
@@ -37,16 +43,19 @@ def _offset(cls: type, slot: str) -> int:
 
 
 @functools.cache
-def _built_ins() -> dict[str, Any]:
-    objects = _CLASSES | _IN_PYTHON | {repr(x): x for x in (None, True, (), "base", "recording")}
-    objects |= {
-        method.__qualname__: method for method in (Caller.again, Plan.outputs_from, Recording.will_change, Tape.note)
-    }
+def _table() -> Array:
+    functions = Caller.again, Plan.outputs_from, Recording.will_change, Tape.note, np.may_share_memory
+    objects = _CLASSES | _IN_PYTHON | {repr(x): x for x in (None, True, (), *native.NAMES)}
+    objects |= {function.__qualname__: function for function in functions}
     objects |= {"FLOAT_SCALAR": FLOAT_SCALAR, "INT_SCALAR": INT_SCALAR, "Tensor": Operand.result_class}
     objects |= {"root": trie.root, "this_thread": this_thread}
     offsets = [_offset(_CLASSES[name], slot) for name, slots in native.SLOTS.items() for slot in slots]
-    table = np.array([*offsets, *[id(immortal(objects[name])) for name in native.OBJECTS]], np.int64)
-    return {name: built_in(name, address_of(catalog.runtime()[name]), table) for name in _ENTRANCES}
+    return np.array([*offsets, *[id(immortal(objects[name])) for name in native.OBJECTS]], np.int64)
+
+
+@functools.cache
+def _built_in(name: str) -> Callable[..., Any]:
+    return built_in(name, address_of(Kernel("recording", name, None)), _table())
 
 
 def _has_usual_layout() -> bool:
@@ -62,8 +71,27 @@ def _has_usual_layout() -> bool:
     )
 
 
+def _point(name: str, function: Callable[..., Any]) -> None:
+    _ENTRANCES[name].__setstate__((function, (), {}, None))
+
+
+def _on_first_write(*arguments: Any) -> bool:
+    _point("wrote_known", _built_in("wrote_known"))
+    return writes.wrote_known(*arguments)
+
+
 def use_native_recorder(is_native: bool = True) -> None:
-    functions = _built_ins() if is_native and _has_usual_layout() else _IN_PYTHON
-    for name, entrance in _ENTRANCES.items():
-        entrance.__setstate__((functions[name], (), {}, None))
+    """From the next plan on."""
+    for name, function in _IN_PYTHON.items():
+        _point(name, function)
+    trie.after_first_plan = None
+    if is_native and _has_usual_layout():
+        _point("wrote_known", _on_first_write)
+        trie.after_first_plan = _on_first_plan
+        trie.forget()
+
+
+def _on_first_plan() -> None:
+    for name in ("apply", "begin", "compute"):
+        _point(name, _built_in(name))
     trie.after_first_plan = None

@@ -23,7 +23,6 @@ from msops.ops.methods.shapes import ShapeMethods
 from msops.ops.native import use_native_recorder
 from msops.ops.recording import Operand, array_of, flush, this_thread, wrap
 from msops.ops.state_ops import assign
-from msops.ops.steps import trie
 
 
 class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods, ShapeMethods):
@@ -343,7 +342,7 @@ def _require_cpu(device: str) -> None:
 
 
 Operand.result_class = Tensor
-trie.after_first_plan = use_native_recorder
+use_native_recorder()
 
 #: An axis: its number, or its name in `Tensor.names`
 Dim: TypeAlias = "int | str | np.integer[Any] | Tensor"

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+import functools
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,9 +43,17 @@ class Copy(Primitive):
         return terms.copy(at.type, x)
 
 
+#: `wrote_known(op, attrs, *operands, target)` is a short way into one tensor, which minds no tape. It is taken if
+#: nothing is pending, a plan shows that such a target has passed the checks, and no other operand overlaps it. Only
+#: native code has it: see `native.py`.
+wrote_known: Callable[..., bool] = functools.partial(lambda *_: False)
+
+
 def write(name: str, target: Operand, value: Any) -> None:
     """Replace the contents of a tensor, now."""
-    apply_into([target], "self", Copy, (name, target._source.type), value, name=name)
+    attrs = name, target._source.type
+    if this_thread.tape is not None or not wrote_known(Copy, attrs, value, target):
+        apply_into([target], "self", Copy, attrs, value, name=name)
 
 
 def apply_into(
@@ -100,9 +109,8 @@ def _apply_into(
 ) -> None:
     if this_thread.recording is not None:
         flush("a tensor was written in place")  # pending operators must read the old contents
-    step, inputs = eager_step(op, attrs, operands)
-    if len(targets) != 1 or not ran_again(step, inputs, targets[0]):
-        _check_and_run(step, inputs, targets, role, name)
+    if len(targets) != 1 or not wrote_known(op, attrs, *operands, targets[0]):
+        _check_and_run(*eager_step(op, attrs, operands), targets, role, name)
 
 
 def _check_and_run(step: Step, inputs: list[Any], targets: Sequence[Any], role: str, name: str) -> None:
@@ -131,30 +139,6 @@ def _check_and_run(step: Step, inputs: list[Any], targets: Sequence[Any], role: 
             _run_into(*eager_step(Copy, (name, result), [wrap(result, array)]), [target])
         else:
             target._source, target._array, target._names = result, array, None
-
-
-def ran_again(step: Step, inputs: list[Any], target: Any) -> bool:
-    """The short way, if a plan shows that a target of this type has passed the checks, and nothing else overlaps it."""
-    recording = this_thread.recording
-    if not isinstance(target, Operand) or target._recording is not None or (recording and recording.is_watched):
-        return False
-    array = target._array
-    in_place = inputs[0] is array
-    plan = step.plans.get((target._source, in_place))
-    if plan is None or not array.flags.writeable:
-        return False
-    owner = array if array.base is None else array.base
-    is_owned = type(owner) is ndarray and owner.base is None
-    for x in inputs[in_place:]:
-        # An array without a base owns its memory, and shares it only with its own views.
-        is_apart = type(x) is not ndarray or (is_owned and x.base is None and x is not owner)
-        if not is_apart and np.may_share_memory(array, x):
-            return False
-    try:
-        plan.run_into((array,), inputs)
-    except RefusedError as refusal:
-        raise refusal.error from None
-    return True
 
 
 def _run_into(step: Step, inputs: list[Any], targets: Sequence[Operand], in_place: bool = False) -> None:

@@ -44,7 +44,16 @@ def written(x, w, i):
     return ms.grad(f)(x)
 
 
+def in_place(x, w, i):
+    y = x * 1
+    y.add_(w).mul_(2)
+    y[0].copy_(y[1])
+    y[:, 1:].copy_(y[:, :2])
+    return y.add_(y)
+
+
 PROGRAMS = {
+    "writes": (in_place, 8 * X[[1, 1]][:, [0, 0, 1]]),
     "scalars": (lambda x, w, i: 2 - x * 0.5, 2 - X / 2),
     "unusual scalars": (lambda x, w, i: x * True + np.float32(1) + 2**70 * (x * 0), X + 1),
     "an array": (lambda x, w, i: x + X, 2 * X),
@@ -135,6 +144,18 @@ def test_errors_of_later_calls_are_those_of_the_first(operands):
 
     assert growth_in_blocks(fail) < 0.5
     assert (gather(i).tolist(), add(narrow, 2).tolist()) == (X[:, ::-1].tolist(), [[4, 3, 2]] * 2)
+
+
+@pytest.mark.usefixtures("recorder")
+def test_a_known_write_still_checks_its_target():
+    memory = np.arange(5.0)
+    target, other = Tensor.from_numpy(memory[1:]), Tensor(np.ones(4))
+    target.copy_(other).add_(other)
+    memory[:] = np.arange(5.0)
+    assert target.copy_(Tensor.from_numpy(memory[:4])).tolist() == [0, 1, 2, 3]
+    memory.flags.writeable = False
+    with pytest.raises(ValueError, match="writable"):
+        Tensor.from_numpy(memory[1:]).add_(other)
 
 
 @pytest.mark.usefixtures("recorder")

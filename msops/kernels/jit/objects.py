@@ -14,6 +14,7 @@ from msops.dtype import int32, int64
 from msops.kernels.jit import emit
 from msops.kernels.jit.lanes import Lanes, constant, unify
 from msops.kernels.jit.memory import Pointer, on_stack, pointer_at
+from msops.kernels.jit.staging import staged
 from msops.kernels.native import LIST_ITEMS, PLACES, TUPLE_ITEMS
 from msops.kernels.program import OBJECT_TYPE, PAYLOAD
 
@@ -89,6 +90,9 @@ class Object:
 
     def references(self) -> Lanes:
         return self._words()[0].to(int32)  # from Python 3.14, the upper half holds flags
+
+    def attribute(self, name: str) -> Object:
+        return self.call.new("PyObject_GetAttr", self, self.call.known(repr(name)))
 
     def identity(self) -> Object:
         return self.call.new("PyLong_FromVoidPtr", self)
@@ -214,3 +218,16 @@ class Call:
         with when(result[0].equals(0)), when(api("PyErr_Occurred").equals(0)):
             result[0] = api("PyObject_Vectorcall", self.known(otherwise), self.arguments.words, self.count, 0)
         return result[0]
+
+
+def built_in(body: Callable[[Call], Object]) -> Callable[[int, int, int], int]:
+    """The kernel of a built-in function, which gives up to the Python function of the same name."""
+
+    @staged
+    def emitted(table: Lanes, arguments: Lanes, count: Lanes) -> Lanes:
+        return Call(table, arguments, count).returning(body, body.__name__)
+
+    def kernel(table: int, arguments: int, count: int) -> int:
+        return emitted(table, arguments, count)
+
+    return kernel

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from msops.errors import complaint
 from msops.ops import checks, math_ops
-from msops.ops.applying import apply_many, eager_step
+from msops.ops.applying import apply, eager_step
 from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand, flush, this_thread
-from msops.ops.writes import apply_into, ran_again, write
+from msops.ops.writes import apply_into, write, wrote_known
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
@@ -17,11 +17,10 @@ if TYPE_CHECKING:
 
 def _update(name: str, op: type[Primitive], x: Any, *others: Any) -> Tensor:
     """A wider result of the same kind is rounded or wrapped into `x`. One of a higher kind is refused."""
-    flush("a tensor was written in place")
-    step, inputs = eager_step(op, None, (x, *others))
-    if this_thread.tape is None and ran_again(step, inputs, x):
+    if this_thread.tape is None and wrote_known(op, None, x, *others, x):
         return x
-    own, (result,) = x._source.type, step.result_types
+    flush("a tensor was written in place")
+    own, (result,) = x._source.type, eager_step(op, None, (x, *others))[0].result_types
     if result.shape != own.shape:
         raise ValueError(complaint(name, "self", f"of the result's shape, {result.shape}", own.shape))
     if result.dtype is own.dtype:
@@ -29,7 +28,7 @@ def _update(name: str, op: type[Primitive], x: Any, *others: Any) -> Tensor:
     elif own.dtype.kind == "b" or (result.dtype.kind == "f" and own.dtype.kind != "f"):
         raise TypeError(complaint(name, "self", f"of a dtype that can hold {result.dtype} results", own.dtype))
     else:
-        write(name, x, apply_many(op, None, x, *others))
+        write(name, x, apply(op, None, x, *others))
     return x
 
 
