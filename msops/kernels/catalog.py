@@ -29,10 +29,11 @@ def columns_at_once(dtype: Type) -> int:
 @functools.cache
 def runtime() -> dict[str, Kernel]:
     """The launcher, the workers and the recorder, by name."""
-    modules = {"launch": "launch", "work": "pool", "apply": "recording", "begin": "recording", "compute": "recording"}
-    kernels = {function: Kernel(module, function, None) for function, module in modules.items()}
-    load(*kernels.values())
-    return kernels
+    recorder = [Kernel("recording", function, None) for function in ("apply", "begin", "compute")]
+    running = [Kernel("launch", "launch", None), Kernel("pool", "work", None)]
+    load(*recorder)  # Numba is soon done with it, and LLVM can begin
+    load(*running)
+    return {kernel.function: kernel for kernel in recorder + running}
 
 
 class Copies(NamedTuple):

@@ -18,25 +18,32 @@ _lock = threading.RLock()
 _background: list[threading.Thread] = []
 
 
-def in_background(work: Callable[[], None]) -> None:
-    """Do it on another thread. Call this and `wait_for_background` only while `undisturbed`."""
-    thread = threading.Thread(target=work, name="msops compiler")
+def in_background(work: Callable[[], bytes]) -> Callable[[], bytes]:
+    """Begin it on another thread, and return what waits for its result. Call this only while `undisturbed`."""
+    from concurrent.futures import Future  # a warm start needs none
+
+    outcome: Future[bytes] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    _background[:] = [thread for thread in _background if thread.is_alive()]
+    thread = threading.Thread(target=run, name="msops compiler")
     try:
         thread.start()
-    except RuntimeError:  # the system has no more threads, or Python is exiting
-        work()
-    else:
         _background.append(thread)
-
-
-def wait_for_background() -> None:
-    while _background:
-        _background.pop().join()
+    except RuntimeError:  # the system has no more threads, or Python is exiting
+        run()
+    return outcome.result
 
 
 def _before_fork() -> None:
     _lock.acquire()
-    wait_for_background()
+    while _background:
+        _background.pop().join()
 
 
 # A child must not inherit a compiler or an import that is halfway through. `logging` takes a lock for a fork too, which
@@ -94,5 +101,7 @@ _burst = _Burst()
 def compiling(count: int = 1) -> Iterator[None]:
     """`count` is 0 for the rest of a kernel that was counted before."""
     # Numba makes so many objects that collecting among them would add a fifth to the time.
-    with undisturbed(), _burst.more(count), collector.paused():
+    with undisturbed(), _burst.more(count), collector.paused(), contextlib.ExitStack() as afterwards:
+        afterwards.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(1e-4)  # or LLVM's thread would wait 5 ms for the GIL after each of its many calls
         yield

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from msops import collector
 from msops.dtype import Type
 from msops.kernels import cache, native
-from msops.kernels.exclusive import compiling, undisturbed
+from msops.kernels.exclusive import compiling, in_background, undisturbed
 from msops.kernels.program import BOUNDS_CHECK, BOUNDS_TABLE
 from msops.kernels.target import target
 from msops.kernels.user import UserFunction
@@ -44,8 +44,14 @@ class Kernel(NamedTuple):
     address: int = 0  # if Numba itself has already compiled it
 
 
-_addresses: dict[Kernel, int] = {}  # 0 while LLVM is at work on it
-_underway: list[Callable[[], None]] = []  # what completes the object file that LLVM is at work on, if any
+class _Unlinked(NamedTuple):
+    name: str
+    symbols: dict[str, Kernel]
+    code: Callable[[], bytes]  # waits for LLVM
+
+
+_addresses: dict[Kernel, int] = {}  # 0 until it is linked
+_unlinked: list[_Unlinked] = []
 
 
 def load(*kernels: Kernel) -> None:
@@ -64,57 +70,51 @@ def load(*kernels: Kernel) -> None:
         name = hashlib.sha256(_environment() + repr(kernels).encode()).hexdigest()[:40]
         symbols = {f"msops_{name}_{number}": kernel for number, kernel in enumerate(kernels)}
         if kernels[0].user_functions or (code := cache.read(name)) is None:
-            _compile(name, symbols)
+            _unlinked.append(_Unlinked(name, symbols, _compile(symbols)))
+            _addresses.update({kernel: 0 for kernel in kernels if kernel not in _addresses})
         else:
             _link(code, symbols)
 
 
-def _compile(name: str, symbols: dict[str, Kernel]) -> None:
-    kernels = [*symbols.values()]
-    new = [kernel for kernel in kernels if kernel not in _addresses]
+def _compile(symbols: dict[str, Kernel]) -> Callable[[], bytes]:
     with compiling():
-        build = _builder()(symbols)
-    _complete()
-    build.start()
-
-    @compiling(0)
-    def complete() -> None:
-        try:
-            code = build.object_code()
-            if not kernels[0].user_functions:
-                cache.write(name, code)
-            _link(code, symbols)
-        finally:
-            for failed in [kernel for kernel in new if not _addresses[kernel]]:
-                del _addresses[failed]
-
-    _addresses.update(dict.fromkeys(new, 0))
-    _underway.append(complete)
+        build = _build()
+        return in_background(functools.partial(build.object_code, symbols, build.module_texts(symbols)))
 
 
 @functools.cache
-def _builder() -> Any:
+def _build() -> Any:
     with collector.importing():
-        from msops.kernels.jit.build import Build
+        import msops.kernels.jit.build as build
+    return build
 
-    return Build
 
-
-def _complete() -> None:
-    while _underway:
-        _underway.pop()()
+def _link_next() -> None:
+    """It stays in the list meanwhile, so that other threads see that there is something to wait for."""
+    name, symbols, wait = _unlinked[0]
+    try:
+        code = wait()
+        if not any(kernel.user_functions for kernel in symbols.values()):
+            cache.write(name, code)
+        _link(code, symbols)
+    finally:
+        del _unlinked[0]
+        for failed in [kernel for kernel in symbols.values() if _addresses.get(kernel) == 0]:
+            del _addresses[failed]
 
 
 def addresses_of(kernels: Sequence[Kernel]) -> list[int]:
     """Load those that are missing, and wait for all that were asked for."""
-    addresses = [kernel.address or _addresses.get(kernel, 0) for kernel in kernels]
-    if all(addresses) and not _underway:
-        return addresses
-    for kernel in kernels:
-        load(kernel)
-    with undisturbed():
-        _complete()
-    return addresses_of(kernels)
+    while True:
+        addresses = [kernel.address or _addresses.get(kernel, 0) for kernel in kernels]
+        if all(addresses) and not _unlinked:
+            return addresses
+        for kernel in kernels:
+            load(kernel)
+        while _unlinked:
+            with compiling(0):
+                if _unlinked:
+                    _link_next()
 
 
 def address_of(kernel: Kernel) -> int:

@@ -13,9 +13,8 @@ from numba import types
 from numba.core.compiler_lock import global_compiler_lock
 
 from msops.dtype import int64
-from msops.kernels import user
-from msops.kernels.exclusive import in_background, undisturbed, wait_for_background
-from msops.kernels.jit import bounds, emit
+from msops.kernels.jit import emit
+from msops.kernels.jit.bounds import with_checks
 from msops.kernels.jit.emit import I64
 from msops.kernels.jit.lanes import Lanes
 from msops.kernels.jit.memory import Tile, pointer_at
@@ -23,72 +22,51 @@ from msops.kernels.jit.pipeline import lower
 from msops.kernels.jit.staging import to_numba
 from msops.kernels.loader import PYTHON_SYMBOLS, Kernel, has_checks
 from msops.kernels.target import target
+from msops.kernels.user import compiler
 
 
-class Build:
-    """Making one runs Numba. After `start`, LLVM works on another thread, where it needs no GIL."""
+def module_texts(kernels: dict[str, Kernel]) -> list[str]:
+    """Numba's part of the work: LLVM modules that define each kernel under its symbol."""
+    entries = ir.Module()
+    texts: dict[str, None] = {}
+    with global_compiler_lock:
+        for symbol, kernel in kernels.items():
+            texts.update(_add_entry(entries, symbol, kernel))
+            texts.update({text: None for user in kernel.user_functions for text in compiler().module_texts(user)})
+    return [str(entries), *texts]
 
-    def __init__(self, kernels: dict[str, Kernel]) -> None:
-        self._kernels = kernels
-        self._users = {function for kernel in kernels.values() for function in kernel.user_functions}
-        self._outcome: bytes | Exception = b""
-        entries = ir.Module()
-        texts: dict[str, None] = {}
-        with global_compiler_lock:
-            for symbol, kernel in kernels.items():
-                texts.update(_add_entry(entries, symbol, kernel))
-            texts.update({text: None for function in self._users for text in user.compiler().module_texts(function)})
-        self._texts = [str(entries), *texts]
 
-    def start(self) -> None:
-        # The many short calls are made here, since after each the other thread would wait 5 ms for the GIL.
-        self._module = module = llvm.parse_assembly(self._texts[0])
-        for text in self._texts[1:]:
-            module.link_in(llvm.parse_assembly(text))
-        module.triple, module.data_layout = target().triple, str(target().machine.target_data)
-        for value in [*module.functions, *module.global_variables]:
-            if not value.is_declaration and value.name not in self._kernels:
-                value.linkage = "internal"
+def object_code(kernels: dict[str, Kernel], texts: list[str]) -> bytes:
+    """LLVM's part, most of which needs no GIL."""
+    module = optimised_module(kernels, texts)
+    if has_checks(kernels.values()):
+        module = llvm.parse_assembly(with_checks(str(module)))
         module.verify()
-        options = llvm.create_pipeline_tuning_options(speed_level=2)
-        options.slp_vectorization = options.loop_unrolling = False  # our kernels do their own
-        options.loop_vectorization = bool(self._users)
-        self._passes = llvm.create_pass_builder(target().machine, options)
-        self._manager = self._passes.getModulePassManager()
-        in_background(self._generate)
-
-    def _generate(self) -> None:
-        try:
-            module = self._module
-            self._manager.run(module, self._passes)
-            if has_checks(self._kernels.values()):
-                module = llvm.parse_assembly(bounds.with_checks(str(module)))
-                module.verify()
-            self._outcome = target().machine.emit_object(module)
-        except Exception as error:
-            self._outcome = error
-
-    def object_code(self) -> bytes:
-        """It defines each kernel under its symbol."""
-        wait_for_background()
-        if isinstance(self._outcome, Exception):
-            raise self._outcome
-        # LLVM aborts the process when it loads code that needs a symbol which it cannot find.
-        values = [*self._module.functions, *self._module.global_variables]
-        needed = {value.name for value in values if value.is_declaration} - {*PYTHON_SYMBOLS}
-        needed = {name for name in needed if not name.startswith("llvm.")}
-        if missing := [name for name in needed if not (self._users and llvm.address_of_symbol(name))]:
-            raise RuntimeError(f"A kernel needs {missing}, which only a process that has imported Numba provides.")
-        return self._outcome
+    code: bytes = target().machine.emit_object(module)
+    return code
 
 
-def optimised_module(kernels: dict[str, Kernel]) -> Any:
-    """For reading what LLVM makes of kernels: print it, or pass it to `target().machine.emit_assembly`."""
-    with undisturbed():
-        build = Build(kernels)
-        build.start()
-        wait_for_background()
-    return build._module
+def optimised_module(kernels: dict[str, Kernel], texts: list[str] | None = None) -> Any:
+    module, *others = map(llvm.parse_assembly, texts or module_texts(kernels))
+    for other in others:
+        module.link_in(other)
+    module.triple, module.data_layout = target().triple, str(target().machine.target_data)
+    for value in [*module.functions, *module.global_variables]:
+        if not value.is_declaration and value.name not in kernels:
+            value.linkage = "internal"
+    module.verify()
+    has_users = any(kernel.user_functions for kernel in kernels.values())
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options.slp_vectorization = options.loop_unrolling = False  # our kernels do their own
+    options.loop_vectorization = has_users
+    passes = llvm.create_pass_builder(target().machine, options)
+    passes.getModulePassManager().run(module, passes)
+    # LLVM aborts the process when it loads code that needs a symbol which it cannot find.
+    needed = {value.name for value in [*module.functions, *module.global_variables] if value.is_declaration}
+    needed = {name for name in needed - {*PYTHON_SYMBOLS} if not name.startswith("llvm.")}
+    if missing := [name for name in needed if not (has_users and llvm.address_of_symbol(name))]:
+        raise RuntimeError(f"A kernel needs {missing}, which only a process that has imported Numba provides.")
+    return module
 
 
 def _python_function(symbol: str, kernel: Kernel) -> Callable[..., Any]:
