@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msops.compiler.views import WORKSPACE, View
 from msops.dtype import Type, int64
 from msops.graph.types import Shape, TensorType
-from msops.kernels import program
+from msops.kernels import catalog, program
 from msops.kernels.loader import Kernel, addresses_of
 from msops.kernels.target import CACHE_LINE
 from msops.runtime.plan import Fault, Output, Plan
@@ -82,7 +82,9 @@ class Assembly:
 
     def _link(self) -> None:
         """Write the kernels' addresses. That comes last, so that compiling one need not wait for the one before."""
-        words, addresses = self.words, iter(addresses_of([kernel for loop in self.loops for kernel in loop.kernels]))
+        catalog.runtime()  # Numba can work on it while LLVM is at the kernels before
+        used = [kernel for loop in self.loops for kernel in loop.kernels]
+        words, addresses = self.words, iter(addresses_of(used))
         for start, kernels, _ in self.loops:
             stage = start + program.SIZES + 3 * words[start + program.RANK]
             for _ in kernels:

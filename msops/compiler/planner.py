@@ -38,7 +38,7 @@ def plan_graph(
     With `in_place`, the graph has one node, and its target is the very memory of its first operand. If there is a
     list of `parts`, it is filled in.
     """
-    catalog.runtime()  # it is slow to compile, so LLVM should have it first
+    catalog.recorder()  # first, since it is little work for Numba and much for LLVM
     owners, layouts, outputs = _results(graph.outputs)
     terms = _lower(graph, bool(targets), in_place, describe=parts is not None)
     memory: dict[Term, View] = {}

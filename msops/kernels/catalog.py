@@ -27,13 +27,18 @@ def columns_at_once(dtype: Type) -> int:
 
 
 @functools.cache
+def recorder() -> list[Kernel]:
+    kernels = [Kernel("recording", function, None) for function in ("apply", "begin", "compute")]
+    load(*kernels)
+    return kernels
+
+
+@functools.cache
 def runtime() -> dict[str, Kernel]:
     """The launcher, the workers and the recorder, by name."""
-    recorder = [Kernel("recording", function, None) for function in ("apply", "begin", "compute")]
-    running = [Kernel("launch", "launch", None), Kernel("pool", "work", None)]
-    load(*recorder)  # Numba is soon done with it, and LLVM can begin
-    load(*running)
-    return {kernel.function: kernel for kernel in recorder + running}
+    kernels = [Kernel("launch", "launch", None), Kernel("pool", "work", None)]
+    load(*kernels)
+    return {kernel.function: kernel for kernel in kernels + recorder()}
 
 
 class Copies(NamedTuple):
