@@ -88,7 +88,8 @@ if TYPE_CHECKING:
     from msops.ops.shape_ops.padding import pad
     from msops.ops.shape_ops.queries import dtype, dyn_shape, numel, rank, shape, size, tuple_len, tuple_to_array
     from msops.ops.shape_ops.ranges import arange, linspace, make_range, one_hot, range, sequence_mask
-    from msops.ops.shape_ops.reordering import flip, pixel_shuffle, pixel_unshuffle, reverse, reverse_sequence, roll
+    from msops.ops.shape_ops.reordering import flip, reverse, reverse_sequence, roll
+    from msops.ops.shape_ops.blocks import pixel_shuffle, pixel_unshuffle
     from msops.ops.shape_ops.repeating import meshgrid, repeat_elements, repeat_interleave, tile
     from msops.ops.shape_ops.views import (
         broadcast_to, expand_dims, flatten, moveaxis, movedim, permute, ravel, reshape, squeeze, swapaxes, swapdims, t,

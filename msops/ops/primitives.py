@@ -68,7 +68,8 @@ if TYPE_CHECKING:
     from msops.ops.shape_ops.padding import MirrorPad, Pad, PadV3
     from msops.ops.shape_ops.queries import DType, DynamicShape, Rank, Shape, Size, TensorShape, TupleToArray
     from msops.ops.shape_ops.ranges import LinSpace, OneHot, Range
-    from msops.ops.shape_ops.reordering import DepthToSpace, ReverseSequence, ReverseV2, Roll, SpaceToDepth
+    from msops.ops.shape_ops.reordering import ReverseSequence, ReverseV2, Roll
+    from msops.ops.shape_ops.blocks import DepthToSpace, SpaceToDepth
     from msops.ops.shape_ops.repeating import Meshgrid, Tile
     from msops.ops.shape_ops.views import BroadcastTo, ExpandDims, Flatten, Reshape, Squeeze, Transpose
     from msops.ops.softmax_ops import LogSoftmax, Softmax

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
-from msops import context, ops
+import msops as ms
+from msops import Tensor, context, ops
 
 from .arrays import LAYOUTS, ONE_PER_WIDTH, WRITABLE_LAYOUTS, owner, random_array
-from .checks import assert_same, run
+from .checks import Net, assert_same, run
 
 pytestmark = pytest.mark.level1
 
@@ -76,3 +77,39 @@ def test_elements_by_an_index_in_another_layout(layout, axis, rng):
         np.add.at(expected, tuple(places), updates)
         for new in updates, LAYOUTS["reversed"](updates):
             assert_same(run(ops.tensor_scatter_elements, x, index, new, axis, "add"), expected)
+
+
+@pytest.mark.parametrize("share", [0, 0.01, 0.6, 1])
+def test_masked_scatter_over_many_chunks(share, mode, rng):
+    x, mask = LAYOUTS["transposed"](rng.random((301, 170), np.float32)), rng.random((301, 170)) < share
+    source, expected = rng.random(mask.sum() + 3).astype(np.float32)[::-1], x.copy()
+    expected[mask] = source[:-3]
+    assert_same(run(Net(Tensor.masked_scatter), x, mask, source), expected)
+    sens = rng.random(x.shape, np.float32)
+    gradients = run(ms.grad(Tensor.masked_scatter, (0, 2), sens_param=True), x, mask, source, sens)
+    assert_same(gradients, (np.where(mask, np.float32(0), sens), np.pad(sens[mask], (0, 3))))
+    if share:
+        with pytest.raises(ValueError, match=f"of {mask.sum()} or more elements, but got {mask.sum() // 2}"):
+            run(Net(Tensor.masked_scatter), x, mask, source[: mask.sum() // 2])
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int32", "int64"])
+def test_take_brings_an_index_into_range(dtype, mode, rng):
+    x, index = rng.random((3, 7), np.float32), rng.integers(-30, 30, (2, 20)).astype(dtype)
+    for how, places in ("wrap", index % 7), ("clip", index.clip(-7, 6) % 7):
+
+        def taken(x, index, how=how):
+            return x.take(index, 1, how)
+
+        assert_same(run(Net(taken), x, index), x[:, places])
+        counts = np.bincount(places.ravel(), minlength=7).astype(np.float32)
+        assert_same(run(ms.grad(taken), x, index), np.tile(counts, (3, 1)))
+
+
+def test_a_known_write_admits_no_other_mask():
+    x = Tensor(np.zeros((3, 4), np.float32))
+    for _ in range(2):
+        x[Tensor([True, False, True])] = 1.0
+    with pytest.raises(IndexError):
+        x[Tensor([[True], [False], [True]])] = 2.0
+    assert x[:, 0].tolist() == [1, 0, 1]

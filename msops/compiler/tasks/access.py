@@ -9,11 +9,11 @@ from typing import Literal, NamedTuple
 from msops.compiler.loop import Loop
 from msops.compiler.tasks.gather import Gather
 from msops.compiler.tasks.pieces import row_copy
-from msops.compiler.terms import Alias, Lowering, Task, Term, copy, seen_as
+from msops.compiler.terms import Alias, Constant, Lowering, Task, Term, compute, copy, seen_as
 from msops.compiler.views import Space, View
 from msops.dtype import int64
 from msops.errors import IndexOutOfRangeError, complaint
-from msops.graph.types import Shape, TensorType, strided_type, tensor_type
+from msops.graph.types import Shape, TensorType, result_type, strided_type, tensor_type
 from msops.graph.views import broadcast_strides
 from msops.kernels.loader import Kernel, load
 from msops.runtime.plan import Fault
@@ -36,6 +36,8 @@ class Access(NamedTuple):
     indices: tuple[Index, ...]
     #: Whether a negative index counts from the end, is an error, or (only in a scatter) stands for no element
     negatives: Literal["wrap", "refuse", "skip"] = "wrap"
+    #: A formula of an index and its axis's length, which brings it into range first
+    mending: str = ""
 
     def padded(self) -> Access:
         """The same with at least one axis that only the indices follow."""
@@ -68,6 +70,8 @@ def _each_located(at: Lowering, access: Access, x: TensorType, operands: Sequenc
         wrap = size if access.negatives == "wrap" else 0
         least = -(1 << 63) if access.negatives == "skip" else -wrap
         index = Alias(type, operands[number], offset) if offset else seen_as(type, operands[number])
+        if access.mending and size:
+            index = compute(result_type(int64, type.shape, [type]), access.mending, [index, Constant(size)], int64)
         fault = at.fault(index, _out_of_range(access.operator, -wrap, size))
         found.append(Located(index, size, stride, 0, least, wrap, fault))
     return found

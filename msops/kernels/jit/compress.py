@@ -1,4 +1,4 @@
-"""Keeping what a mask selects. All arrays are contiguous, and the mask has `size` bytes.
+"""Keeping or replacing what a mask selects. All arrays are contiguous, and the mask has `size` bytes.
 
 A column is a chunk of `chunk` elements, and the address of `place` is the number of the tile's first one. `starts`
 has the place in the result at which each chunk begins, and after them the total. Nothing is written past `capacity`.
@@ -77,6 +77,23 @@ def values(
                     out.data[to] = x.data[at + lowest_bit(bits)]
                     to, bits = to + 1, bits & (bits - 1)
             at += _BLOCK
+
+
+def replace(
+    rows: int, columns: int, out: Tile, starts: Tile, mask: Tile, place: Tile, x: Tile, size: int, chunk: int,
+    capacity: int,
+) -> int:  # fmt: skip
+    """The inverse of `values`, for an `x` of `capacity` elements. It refuses the total if that is more."""
+    for column in range(columns):
+        first, taken = address_of(place.data, column) * chunk, starts.data[column]
+        if starts.data[column + 1] > capacity:
+            return address_of(starts.data, quotient(size + chunk - 1, chunk) - address_of(place.data))
+        for at in range(first, lesser(first + chunk, size), _BLOCK):
+            bits = _bits(mask.data, at, size)
+            while bits != 0 and taken < capacity:
+                out.data[at + lowest_bit(bits)] = x.data[taken]
+                taken, bits = taken + 1, bits & (bits - 1)
+    return 0
 
 
 @staged

@@ -12,7 +12,7 @@ from msops.compiler.terms import Lowering, Term
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, dense_like, result_type
 from msops.ops import checks
-from msops.ops.applying import apply_many
+from msops.ops.applying import apply
 from msops.ops.index_ops.patterns import Pattern, access_of
 from msops.ops.math_ops import select
 from msops.ops.primitive import Guard, Primitive
@@ -53,7 +53,7 @@ class Take(Primitive):
     @staticmethod
     def backward(call: Call, grad: Tensor) -> Gradients:
         x, *indices = call.operands
-        return apply_many(Spread, (call.attrs, x.shape), grad, *indices) if call.needs[0] else None, *_none(indices)
+        return apply(Spread, (call.attrs, x.shape), grad, *indices) if call.needs[0] else None, *_none(indices)
 
 
 def _none(indices: Sequence[Any]) -> list[None]:
@@ -82,7 +82,7 @@ class Spread(Primitive):
     @staticmethod
     def backward(call: Call, grad: Tensor) -> Gradients:
         indices = call.operands[1:]
-        return apply_many(Take, call.attrs[0], grad, *indices), *_none(indices)
+        return apply(Take, call.attrs[0], grad, *indices), *_none(indices)
 
 
 class Put(Primitive):
@@ -126,10 +126,10 @@ class Put(Primitive):
         (pattern, combine), (x, updates, *indices), (result,) = call.attrs, call.operands, call.results
 
         def picked(whole: Tensor) -> Tensor:
-            return apply_many(Take, pattern, whole, *indices)
+            return apply(Take, pattern, whole, *indices)
 
         def combined(whole: Tensor, part: Any, how: Combine) -> Tensor:
-            return apply_many(Put, (pattern, how), whole, part, *indices)
+            return apply(Put, (pattern, how), whole, part, *indices)
 
         of_updates = None
         if combine in ("max", "min"):  # ties share the gradient
@@ -139,7 +139,7 @@ class Put(Primitive):
         if call.needs[1] and combine == "mul":  # the product of the other factors, any of which may be 0
             is_zero = updates == 0
             factors = select(is_zero, 1, updates)
-            zeros = picked(apply_many(Spread, (pattern, x.shape), is_zero.int(), *indices))
+            zeros = picked(apply(Spread, (pattern, x.shape), is_zero.int(), *indices))
             of_updates = select(zeros == is_zero.int(), picked(combined(grad * x, factors, "mul")) / factors, 0)
         elif call.needs[1] and combine == "div":
             of_updates = -picked(grad * result) / updates

@@ -15,7 +15,7 @@ from msops.errors import IndexOutOfRangeError, complaint
 from msops.graph.types import TensorType, result_type, tensor_type
 from msops.kernels.limits import fitting_range
 from msops.ops import arguments, checks
-from msops.ops.applying import apply_many
+from msops.ops.applying import apply
 from msops.ops.math_ops import select
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.recording import wrap
@@ -114,7 +114,7 @@ def index_fill(
     """
     if type(axis) is not int or dim is not None or isinstance(index, (list, tuple)):
         axis, x, index = _fill_arguments(x, axis, dim, index)
-    return apply_many(IndexFill, axis, x, index, value)
+    return apply(IndexFill, axis, x, index, value)
 
 
 def index_fill_(

@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING
 
 from msops.compiler.tasks import access
 from msops.compiler.terms import Lowering, Term
+from msops.dtype import int32, int64
 from msops.errors import complaint
 from msops.graph.types import TensorType
 from msops.ops import checks
 from msops.ops.applying import apply
 from msops.ops.arguments import one_axis, type_of
 from msops.ops.index_ops.base import Gradients, Take
-from msops.ops.index_ops.patterns import access_of
+from msops.ops.index_ops.patterns import MENDINGS, access_of
 from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand
+from msops.ops.shape_ops.views import ravel
 from msops.ops.tape import Call
 from msops.ops.writes import apply_into
 
@@ -109,15 +111,17 @@ def index_select(input: Tensor, axis: Dim, index: Tensor) -> Tensor:
 
 def take_along(x: Tensor, indices: Tensor | Sequence[int], axis: Dim | None, mode: str) -> Tensor:
     """`Tensor.take`: `gather`, with a `mode` for indices that are out of range. Without an axis it flattens `x`."""
-    if mode not in ("raise", "wrap", "clip"):
+    if type(mode) is not str or mode not in MENDINGS:
         raise ValueError(complaint("take", "mode", "'raise', 'wrap' or 'clip'", repr(mode)))
-    x, axis = (x.reshape(-1), 0) if axis is None else (x, one_axis("take", axis, x))
+    if axis is None:
+        x, axis = x if len(x._source.type.shape) == 1 else ravel(x), 0
+    elif type(axis) is not int:
+        axis = one_axis("take", axis, x)
     index = indices if isinstance(indices, Operand) else Operand.result_class(indices)
-    checks.kind("take", "indices", index._type, "iu")
-    if mode != "raise" and x.shape and (size := x.shape[checks.axis("take", axis, x._type)]):
-        index = index.astype("int64", copy=False)
-        index = index % size if mode == "wrap" else index.clamp(-size, size - 1)
-    return apply(Gather, ("slices", "take", axis), x, index)
+    if index._source.type.dtype not in (int64, int32):
+        checks.kind("take", "indices", index._type, "iu")
+        index = index if mode == "raise" else index.astype(int64)
+    return apply(Gather, ("mended", "take", axis, mode), x, index)
 
 
 def take(input: Tensor, index: Tensor) -> Tensor:

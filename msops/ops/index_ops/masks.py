@@ -1,4 +1,4 @@
-"""Operators whose result has a length that depends on the data. They run what is pending."""
+"""Operators that count what a mask selects. Those whose result is as long as that run what is pending."""
 
 from __future__ import annotations
 
@@ -8,18 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from msops.compiler.tasks.compress import HEADER_BYTES, Compress
+from msops.compiler.tasks.compress import HEADER_BYTES, Compress, Expand
 from msops.compiler.terms import Lowering, Term, copy
 from msops.dtype import Type, bool_, int64
+from msops.errors import complaint
 from msops.graph.types import Array, Shape, TensorType, tensor_type, type_of_layout
 from msops.ops import checks
 from msops.ops.applying import apply
-from msops.ops.arguments import type_of
+from msops.ops.arguments import as_tensor, type_of
 from msops.ops.index_ops.gathers import gather
+from msops.ops.math_ops import select
 from msops.ops.primitive import Primitive
 from msops.ops.recording import array_of, this_thread, wrap
-from msops.ops.tape import is_tracked
+from msops.ops.shape_ops.padding import pad
+from msops.ops.tape import Call, is_tracked
 from msops.ops.writes import Copy
+from msops.runtime.plan import Fault
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
@@ -38,10 +42,12 @@ class _Selection(Primitive):
 
     @staticmethod
     def lower(at: Lowering, mask: Term, *x: Term) -> Term:
-        shape = mask.type.shape
-        types = tensor_type(bool_, shape), *[tensor_type(term.type.dtype, shape) for term in x]
-        plain = [term if term.type is type else copy(type, term) for term, type in zip((mask, *x), types, strict=True)]
-        return Compress(at.type, *plain)
+        return Compress(at.type, _in_c_order(mask, bool_), *[_in_c_order(term, term.type.dtype) for term in x])
+
+
+def _in_c_order(x: Term, dtype: Type, shape: Shape | None = None) -> Term:
+    type = tensor_type(dtype, x.type.shape if shape is None else shape)
+    return x if x.type is type else copy(type, x)
 
 
 def _selected(op: type[_Selection], size: int, dtype: Type, item: Shape, *operands: Any) -> Tensor:
@@ -81,6 +87,43 @@ def masked_select(input: Tensor, mask: Tensor) -> Tensor:
         positions = _selected(NonZero, own.size, int64, (), mask.reshape(own.size))
         return gather(input.reshape(own.size), positions, 0)
     return _selected(MaskedSelect, own.size, own.dtype, (), mask, input)
+
+
+class MaskedScatter(Primitive):
+    """See `masked_scatter`."""
+
+    can_fail = True
+
+    @staticmethod
+    def infer(attrs: None, x: TensorType, mask: TensorType, source: TensorType) -> TensorType:
+        checks.kind("masked_scatter", "mask", mask, "b")
+        if checks.broadcast_shape("masked_scatter", x, mask) != x.shape:
+            raise ValueError(complaint("masked_scatter", "mask", f"one that broadcasts to {x.shape}", mask.shape))
+        return tensor_type(x.dtype, x.shape)
+
+    @staticmethod
+    def lower(at: Lowering, x: Term, mask: Term, source: Term) -> Term:
+        size = source.type.size
+
+        def too_few(count: int) -> Exception:
+            return ValueError(complaint("masked_scatter", "source", f"of {count} or more elements", size))
+
+        plain = _in_c_order(mask, bool_, x.type.shape), _in_c_order(source, x.type.dtype)
+        return Expand(x, *plain, Fault(at.node, int64, too_few))
+
+    @staticmethod
+    def backward(call: Call, grad: Tensor) -> tuple[Tensor, None, Tensor | None]:
+        (_, mask, source), of_source = call.operands, None
+        if call.needs[2]:
+            used = masked_select(grad, mask)
+            of_source = pad(used, (0, source.size - used.size)).reshape(source.shape)
+        return select(mask, 0, grad), None, of_source
+
+
+def masked_scatter(x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
+    """A copy with the first elements of `source`, in C order, where the bool `mask` holds. That broadcasts."""
+    mask, source = as_tensor("masked_scatter", "mask", mask), as_tensor("masked_scatter", "source", source)
+    return apply(MaskedScatter, None, x, mask, source)
 
 
 class NonZero(_Selection):

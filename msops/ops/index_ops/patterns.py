@@ -13,6 +13,12 @@ from msops.ops import checks
 #: The name of a rule, that of the operator for messages, and the rule's further arguments
 Pattern = tuple[Any, ...]
 
+MENDINGS = {
+    "raise": "",
+    "wrap": "maths.remainder({0}, {1})",
+    "clip": "maths.minimum(maths.maximum({0}, -{1}), {1} - 1)",
+}
+
 
 class IndexTypeError(IndexError, TypeError):
     """What stands in square brackets is no index. NumPy code expects an IndexError here."""
@@ -77,6 +83,11 @@ def _rows(name: str, x: TensorType, indices: Sequence[TensorType], dim: int = 0)
     return _slices(name, like, indices, dim)._replace(negatives="refuse")
 
 
+def _mended(name: str, x: TensorType, indices: Sequence[TensorType], dim: int, mode: str) -> Access:
+    """`_slices`, with one of the `MENDINGS` for an index that is out of range."""
+    return _slices(name, x, indices, dim)._replace(mending=MENDINGS[mode])
+
+
 def _segments(name: str, x: TensorType, indices: Sequence[TensorType]) -> Access:
     """Rows, where a negative index stands for none."""
     (index,) = indices
@@ -117,4 +128,5 @@ def _mixed(name: str, x: TensorType, indices: Sequence[TensorType], axes: Shape,
 
 _RULES: dict[str, Callable[..., Access]] = {
     "elements": _elements, "slices": _slices, "rows": _rows, "segments": _segments, "points": _points, "mixed": _mixed,
+    "mended": _mended,
 }  # fmt: skip

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from msops.compiler.tasks.scatter import Combine
 from msops.errors import complaint
 from msops.ops import arguments, checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import whole_number
 from msops.ops.index_ops.base import Gradients, Put, Spread
 from msops.ops.index_ops.gathers import gather
@@ -48,7 +48,7 @@ def tensor_scatter_elements(
     if type(reduction) is not str or reduction not in _REDUCTIONS:
         raise ValueError(complaint(name, "reduction", "'none' or 'add'", repr(reduction)))
     pattern = "elements", name, axis if type(axis) is int else checks.dimension(name, axis, input_x)
-    return apply_many(TensorScatterElements, (pattern, _REDUCTIONS[reduction]), input_x, updates, indices)
+    return apply(TensorScatterElements, (pattern, _REDUCTIONS[reduction]), input_x, updates, indices)
 
 
 def scatter_arguments(x: Tensor, dim: Any, index: Any, source: Any, combine: Combine) -> tuple[Any, ...]:
@@ -67,14 +67,14 @@ def scatter(input: Tensor, axis: Dim, index: Tensor, src: Tensor | float) -> Ten
     >>> ops.scatter(Tensor([[1, 2], [3, 4]]), 1, Tensor([[1], [0]]), 9).tolist()
     [[1, 9], [9, 4]]
     """
-    return apply_many(TensorScatterElements, *scatter_arguments(input, axis, index, src, "replace"))
+    return apply(TensorScatterElements, *scatter_arguments(input, axis, index, src, "replace"))
 
 
 class _TensorScatter(Put):
     combine: ClassVar[Combine]
 
     def __call__(self, input_x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
-        return apply_many(type(self), (("points", self.name), self.combine), input_x, updates, indices)
+        return apply(type(self), (("points", self.name), self.combine), input_x, updates, indices)
 
 
 class TensorScatterUpdate(_TensorScatter):
@@ -89,7 +89,7 @@ def tensor_scatter_update(input_x: Tensor, indices: Tensor, updates: Tensor) -> 
     >>> ops.tensor_scatter_update(Tensor([[1, 2], [3, 4]]), Tensor([[1, 0]]), Tensor([9])).tolist()
     [[1, 2], [9, 4]]
     """
-    return apply_many(TensorScatterUpdate, (("points", "TensorScatterUpdate"), "replace"), input_x, updates, indices)
+    return apply(TensorScatterUpdate, (("points", "TensorScatterUpdate"), "replace"), input_x, updates, indices)
 
 
 class TensorScatterAdd(_TensorScatter):
@@ -104,7 +104,7 @@ def tensor_scatter_add(input_x: Tensor, indices: Tensor, updates: Tensor) -> Ten
     >>> ops.tensor_scatter_add(Tensor([1, 6]), Tensor([[1]]), Tensor([2])).tolist()
     [1, 8]
     """
-    return apply_many(TensorScatterAdd, (("points", "TensorScatterAdd"), "add"), input_x, updates, indices)
+    return apply(TensorScatterAdd, (("points", "TensorScatterAdd"), "add"), input_x, updates, indices)
 
 
 class TensorScatterSub(_TensorScatter):
@@ -119,7 +119,7 @@ def tensor_scatter_sub(input_x: Tensor, indices: Tensor, updates: Tensor) -> Ten
     >>> ops.tensor_scatter_sub(Tensor([1, 6]), Tensor([[1]]), Tensor([2])).tolist()
     [1, 4]
     """
-    return apply_many(TensorScatterSub, (("points", "TensorScatterSub"), "sub"), input_x, updates, indices)
+    return apply(TensorScatterSub, (("points", "TensorScatterSub"), "sub"), input_x, updates, indices)
 
 
 class TensorScatterMul(_TensorScatter):
@@ -134,7 +134,7 @@ def tensor_scatter_mul(input_x: Tensor, indices: Tensor, updates: Tensor) -> Ten
     >>> ops.tensor_scatter_mul(Tensor([1, 6]), Tensor([[1]]), Tensor([2])).tolist()
     [1, 12]
     """
-    return apply_many(TensorScatterMul, (("points", "TensorScatterMul"), "mul"), input_x, updates, indices)
+    return apply(TensorScatterMul, (("points", "TensorScatterMul"), "mul"), input_x, updates, indices)
 
 
 class TensorScatterDiv(_TensorScatter):
@@ -149,7 +149,7 @@ def tensor_scatter_div(input_x: Tensor, indices: Tensor, updates: Tensor) -> Ten
     >>> ops.tensor_scatter_div(Tensor([1, 6]), Tensor([[1]]), Tensor([2])).tolist()
     [1, 3]
     """
-    return apply_many(TensorScatterDiv, (("points", "TensorScatterDiv"), "div"), input_x, updates, indices)
+    return apply(TensorScatterDiv, (("points", "TensorScatterDiv"), "div"), input_x, updates, indices)
 
 
 class TensorScatterMax(_TensorScatter):
@@ -164,7 +164,7 @@ def tensor_scatter_max(input_x: Tensor, indices: Tensor, updates: Tensor) -> Ten
     >>> ops.tensor_scatter_max(Tensor([1, 6]), Tensor([[1]]), Tensor([2])).tolist()
     [1, 6]
     """
-    return apply_many(TensorScatterMax, (("points", "TensorScatterMax"), "max"), input_x, updates, indices)
+    return apply(TensorScatterMax, (("points", "TensorScatterMax"), "max"), input_x, updates, indices)
 
 
 class TensorScatterMin(_TensorScatter):
@@ -179,7 +179,7 @@ def tensor_scatter_min(input_x: Tensor, indices: Tensor, updates: Tensor) -> Ten
     >>> ops.tensor_scatter_min(Tensor([1, 6]), Tensor([[1]]), Tensor([2])).tolist()
     [1, 2]
     """
-    return apply_many(TensorScatterMin, (("points", "TensorScatterMin"), "min"), input_x, updates, indices)
+    return apply(TensorScatterMin, (("points", "TensorScatterMin"), "min"), input_x, updates, indices)
 
 
 class ScatterNd(Spread):

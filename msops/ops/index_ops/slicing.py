@@ -15,17 +15,18 @@ import numpy as np
 from msops.compiler.tasks.patch import Patch, patched
 from msops.compiler.tasks.scatter import Combine
 from msops.compiler.terms import Lowering, Term
+from msops.dtype import bool_
 from msops.errors import IndexOutOfRangeError, complaint
-from msops.graph.types import Array, Shape, TensorType, dense_like, result_type, type_of_array, type_of_layout
+from msops.graph.types import Array, Shape, TensorType, dense_like, result_type, type_of_layout
 from msops.ops import checks
-from msops.ops.applying import apply, apply_many, apply_view
+from msops.ops.applying import apply, apply_view
 from msops.ops.index_ops import subscripts
 from msops.ops.index_ops.base import Take
 from msops.ops.primitive import Guard, Primitive, ViewPrimitive
 from msops.ops.recording import Operand, flush, this_thread, wrap
 from msops.ops.shape_ops import stack, view_type
 from msops.ops.tape import Call, Parts, blind, everywhere, is_tracked, untaped
-from msops.ops.writes import Copy, apply_into, apply_into_part
+from msops.ops.writes import Copy, apply_into, apply_into_part, wrote_known
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
@@ -83,7 +84,7 @@ class Embedded(Primitive):
 
 def _embedded(shape: Shape, keys: Sequence[Key], parts: Sequence[Tensor]) -> Tensor:
     first, *others = [
-        apply_many(Embedded, (shape, tuple(keys[i : i + _MAX_PARTS])), *parts[i : i + _MAX_PARTS])
+        apply(Embedded, (shape, tuple(keys[i : i + _MAX_PARTS])), *parts[i : i + _MAX_PARTS])
         for i in range(0, len(keys), _MAX_PARTS)
     ]
     return sum(others, first)
@@ -180,15 +181,20 @@ def get_item(x: Tensor, index: Any) -> Tensor:
             return subscripts.picked(get_item(x, items) if items else x, picking, tensors)
         index = items
     if x._recording is None and this_thread.tape is None:
-        try:  # straight through NumPy, so that indices that keep changing leave no steps behind
-            view = x._array[index]
-            if type(view) is np.ndarray:
-                return wrap(type_of_layout(x._source.dtype, view.shape, view.strides), view)
-            view = x._array[(*items, ...)]  # without the dots, a single element is a copy
-            return wrap(type_of_array(view), view)
-        except (IndexError, TypeError, ValueError, OverflowError):
-            pass  # the same error follows, in our words
+        return _basic_view(x, index)
     return apply_view(Subscript, _key(items), x)
+
+
+def _basic_view(x: Tensor, index: Any) -> Tensor:
+    """Straight through NumPy, so that indices that keep changing leave no steps behind."""
+    try:
+        view = x._array[index]
+        if type(view) is not np.ndarray:  # without the dots, a single element is a copy
+            view = x._array[(*index, ...) if type(index) is tuple else (index, ...)]
+        return wrap(type_of_layout(x._source.dtype, view.shape, view.strides), view)
+    except (IndexError, TypeError, ValueError, OverflowError):
+        pass  # the same error follows, in our words
+    return apply_view(Subscript, _key(index if type(index) is tuple else (index,)), x)
 
 
 def _from_sequence(value: Any, x: Tensor) -> Tensor:
@@ -200,11 +206,26 @@ def _from_sequence(value: Any, x: Tensor) -> Tensor:
     return stack([_from_sequence(item, x) for item in value])
 
 
+def _set_known(x: Tensor, index: Any, value: Any, combine: Combine) -> bool:
+    """The short way, for the commonest indices, if such a write has been made before."""
+    if isinstance(index, Operand):
+        if index._source.type.dtype is not bool_:
+            return wrote_known(subscripts.SetPicked, (subscripts.FIRST_AXIS, combine), x, value, index, x)
+        is_whole = index._source.type.shape == x._source.type.shape and combine == "replace"
+        return is_whole and wrote_known(subscripts.SetMasked, None, x, value, index, x)
+    if not (_is_basic(map(type, index)) if type(index) is tuple else type(index) in subscripts.BASIC):
+        return False
+    view = _basic_view(x, index)
+    return wrote_known(Copy, ("Subscript", view._source), value, view)
+
+
 def set_item(x: Tensor, index: Any, value: Any, combine: Combine = "replace") -> None:
     """`x[index] = value`, at once. The value broadcasts, and is cast. Of repeated indices the last one counts.
 
     An index that holds tensors may `combine` the value with the old elements instead.
     """
+    if this_thread.tape is None and x._recording is None and _set_known(x, index, value, combine):
+        return
     if isinstance(value, (list, tuple)):
         value = _from_sequence(value, x)
     items, picking = index if type(index) is tuple else (index,), None

@@ -17,7 +17,7 @@ from msops.errors import IndexOutOfRangeError, complaint
 from msops.graph.types import Shape, TensorType, result_type
 from msops.kernels import source
 from msops.ops import checks
-from msops.ops.applying import apply_many
+from msops.ops.applying import apply
 from msops.ops.index_ops.base import Put, Take
 from msops.ops.index_ops.masks import masked_select, nonzero
 from msops.ops.index_ops.patterns import IndexShapeError, IndexTypeError, Pattern
@@ -149,10 +149,10 @@ def _as_integers(tensors: list[Tensor]) -> list[Tensor]:
 
 def picked(view: Tensor, picking: Picking, tensors: list[Tensor]) -> Tensor:
     if not picking.has_masks:
-        return apply_many(Take, picking.pattern, view, *tensors)
+        return apply(Take, picking.pattern, view, *tensors)
     if picking.after_mask == 0 and picking.rank == 1:
         return masked_select(view, tensors[0])
-    return apply_many(Take, picking.pattern, view, *_as_integers(tensors))
+    return apply(Take, picking.pattern, view, *_as_integers(tensors))
 
 
 def check_value(shape: Shape, value: TensorType) -> None:

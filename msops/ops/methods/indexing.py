@@ -43,6 +43,7 @@ class IndexMethods(Operand):
     gather_nd = gathers.gather_nd
     index_fill = fills.index_fill
     index_fill_ = fills.index_fill_
+    masked_scatter = masks.masked_scatter
     masked_select = masks.masked_select
     nonzero = masks.nonzero
     scatter_div = scatters.tensor_scatter_div
@@ -118,14 +119,3 @@ class IndexMethods(Operand):
         combine: Combine = "add" if checks.flag("index_put", "accumulate", accumulate) else "replace"
         slicing.set_item(self, tuple(indices), values, combine)
         return self
-
-    def masked_scatter(self: Any, mask: Tensor, source: Tensor) -> Tensor:
-        """A copy with the first elements of `source`, in C order, where the bool `mask` holds. That broadcasts."""
-        mask = arguments.as_tensor("masked_scatter", "mask", mask)
-        source = arguments.as_tensor("masked_scatter", "source", source)
-        checks.kind("masked_scatter", "mask", mask._type, "b")
-        places, result = masks.nonzero(mask.broadcast_to(self.shape).reshape(self.size))[:, 0], self.flatten().copy()
-        if source.size < len(places):
-            raise ValueError(complaint("masked_scatter", "source", f"of {len(places)} or more elements", source.size))
-        result[places] = source.reshape(source.size)[: len(places)]
-        return result.reshape(self.shape)

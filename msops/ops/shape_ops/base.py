@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from msops.dtype import Type, int32, int64
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, dense_like, strided_type, tensor_type
 from msops.ops import arguments
-
-if TYPE_CHECKING:
-    pass
 
 Item = TypeVar("Item")
 

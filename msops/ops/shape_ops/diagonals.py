@@ -11,7 +11,7 @@ from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, result_type, tensor_type
 from msops.kernels import source
 from msops.ops import arguments, checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import as_tensor, whole_number, whole_numbers
 from msops.ops.primitive import Primitive
 from msops.ops.shape_ops import base, runs
@@ -130,7 +130,7 @@ def eye(n: int, m: int | None = None, dtype: Any = None) -> Tensor:
     >>> ops.eye(2, 3, msops.int32).tolist()
     [[1, 0, 0], [0, 1, 0]]
     """
-    return apply_many(Eye, (whole_numbers("Eye", "n", (n, n if m is None else m)), dtype_or(float32, dtype), 0))
+    return apply(Eye, (whole_numbers("Eye", "n", (n, n if m is None else m)), dtype_or(float32, dtype), 0))
 
 
 class Diag(Primitive):

@@ -9,7 +9,7 @@ from msops.dtype import Type, float32, int64, pytype_to_dtype
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, tensor_type
 from msops.ops import checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import as_tensor, whole_numbers
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.recording import Operand
@@ -41,7 +41,7 @@ class Constants(Primitive):
     @classmethod
     def like(cls, op: str, x: Tensor, dtype: Any) -> Tensor:
         type = (x if isinstance(x, Operand) else as_tensor(op, "input", x))._source.type
-        return apply_many(cls, (type.shape, type.dtype if dtype is None else pytype_to_dtype(dtype)))
+        return apply(cls, (type.shape, type.dtype if dtype is None else pytype_to_dtype(dtype)))
 
 
 class Zeros(Constants):
@@ -59,7 +59,7 @@ def zeros(size: Ints, dtype: Any = None) -> Tensor:
     >>> ops.zeros((1, 2)).tolist()
     [[0.0, 0.0]]
     """
-    return apply_many(Zeros, (whole_numbers("Zeros", "size", size), dtype_or(float32, dtype)))
+    return apply(Zeros, (whole_numbers("Zeros", "size", size), dtype_or(float32, dtype)))
 
 
 class Ones(Constants):
@@ -77,7 +77,7 @@ def ones(shape: Ints, dtype: Any = None) -> Tensor:
     >>> ops.ones(2, msops.int8).tolist()
     [1, 1]
     """
-    return apply_many(Ones, (whole_numbers("Ones", "shape", shape), dtype_or(float32, dtype)))
+    return apply(Ones, (whole_numbers("Ones", "shape", shape), dtype_or(float32, dtype)))
 
 
 class ZerosLike(Primitive):
@@ -146,7 +146,7 @@ class FillV2(Filling):
     """`value` everywhere, in its own dtype."""
 
     def __call__(self, shape: Ints, value: Tensor | float) -> Tensor:
-        return apply_many(FillV2, (whole_numbers("FillV2", "shape", shape), None), value)
+        return apply(FillV2, (whole_numbers("FillV2", "shape", shape), None), value)
 
 
 def fill(type: Any, shape: Ints, value: Tensor | float) -> Tensor:
@@ -155,7 +155,7 @@ def fill(type: Any, shape: Ints, value: Tensor | float) -> Tensor:
     >>> ops.fill(msops.float32, (2,), 7).tolist()
     [7.0, 7.0]
     """
-    return apply_many(Fill, (whole_numbers("Fill", "shape", shape), pytype_to_dtype(type)), value)
+    return apply(Fill, (whole_numbers("Fill", "shape", shape), pytype_to_dtype(type)), value)
 
 
 def full(size: Ints, fill_value: Tensor | float, *, dtype: Any = None) -> Tensor:
@@ -164,7 +164,7 @@ def full(size: Ints, fill_value: Tensor | float, *, dtype: Any = None) -> Tensor
     >>> ops.full((2,), 1.5).tolist(), ops.full((2,), 1.5, dtype=msops.float32).tolist()
     ([1, 1], [1.5, 1.5])
     """
-    return apply_many(Fill, (whole_numbers("Fill", "size", size), dtype_or(int64, dtype)), fill_value)
+    return apply(Fill, (whole_numbers("Fill", "size", size), dtype_or(int64, dtype)), fill_value)
 
 
 def full_like(input: Tensor, fill_value: Tensor | float, *, dtype: Any = None) -> Tensor:
@@ -174,7 +174,7 @@ def full_like(input: Tensor, fill_value: Tensor | float, *, dtype: Any = None) -
     [7, 7]
     """
     type = as_tensor("full_like", "input", input)._source.type
-    return apply_many(Fill, (type.shape, dtype_or(type.dtype, dtype)), fill_value)
+    return apply(Fill, (type.shape, dtype_or(type.dtype, dtype)), fill_value)
 
 
 class ScalarToTensor(Filling):
@@ -190,7 +190,7 @@ def scalar_to_tensor(input_x: float, dtype: Any = float32) -> Tensor:
     >>> ops.scalar_to_tensor(3).item()
     3.0
     """
-    return apply_many(ScalarToTensor, ((), dtype_or(float32, dtype)), input_x)
+    return apply(ScalarToTensor, ((), dtype_or(float32, dtype)), input_x)
 
 
 class Identity(Primitive):

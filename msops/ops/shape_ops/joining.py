@@ -14,7 +14,7 @@ from msops.compiler.terms import Lowering, Term
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, strided_type
 from msops.ops import arguments, checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import as_tensor, at_least, one_axis, whole_number, whole_numbers
 from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand, this_thread, wrap
@@ -93,7 +93,7 @@ def _join(op: type[Primitive], tensors: Sequence[Tensor], axis: int) -> Tensor:
         raise ValueError(complaint(op.name, "tensors", "one or more Tensors", "none"))
     if count > _MAX_JOINED:
         return concat([_join(op, tensors[i : i + _MAX_JOINED], axis) for i in range(0, count, _MAX_JOINED)], axis)
-    return apply_many(op, axis, *tensors)
+    return apply(op, axis, *tensors)
 
 
 def concat(tensors: Sequence[Tensor], axis: int = 0) -> Tensor:

@@ -14,7 +14,7 @@ from msops.errors import AxisError, complaint
 from msops.graph.types import TensorType, tensor_type
 from msops.kernels.source import cast
 from msops.ops import checks
-from msops.ops.applying import apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import as_tensor, at_least, whole_number
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.recording import Operand
@@ -92,7 +92,7 @@ def arange(
     ([0, 1, 2], [1.0, 0.5])
     """
     if end is None and type(start) is type(step) is int and step == 1 and 0 <= start < 2**63:
-        return apply_many(Counting, (start, int64 if dtype is None else pytype_to_dtype(dtype)))
+        return apply(Counting, (start, int64 if dtype is None else pytype_to_dtype(dtype)))
     numbers: Any = (0, start, step) if end is None else (start, end, step)
     first, stop, stride = numbers
     if not (is_whole := type(first) is type(stop) is type(stride) is int):
@@ -104,10 +104,10 @@ def arange(
     if is_whole:
         if not (-(2**63) <= first <= 2**64 - 1 and -(2**63) <= stop <= 2**64 and abs(stride) < 2**63):
             raise OverflowError(complaint("Range", "start", "of 64 bits, like 'end' and 'step'", tuple(numbers)))
-        return apply_many(Range, (-((first - stop) // stride), dtype), first, stride)
+        return apply(Range, (-((first - stop) // stride), dtype), first, stride)
     if not math.isfinite(steps := _steps(first, stop, stride, dtype)):
         raise ValueError(complaint("Range", "end", "a finite number of steps away", stop))
-    return apply_many(Range, (math.ceil(steps), dtype), float(first), float(stride))
+    return apply(Range, (math.ceil(steps), dtype), float(first), float(stride))
 
 
 def range(start: Tensor | float, end: Tensor | float, step: Tensor | float, maxlen: int = 1000000) -> Tensor:
@@ -161,7 +161,7 @@ def linspace(start: Tensor | float, end: Tensor | float, steps: int) -> Tensor:
     >>> ops.linspace(0, 1, 3).tolist()
     [0.0, 0.5, 1.0]
     """
-    return apply_many(LinSpace, at_least("LinSpace", "num", steps, 1), start, end)
+    return apply(LinSpace, at_least("LinSpace", "num", steps, 1), start, end)
 
 
 class OneHot(Primitive):
@@ -220,7 +220,7 @@ def one_hot(
     """
     if type(depth) is not int or type(axis) is not int:
         depth, axis = whole_number("OneHot", "depth", depth), whole_number("OneHot", "axis", axis)
-    return apply_many(OneHot, (depth, axis), indices, on_value, off_value)
+    return apply(OneHot, (depth, axis), indices, on_value, off_value)
 
 
 def sequence_mask(lengths: Tensor, maxlen: int | None = None) -> Tensor:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-from operator import mod
 from typing import TYPE_CHECKING
 
 from msops.compiler.tasks.gather import Gather
@@ -15,12 +13,12 @@ from msops.graph.types import Shape, TensorType, result_type, tensor_type
 from msops.kernels import source
 from msops.ops import arguments, checks
 from msops.ops.applying import apply
-from msops.ops.arguments import as_tensor, at_least, whole_number, whole_numbers
+from msops.ops.arguments import as_tensor, whole_number, whole_numbers
 from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand
 from msops.ops.shape_ops import base, runs
 from msops.ops.shape_ops.base import replaced
-from msops.ops.shape_ops.views import movedim, ravel, reshape
+from msops.ops.shape_ops.views import ravel, reshape
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
@@ -176,99 +174,3 @@ def reverse_sequence(x: Tensor, seq_lengths: Tensor, seq_dim: int, batch_dim: in
     """
     lengths = Operand.result_class(seq_lengths) if isinstance(seq_lengths, (tuple, list)) else seq_lengths
     return apply(ReverseSequence, whole_numbers("ReverseSequence", "seq_dim", (seq_dim, batch_dim)), x, lengths)
-
-
-class BlockMove(Primitive):
-    """Moves square blocks between the channels and the pixels of NCHW images. The attribute is their side."""
-
-    def __init__(self, block_size: int) -> None:
-        self.block_size = at_least(self.name, "block_size", block_size, 2)
-
-    @classmethod
-    def factors(cls, side: int, x: TensorType) -> list[list[tuple[int, int]]]:
-        """See `merged_copy`."""
-        raise NotImplementedError
-
-    @classmethod
-    def blocks(cls, length: int, block: int) -> int:
-        if length % block:
-            raise ValueError(complaint(cls.name, "x", f"made of whole blocks of {block}", f"an axis of {length}"))
-        return length // block
-
-    @classmethod
-    def infer(cls, side: int, x: TensorType) -> TensorType:
-        checks.tensor(cls.name, "x", x)
-        if len(x.shape) != 4:
-            raise ValueError(complaint(cls.name, "x", "of four axes", f"shape {x.shape}"))
-        shape = tuple([math.prod([size for size, _ in axis]) for axis in cls.factors(side, x)])
-        return base.laid_out_like(cls.name, x, shape)
-
-    @classmethod
-    def lower(cls, at: Lowering, x: Term) -> Term:
-        return base.merged_copy(at.type, x, cls.factors(at.attrs, x.type))
-
-
-class DepthToSpace(BlockMove):
-    """Turn each `block_size ** 2` channels into a square of pixels. The place in the square is the slower index."""
-
-    def __call__(self, x: Tensor) -> Tensor:
-        return apply(DepthToSpace, self.block_size, x)
-
-    @classmethod
-    def factors(cls, side: int, x: TensorType) -> list[list[tuple[int, int]]]:
-        batch, channels, rows, columns = zip(x.shape, x.strides, strict=True)
-        depth, stride = cls.blocks(channels[0], side**2), channels[1]
-        return [[batch], [(depth, stride)], [rows, (side, side * depth * stride)], [columns, (side, depth * stride)]]
-
-    @staticmethod
-    def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
-        return (apply(SpaceToDepth, call.attrs, grad),)
-
-
-class SpaceToDepth(BlockMove):
-    """The inverse of `DepthToSpace`."""
-
-    def __call__(self, x: Tensor) -> Tensor:
-        return apply(SpaceToDepth, self.block_size, x)
-
-    @classmethod
-    def factors(cls, side: int, x: TensorType) -> list[list[tuple[int, int]]]:
-        batch, channels, (height, down), (width, across) = zip(x.shape, x.strides, strict=True)
-        rows, columns = (cls.blocks(height, side), side * down), (cls.blocks(width, side), side * across)
-        return [[batch], [(side, down), (side, across), channels], [rows], [columns]]
-
-    @staticmethod
-    def backward(call: Call, grad: Tensor) -> tuple[Tensor]:
-        return (apply(DepthToSpace, call.attrs, grad),)
-
-
-def pixel_shuffle(input: Tensor, upscale_factor: int) -> Tensor:
-    """Turn each `upscale_factor ** 2` neighbouring channels into a square of pixels. The last axes are C, H and W.
-
-    >>> ops.pixel_shuffle(ops.arange(4).reshape(4, 1, 1), 2).tolist()
-    [[[0, 1], [2, 3]]]
-    """
-    side = at_least("pixel_shuffle", "upscale_factor", upscale_factor, 1)
-    batch, channels, height, width = _image_shape("pixel_shuffle", input, (side**2, 1, 1))
-    blocks = reshape(input, (*batch, channels, side, side, height, width))
-    return reshape(movedim(blocks, (-4, -3), (-3, -1)), (*batch, channels, height * side, width * side))
-
-
-def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
-    """The inverse of `pixel_shuffle`.
-
-    >>> ops.pixel_unshuffle(ops.zeros((1, 2, 4)), 2).shape
-    (4, 1, 2)
-    """
-    side = at_least("pixel_unshuffle", "downscale_factor", downscale_factor, 1)
-    batch, channels, height, width = _image_shape("pixel_unshuffle", input, (1, side, side))
-    blocks = reshape(input, (*batch, channels, height, side, width, side))
-    return reshape(movedim(blocks, (-3, -1), (-4, -3)), (*batch, channels * side**2, height, width))
-
-
-def _image_shape(op: str, x: Tensor, block: Shape) -> tuple[Shape, int, int, int]:
-    """The leading axes, and how many blocks there are along each of the last three."""
-    shape = as_tensor(op, "input", x).shape
-    if len(shape) < 3 or any(map(mod, shape[-3:], block)):
-        raise ValueError(complaint(op, "input", f"of a shape that ends in multiples of {block}", shape))
-    return shape[:-3], shape[-3] // block[0], shape[-2] // block[1], shape[-1] // block[2]
