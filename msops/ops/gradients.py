@@ -15,14 +15,14 @@ from msops.ops.recording import AtOnce, record, this_thread
 from msops.ops.tape import Tape, everywhere, untaped
 from msops.ops.tensor import Tensor
 
-_ONES = object()  # in place of the outputs' gradients
+ONES = object()  # in place of the outputs' gradients
 
 
 def _pairs(outputs: Any, sens: Any) -> list[tuple[Tensor, Tensor]]:
     """Each output with its gradient."""
-    if isinstance(outputs, Tensor) and (sens is _ONES or getattr(sens, "_source", None) is outputs._source.type):
-        return [(outputs, everywhere(1, outputs) if sens is _ONES else sens)]
-    if sens is _ONES:
+    if isinstance(outputs, Tensor) and (sens is ONES or getattr(sens, "_source", None) is outputs._source.type):
+        return [(outputs, everywhere(1, outputs) if sens is ONES else sens)]
+    if sens is ONES:
         return [(x, everywhere(1, x)) for x in tensors_in(outputs)]
     if isinstance(outputs, dict):
         outputs, sens = [*outputs.values()], [sens[key] for key in outputs] if isinstance(sens, dict) else sens
@@ -44,7 +44,7 @@ def _pairs(outputs: Any, sens: Any) -> list[tuple[Tensor, Tensor]]:
     return [(outputs, fitted(sens, outputs))]
 
 
-def _differentiate(
+def differentiate(
     function: Callable[..., Any],
     args: Sequence[Any],
     kwargs: dict[str, Any],
@@ -147,7 +147,7 @@ def value_and_grad(
     parameters, least_count = _weights("grad", weights), max(positions, default=-1) + 1
 
     def with_gradients(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
-        args, sens = _without_sens(args, kwargs) if sens_param else (args, _ONES)
+        args, sens = _without_sens(args, kwargs) if sens_param else (args, ONES)
         if len(args) < least_count:
             raise ValueError(complaint("grad", "grad_position", f"among the {len(args)} arguments", grad_position))
         wanted = positions
@@ -158,7 +158,7 @@ def value_and_grad(
         # The tape must be gone before a graph runs, or else each value on it would be an output.
         call = fn, args, kwargs, wanted, parameters, sens, has_aux
         is_graph = settings.mode == GRAPH_MODE
-        outputs, of_inputs, of_weights = record(_differentiate, call, {}) if is_graph else _differentiate(*call)
+        outputs, of_inputs, of_weights = record(differentiate, call, {}) if is_graph else differentiate(*call)
         if return_ids:
             of_inputs = [*zip(wanted, of_inputs, strict=True)]
             of_weights = tuple(zip([getattr(weight, "name", None) for weight in parameters], of_weights, strict=True))
@@ -231,10 +231,10 @@ class GradOperation:
         parameters = _weights("GradOperation", weights) if self.get_by_list else ()
 
         def pick(*args: Any, **kwargs: Any) -> Any:
-            args, sens = _without_sens(args, kwargs) if self.sens_param else (args, _ONES)
+            args, sens = _without_sens(args, kwargs) if self.sens_param else (args, ONES)
             considered = args if self.get_all else () if self.get_by_list else args[:1]
             wanted = [at for at, x in enumerate(considered) if isinstance(x, Tensor | Mutable) and tensors_in(x)]
-            _, of_inputs, of_weights = _differentiate(fn, args, kwargs, wanted, parameters, sens, False)
+            _, of_inputs, of_weights = differentiate(fn, args, kwargs, wanted, parameters, sens, False)
             if not self.get_by_list:
                 return of_inputs[0] if of_inputs and not self.get_all else tuple(of_inputs)
             of_weights = of_weights[0] if isinstance(weights, Tensor) else of_weights

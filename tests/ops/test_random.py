@@ -160,3 +160,21 @@ def test_processes_differ_and_only_a_seed_repeats_them(seeding):
     first, second = run_program(program).splitlines(), run_program(program).splitlines()
     assert len(set(first)) == 3
     assert first == second if seeding else set(first).isdisjoint(second)
+
+
+@pytest.mark.level1
+def test_each_order_is_as_likely_as_any_other():
+    ms.set_seed(3)
+    _, counts = np.unique([ops.randperm(4).tolist() for _ in range(4800)], axis=0, return_counts=True)
+    assert len(counts) == 24
+    assert ((counts - 200) ** 2 / 200).sum() < 50  # the 99.9% point of chi-squared with 23 degrees of freedom
+
+
+@pytest.mark.level1
+@pytest.mark.parametrize(
+    ("n", "dtype"), [(0, ms.int64), (1, ms.int64), (128, ms.int8), (2049, ms.float16), (300_000, ms.int32)]
+)
+def test_a_permutation_has_each_integer_once(n, dtype):
+    order = ms.jit(lambda: ops.randperm(n, dtype=dtype))()
+    assert order.dtype is dtype
+    assert np.array_equal(np.sort(order.asnumpy()), np.arange(n))

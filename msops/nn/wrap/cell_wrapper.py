@@ -10,7 +10,7 @@ from msops.errors import complaint
 from msops.nn.cell import Cell
 from msops.nn.optim.optimizer import Optimizer
 from msops.ops import checks
-from msops.ops.gradients import GradOperation, value_and_grad
+from msops.ops.gradients import ONES, GradOperation, differentiate
 from msops.ops.tensor import Tensor
 
 
@@ -93,8 +93,8 @@ class TrainOneStepCell(Cell):
         self.weights_name = [weight.name for weight in self.weights]
 
     def construct(self, *inputs: Any) -> Any:
-        differentiated = value_and_grad(self.network, None, self.weights, sens_param=self.sense_flag)
-        loss, gradients = differentiated(*inputs, self.sens) if self.sense_flag else differentiated(*inputs)
+        sens = self.sens if self.sense_flag else ONES
+        loss, _, gradients = differentiate(self.network, inputs, {}, (), self.weights, sens, False)
         gradients = self.grad_reducer(gradients)
         self.optimizer(gradients)
         return (loss, dict(zip(self.weights_name, gradients, strict=True))) if self.return_grad else loss

@@ -8,19 +8,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from msops.compiler.tasks.checking import Checked
-from msops.compiler.terms import Lowering, Term, compute
-from msops.dtype import float32, float64, int32, int64, integer_range, pytype_to_dtype
+from msops.compiler.tasks.permutation import Shuffled
+from msops.compiler.tasks.reductions import Positions
+from msops.compiler.terms import Lowering, Term, compute, copy
+from msops.dtype import Type, float32, float64, int32, int64, integer_range, pytype_to_dtype
 from msops.errors import complaint
-from msops.graph.types import TensorType, result_type
+from msops.graph.types import TensorType, result_type, tensor_type
 from msops.ops import checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import probability, shape_of, whole_number
 from msops.ops.primitive import Primitive
 from msops.ops.random_ops.drawing import Seeded, UniformReal
-from msops.ops.random_ops.streams import next_key, own_stream
+from msops.ops.random_ops.streams import fractions, next_key, own_stream, random_bits
 from msops.ops.recording import Operand
 from msops.ops.sort_ops.searching import searchsorted
-from msops.ops.sort_ops.sorting import argsort, topk
+from msops.ops.sort_ops.sorting import topk
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
@@ -67,10 +69,10 @@ def _choose(x: Tensor, count: Any, replacement: bool, key: int) -> Tensor:
         raise ValueError(complaint(op, "num_samples", f"from 0 to {most}", count))
     weights: Tensor = apply(Within, _WEIGHTS, x)
     if not replacement:  # the classes whose exponential clocks ring first. Those without weight come last.
-        times = apply_many(UniformReal, (x.shape, float64), key, -1.0, 1.0).log().abs()
+        times = apply(UniformReal, (x.shape, float64), key, -1.0, 1.0).log().abs()
         return topk(weights / (times + 1e-300), count)[1]
     bounds = weights.cumsum(-1)
-    shares = apply_many(UniformReal, ((*x.shape[:-1], count), float64), key, 1.0, 0.0)
+    shares = apply(UniformReal, ((*x.shape[:-1], count), float64), key, 1.0, 0.0)
     return searchsorted(bounds[..., :-1], shares * apply(Within, _TOTALS, bounds[..., -1:]), right=True)
 
 
@@ -97,21 +99,39 @@ def multinomial(input: Tensor, num_samples: int, replacement: bool = True, seed:
     return _choose(input, num_samples, replacement, next_key("multinomial", seed)).astype(int32, copy=False)
 
 
+class _Permutation(Primitive):
+    """The attributes are the count and the dtype, and the operand is the key."""
+
+    backward = None
+
+    @staticmethod
+    def infer(attrs: tuple[int, Type], key: TensorType) -> TensorType:
+        count, dtype = attrs
+        if dtype.kind == "b":
+            raise TypeError(complaint("randperm", "dtype", "an integer or floating type", dtype))
+        most = 2 ** (np.finfo(dtype.numpy).nmant + 1) if dtype.kind == "f" else integer_range(dtype)[1]
+        if not 0 <= count <= most + 1:
+            raise ValueError(complaint("randperm", "n", f"from 0 to {most + 1}, for {dtype}", count))
+        return tensor_type(dtype, (count,))
+
+    @staticmethod
+    def lower(at: Lowering, key: Term) -> Term:
+        whole = tensor_type(int64, at.type.shape)
+        shares = fractions(random_bits(whole, key), float64)  # at most 1 - 2^-53, so no product rounds up to i + 1
+        order = Shuffled(whole, compute(whole, "{0} * ({1} + 1)", [shares, Positions(whole, (1,))], float64))
+        return order if at.type is whole else copy(at.type, order)
+
+
 def randperm(n: Tensor | int, seed: int = 0, offset: int = 0, dtype: Any = int64) -> Tensor:
     """The integers below `n` in a random order. A `seed` or an `offset` above 0 fixes that order.
 
     >>> sorted(ops.randperm(4).tolist())
     [0, 1, 2, 3]
     """
-    count, dtype = whole_number("randperm", "n", n), pytype_to_dtype(dtype)
-    if dtype.kind == "b":
-        raise TypeError(complaint("randperm", "dtype", "an integer or floating type", dtype))
-    most = 2 ** (np.finfo(dtype.numpy).nmant + 1) if dtype.kind == "f" else integer_range(dtype)[1]
-    if not 0 <= count <= most + 1:
-        raise ValueError(complaint("randperm", "n", f"from 0 to {most + 1}, for {dtype}", count))
-    stream = own_stream("randperm", seed=0 if seed == -1 else seed, offset=offset)
-    ranks = apply_many(UniformReal, ((count,), float64), stream.key() if stream else next_key(), 1.0, 0.0)
-    return argsort(ranks).astype(dtype, copy=False)
+    attrs = whole_number("randperm", "n", n), pytype_to_dtype(dtype)
+    is_plain = type(seed) is type(offset) is int and not (seed or offset)
+    stream = None if is_plain else own_stream("randperm", seed=0 if seed == -1 else seed, offset=offset)
+    return apply(_Permutation, attrs, stream.key() if stream else next_key())
 
 
 def bernoulli(input: Tensor, p: Tensor | float = 0.5, seed: int | None = None) -> Tensor:
@@ -125,4 +145,4 @@ def bernoulli(input: Tensor, p: Tensor | float = 0.5, seed: int | None = None) -
         apply(Within, _CHANCES, p).broadcast_to(shape) if isinstance(p, Operand) else probability("bernoulli", "p", p)
     )
     key = next_key("bernoulli", None if seed == -1 else seed)
-    return (apply_many(UniformReal, (shape, float32), key, 1.0, 0.0) < chances).astype(input.dtype)
+    return (apply(UniformReal, (shape, float32), key, 1.0, 0.0) < chances).astype(input.dtype)
