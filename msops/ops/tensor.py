@@ -217,7 +217,7 @@ class Tensor(ElementwiseMethods, IndexMethods, ProductMethods, ReductionMethods,
 
     def item(self) -> Any:
         """The one element, as a Python scalar."""
-        if self.size != 1:
+        if self._source.type.size != 1:
             raise ValueError(f"Only a Tensor with one element has a scalar value, but this has the shape {self.shape}.")
         return array_of(self).item()
 
