@@ -39,6 +39,8 @@ def fuse(terms: Sequence[Term], stored: Collection[Term]) -> list[Region]:
             first, joinable = fusion.first_region(uses)
             if isinstance(term, Input):
                 continue
+            if isinstance(term, Routine) and term.may_skip:
+                term.unread = set(term.results).difference(stored, *[user.operands for user in terms])
             if len(uses) > 1 and isinstance(term, Map) and len(shares := fusion.by_region(uses)) > 1:
                 repeatable = _repeatable(terms, stored) if repeatable is None else repeatable
                 if term in repeatable and all([tiled for _, tiled in uses]):

@@ -17,6 +17,7 @@ from msops.compiler.views import Space, View, without
 from msops.dtype import Type
 from msops.graph.types import Shape, TensorType, dense_strides
 from msops.kernels import catalog
+from msops.kernels.loader import load
 from msops.runtime.device import cache_bytes
 
 # The size of a tile of each operand: if one kernel reads copies, if several hand data on, and if nothing is in scratch
@@ -56,7 +57,10 @@ def _schedule(assembly: Assembly, terms: Sequence[Term], stages: Sequence[Stage]
     made = [result for stage in stages for result in stage.results]
     read = [x for stage in stages for x in stage.operands[: stage.tiled if isinstance(stage, Task) else None]]
     walked = {term: memory[term] for term in made + read if term in memory and not term.type.scalar_kind}
-    _load_copies(walked, shape, cut)
+    has_records = (
+        cut is not None and cut.across and cut.axes[-1] == len(shape) - 1 and shape[-1] <= catalog.MOST_INTERLEAVED
+    )
+    _load_copies(walked, shape, cut, has_records)
     if 0 in shape:
         return
     if cut and cut.block:
@@ -81,6 +85,7 @@ def _schedule(assembly: Assembly, terms: Sequence[Term], stages: Sequence[Stage]
     with Loop(assembly, space.sizes, traffic * NANOSECONDS_PER_BYTE + work, elements, wishes, [*chosen]) as loop:
         loop.stream = traffic > cache_bytes() // 2 and _should_stream(walked, stages[-1].results)
         loop.leaves_own_cache = traffic > loop.threads * _OWN_CACHE_BYTES
+        loop.has_records = has_records
         loop.split = space.axis_of.get(cut.axes[0], 0) if cut else 0
         fixed = (0,) * len(space.sizes)
         tiles.update({x: View(*memory[x][:3], fixed) for x in read if x.type.scalar_kind})
@@ -116,13 +121,15 @@ def _is_on_results(stage: Stage) -> bool:
     return isinstance(stage, Generated) and stage.reduced is not None
 
 
-def _load_copies(walked: Mapping[Term, View], shape: Shape, cut: Cut | None) -> None:
+def _load_copies(walked: Mapping[Term, View], shape: Shape, cut: Cut | None, has_records: bool) -> None:
     """Load the kernels that other sizes may need for staging, since a new shape must compile nothing."""
     dense = dense_strides(shape)
     transposes = cut is not None and (cut.across or cut.axes[-1] < len(shape) - 1)
     for term, view in walked.items():
         if term.type.shape and not term.reduced and (transposes or term.type.shape != shape or view.strides != dense):
             catalog.copies(view.dtype)
+            if has_records:
+                load(catalog.interleaving(view.dtype))
 
 
 def _partial(view: View, cut: Cut) -> View:

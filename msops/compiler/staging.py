@@ -140,6 +140,15 @@ def _ways_to_copy(loop: Loop, to: View, source: View, axes: Axes) -> Iterator[_W
     if not columns or to.strides[columns[-1]] != 1:
         return
     others, width = axes[: -len(columns)], loop.extent(columns)
+    if loop.has_records and others:
+        rows = loop.run(views, others)
+        height, last = loop.extent(rows), rows[-1]
+        for fields, size, step, joins in (
+            (rows, height, source.strides[columns[-1]], 0),
+            (columns, width, to.strides[last], 1),
+        ):
+            if source.strides[last] == 1 and step == size <= catalog.MOST_INTERLEAVED and loop.is_whole(fields[0]):
+                yield _Way(0.01, catalog.interleaving(to.dtype), columns, rows, [joins])
     if lanes := target().permute_width(to.dtype):
         for rows in loop.run(views, others), loop.longest_run(views, others):  # for small planes, the second
             group = _window_group(loop, to, source, rows, columns, lanes)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msops.dtype import Type
@@ -223,6 +223,10 @@ class Producer(Task):
 
 class Routine(Term):
     """Has loops of its own, with all its operands and results in memory."""
+
+    #: Whether it has a use for `unread`: those of its results that it need not compute
+    may_skip = False
+    unread: Collection[Term] = ()
 
     def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
         raise NotImplementedError

@@ -14,6 +14,7 @@ from msops.kernels.target import target
 
 GATHER_WIDTH = 16
 KEY_PADDING = 64  # selection reads and writes this many keys past the end of a buffer of them
+MOST_INTERLEAVED = 4  # elements of a record
 TALLY_WORDS = 5  # for each chunk of a long row
 
 
@@ -53,6 +54,10 @@ def copies(dtype: Type) -> Copies:
     kernels = Copies(*[Kernel("copy", f"copy_{name}", tiles) for name in Copies._fields])
     load(*(kernels if target().permute_width(dtype) else kernels[:2]))
     return kernels
+
+
+def interleaving(dtype: Type) -> Kernel:
+    return Kernel("interleaving", "copy_interleaved", (bits_of(dtype),) * 2)
 
 
 @functools.cache

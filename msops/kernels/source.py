@@ -97,17 +97,17 @@ def finish(row, wholes, {totals}) -> None:
 
 
 def kernel(rows, columns, {totals}, {tiles}):
+    rest = columns & ({width} - 1)
     for row in range(rows):
-        wholes, column = start_row(), 0
-        while column < columns:
-            totals, end = start(), basics.lesser(column + {run}, columns)
-            while column + {width} <= end:
-                totals = step(row, column, None, columns, totals, {tiles})
-                column += {width}
-            if column < end:
-                totals = step(row, column, end - column, columns, totals, {tiles})
-            wholes, column = join(wholes, totals), end
-        finish(row, wholes, {totals})
+        wholes, totals, column = start_row(), start(), 0
+        while column < columns - rest:
+            totals = step(row, column, None, columns, totals, {tiles})
+            column += {width}
+            if column & ({run} - 1) == 0:
+                wholes, totals = join(wholes, totals), start()
+        if rest > 0:
+            totals = step(row, column, rest, columns, totals, {tiles})
+        finish(row, join(wholes, totals), {totals})
 """
 
 _DOWN_COLUMNS = """\

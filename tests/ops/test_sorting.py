@@ -118,3 +118,16 @@ def test_the_method_unique_sorts():
     x = Tensor([[5, 1, 5], [3, 1, 1]])
     assert x.unique().tolist() == [1, 3, 5]
     assert [y.tolist() for y in x.unique(True, True, True)] == [[1, 3, 5], [[2, 0, 2], [1, 0, 0]], [3, 1, 2]]
+
+
+@pytest.mark.parametrize("pattern", [*PATTERNS, "few_values"])
+def test_values_without_indices_keep_the_order_of_zeros_and_nans(pattern, rng):
+    ms.set_context(runtime_num_threads=3)
+    for shape in (1,), (5, 70), (1500,), (2, 40_001):
+        n = int(np.prod(shape))
+        x = PATTERNS[pattern](rng, n, "float32") if pattern in PATTERNS else rng.integers(-3, 3, n).astype("float32")
+        x = x.reshape(shape)
+        for descending in False, True:
+            found = ms.jit(lambda x, descending=descending: ops.sort(x, -1, descending)[0])(Tensor(x))
+            assert found.asnumpy().tobytes() == first_in_order(x, x.ndim - 1, descending)[0].tobytes()
+        assert ops.msort(Tensor(x).T).T.asnumpy().tobytes() == first_in_order(x, x.ndim - 1, False)[0].tobytes()

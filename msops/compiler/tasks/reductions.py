@@ -22,7 +22,7 @@ from msops.kernels import catalog, source
 from msops.kernels.loader import load
 from msops.kernels.program import NO_SLOT
 
-_SHORT = 32  # rows up to this length are transposed, so that lanes can run across them
+_SHORT = 32  # rows up to this length, or half for 8 bytes, are transposed so that lanes can run across them
 _WORTH_A_LEVEL = 8  # elements; fewer would leave too many partial results
 _WIDE = 12  # so many neighbouring results are enough for lanes to run across them as they lie
 # How many elements a tile reduces: at most, and in a block if there are more. Across results, float32 adds up in
@@ -47,7 +47,7 @@ def reduce(reducer: Reducer, x: Term, axes: Shape) -> Term:
     formula = reducer.formula.format(source.cast("{0}", x.type.dtype, reducer.reads or reducer.working))
     working, left, x = reducer.working, axes, _forward(x, axes)
     while True:
-        cut = _choose_cut(x.type, left)
+        cut = _choose_cut(x.type, left, _SHORT if reducer.working.itemsize < 8 else _SHORT // 2)
         shape = [1 if axis in cut.axes else size for axis, size in enumerate(x.type.shape)]
         if cut.block:
             shape[cut.axes[0]] = -(-x.type.shape[cut.axes[0]] // cut.block)
@@ -70,7 +70,7 @@ def _forward(x: Term, axes: Shape) -> Term:
 
 
 @functools.lru_cache(maxsize=256)
-def _choose_cut(x: TensorType, axes: Shape) -> Cut:
+def _choose_cut(x: TensorType, axes: Shape, short: int) -> Cut:
     def size(some: Collection[int]) -> int:
         return math.prod([x.shape[axis] for axis in some])
 
@@ -80,7 +80,7 @@ def _choose_cut(x: TensorType, axes: Shape) -> Cut:
     # Little here may depend on the size of axis 0. That is the batch, and a new one must find the same kernels.
     run = runs[-1] if size(runs[-1]) >= _WORTH_A_LEVEL else max(runs, key=size)
     inner = size(order[order.index(run[-1]) + 1 :])
-    across = inner >= _WIDE or (size(run) <= _SHORT and run[0] != order[0])
+    across = inner >= _WIDE or (size(run) <= short and run[0] != order[0])
     most, block = _ACROSS if across else (_ALONG[0] // inner, _ALONG[1] // inner)
     if size(run) <= most:  # then a batch is one block, so that it fuses no more than a larger one would
         return Cut(tuple(run), x.shape[run[0]] if 0 in run else 0, across)

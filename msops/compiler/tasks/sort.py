@@ -57,7 +57,6 @@ def _kernels(dtype: Type) -> _Kernels:
     ]
     kernels = _Kernels(*[Kernel("sort", name, dtypes) for name, dtypes in zip(_Kernels._fields, tiles, strict=True)])
     load(*kernels)
-    _orderings(key)
     for copied in dtype, int32:
         catalog.copies(copied)
     return kernels
@@ -68,10 +67,12 @@ def sorted_type(x: TensorType, axis: int, k: int) -> TensorType:
     return dense_like(x, shape)
 
 
-def first_in_order(x: Term, axis: int, k: int, descending: bool) -> tuple[Term, ...]:
-    """The values, of the `sorted_type`, and their int32 indices."""
+def first_in_order(x: Term, axis: int, k: int | None, descending: bool) -> tuple[Term, ...]:
+    """The values, of the `sorted_type`, and their int32 indices. With no `k`, they are all."""
     _kernels(x.type.dtype)
     n = x.type.shape[axis]
+    if k is None:
+        return _WholeSort(axis, n, descending, n, x).results
     if n <= 2 * _CHUNK or k > _CHUNK // 16:
         return _Sort(axis, k, descending, n, x).results
     found = _Sort(axis, k, descending, -(-n // -(-n // _CHUNK)), x)  # even chunks, so that the last has `k` too
@@ -94,6 +95,7 @@ class _Sort(Along):
         Sibling(tensor_type(int32, type.shape, type.strides), self)
 
     def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
+        self._load()
         if not self.type.size:
             return
         space, views = self.project(memory)
@@ -111,6 +113,9 @@ class _Sort(Along):
             with Loop(assembly, space.sizes, alone * rows, _TILE, wishes, space.reduced) as loop:
                 kept = kept_axes(loop, space)
                 self._stages(loop, space, views, lambda dtype: loop.scratch(dtype, kept, n + KEY_PADDING, kept))
+
+    def _load(self) -> None:
+        _orderings(key_type(self.type.dtype))
 
     def _results(self, loop: Loop, space: Space, views: list[View]) -> tuple[int, list[View]]:
         """An axis of `k` elements, and the results with that in place of the sorted one."""
@@ -153,6 +158,29 @@ class _Sort(Along):
 
             self._stages(loop, space, views, buffer, number)
 
+    def _find_keys(
+        self,
+        loop: Loop,
+        space: Space,
+        keys: View,
+        positions: View,
+        x: View,
+        share: View | None,
+        spare: View | None = None,
+    ) -> View:
+        """Returns the rows' extents. With room to `spare`, it finds only the keys that can be among the first `k`."""
+        kernels, kept = _kernels(self.type.dtype), kept_axes(loop, space)
+        extents = loop.scratch(int64, kept, _EXTENT_WORDS, kept)
+        if share:
+            kernel, views, constants = kernels.share_of_keys, [keys, positions, extents, x, share], [loop.sizes[-1]]
+        elif spare:
+            groups = max(32, 1 << (3 * self.k).bit_length())
+            kernel, views, constants = kernels.best_keys, [keys, positions, extents, x, spare], [self.k, groups]
+        else:
+            kernel, views, constants = kernels.all_keys, [keys, extents, x], []
+        loop.call(kernel, views, loop.axes, space.reduced, constants=[self.flip, *constants])
+        return extents
+
     def _stages(
         self, loop: Loop, space: Space, views: list[View], buffer: Callable[[Type], View], share: View | None = None
     ) -> None:
@@ -166,21 +194,38 @@ class _Sort(Along):
         keys, ordered, order = buffer(key), buffer(key), buffer(int32)
         positions = buffer(key) if selects or share else keys
         words = [buffer(word) if share else loop.scratch(word, count=n + KEY_PADDING) for _ in range(2)]
-        extents = loop.scratch(int64, kept, _EXTENT_WORDS, kept)
-        if share:
-            operands, constants = [keys, positions, extents, x, share], [self.flip, loop.sizes[-1]]
-            loop.call(kernels.share_of_keys, operands, loop.axes, along, constants=constants)
-        elif selects:
-            constants = [self.flip, k, max(32, 1 << (3 * k).bit_length())]
-            loop.call(kernels.best_keys, [keys, positions, extents, x, ordered], loop.axes, along, constants=constants)
-        else:
-            loop.call(kernels.all_keys, [keys, extents, x], loop.axes, along, constants=[self.flip])
+        extents = self._find_keys(loop, space, keys, positions, x, share, ordered if selects else None)
         loop.call(_orderings(key)[word], [ordered, order, keys, extents, *words], kept, [])
         ranks, results = self._results(loop, space, views)
         with writing(loop, results, Plane([*kept, ranks], [ranks])) as plain:
             operands = [*plain, ordered, order, positions, extents, x, *(labels or [origin])]
             constants = [self.flip, positions is not keys, len(labels)]
             loop.call(kernels.store_rows, operands, [*kept, ranks], [ranks], constants=constants)
+
+
+class _WholeSort(_Sort):
+    """It takes half as long if nothing reads the indices."""
+
+    may_skip = True
+
+    def _kernel(self) -> Kernel:
+        dtype, key = self.type.dtype, key_type(self.type.dtype)
+        return Kernel("sort_values", "sort_values", (dtype, key, key, int64, dtype))
+
+    def _load(self) -> None:
+        return load(self._kernel()) if self.results[1] in self.unread else super()._load()
+
+    def _stages(
+        self, loop: Loop, space: Space, views: list[View], buffer: Callable[[Type], View], share: View | None = None
+    ) -> None:
+        if self.results[1] not in self.unread:
+            return super()._stages(loop, space, views, buffer, share)
+        key, kept = key_type(self.type.dtype), kept_axes(loop, space)
+        x, keys, spare = readable(loop, views[2], Plane(loop.axes, space.reduced)), buffer(key), buffer(key)
+        extents = self._find_keys(loop, space, keys, spare, x, share)
+        ranks, results = self._results(loop, space, views)
+        with writing(loop, results[:1], Plane([*kept, ranks], [ranks])) as plain:
+            loop.call(self._kernel(), [*plain, keys, spare, extents, x], [*kept, ranks], [ranks], constants=[self.flip])
 
 
 def _moved(view: View, axis: int, to: Axes) -> View:

@@ -1,4 +1,4 @@
-"""Sorting distinct int32 or int64 words: vector partitions, down to runs that a network sorts in registers."""
+"""Sorting int32 or int64 words: vector partitions, down to runs that a network sorts in registers."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import functools
 
 from msops.dtype import int64, integer_range
 from msops.kernels.jit import emit
-from msops.kernels.jit.basics import advance, on_stack
+from msops.kernels.jit.basics import advance, copy_elements, on_stack
 from msops.kernels.jit.keys import key_limits, key_width
 from msops.kernels.jit.lanes import Lanes, count_true, count_up, greater, intrinsic, lesser, where
 from msops.kernels.jit.memory import Pointer, first_lanes, load, store
@@ -82,9 +82,10 @@ def _sampled_pivot(words: Pointer, n: Lanes) -> Lanes:
 
 
 @staged
-def _middle(words: Pointer, n: Lanes) -> Lanes:
-    low, high = key_limits(words, n)
-    return ((low >> 1) + (high >> 1) + (low & high & 1)).to(int64)
+def _certain_pivot(words: Pointer, n: Lanes, halves: Lanes) -> tuple[Lanes, Lanes]:
+    """One that parts the words unless they are all equal, and whether they are. It `halves` the range, or trims it."""
+    low, high = [limit.to(int64) for limit in key_limits(words, n)]
+    return where(halves, (low >> 1) + (high >> 1) + (low & high & 1), high - 1), low.equals(high)
 
 
 @staged
@@ -108,7 +109,7 @@ def sort_words(words: Pointer, spare: Pointer, n: int) -> None:
     """It reads one register past the end of both buffers, and writes nothing there."""
     few = _REGISTERS * key_width(words)
     stops, levels = on_stack(int64, _MOST_LEVELS), on_stack(int64, _MOST_LEVELS)  # of the runs that wait their turn
-    start, waiting = n - n, n - n + 1
+    start, waiting, is_stuck = n - n, n - n + 1, n < 0
     stops[0], levels[0] = n, 0
     while waiting > 0:
         level, n = levels[waiting - 1], stops[waiting - 1] - start
@@ -118,7 +119,14 @@ def sort_words(words: Pointer, spare: Pointer, n: int) -> None:
             _sort_few(advance(words, start), source, n, _REGISTERS)
             start, waiting = start + n, waiting - 1
         else:
-            pivot = _sampled_pivot(source, n) if level < _SAMPLED_LEVELS else _middle(source, n)
-            stops[waiting] = start + _partition(advance(other, start), source, n, pivot)
-            levels[waiting - 1] = levels[waiting] = level + 1
-            waiting += 1
+            pivot, all_equal = _sampled_pivot(source, n), n < 0
+            if is_stuck or level >= _SAMPLED_LEVELS:
+                pivot, all_equal = _certain_pivot(source, n, level >= _SAMPLED_LEVELS)
+            if all_equal:
+                copy_elements(advance(words, start), source, n if level & 1 else 0)
+                start, waiting, is_stuck = start + n, waiting - 1, n < 0
+            else:
+                below = _partition(advance(other, start), source, n, pivot)
+                stops[waiting], is_stuck = start + below, below == n  # if the greatest word repeats
+                levels[waiting - 1] = levels[waiting] = level + 1
+                waiting += not is_stuck

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msops.errors import complaint
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
-from msops.ops.arguments import number
+from msops.ops.arguments import number, type_of
 from msops.ops.math_ops.base import FloatWithNumbers, Truncating, Unary, WithNumbers
 from msops.ops.math_ops.comparison import greater
 from msops.ops.math_ops.selection import ClipByValue, masked_fill
@@ -177,10 +177,20 @@ def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
 soft_shrink = softshrink
 
 
+class Threshold(WithNumbers):
+    """`threshold`, for floats."""
+
+    formula = "where({0} > {1}, {0}, {2})"
+    partials = (Slope("where({x} > {y}, {g}, 0)"), None, None)
+
+
 def threshold(input: Tensor, thr: float, value: float) -> Tensor:
     """`input` where it is above `thr`, and `value` elsewhere.
 
     >>> ops.threshold(Tensor([1.0, 2.0]), 1, -5).tolist()
     [-5.0, 2.0]
     """
-    return masked_fill(input, ~greater(input, number("threshold", "thr", thr)), number("threshold", "value", value))
+    thr, value = number("threshold", "thr", thr), number("threshold", "value", value)
+    if type_of("threshold", "input", input).dtype.kind == "f":
+        return apply(Threshold, None, input, thr, value)
+    return masked_fill(input, ~greater(input, thr), value)  # an integer is compared with the true threshold

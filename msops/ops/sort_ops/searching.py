@@ -49,7 +49,7 @@ class Unique(Primitive):
     def lower(at: Lowering, x: Term) -> tuple[Term, ...]:
         if not x.type.size:
             return tuple([copy(result.type, Constant(0)) for result in at.node.results])
-        values, order = first_in_order(x, 0, x.type.size, False)
+        values, order = first_in_order(x, 0, None, False)
         pairs = [Alias(strided_type(x.type.dtype, [x.type.size - 1], [1]), values, start) for start in (0, 1)]
         compared = float32 if x.type.dtype is float16 else x.type.dtype
         starts = compute(tensor_type(bool_, pairs[0].type.shape), "{0}.differs({1})", pairs, compared, bool_)
@@ -88,9 +88,12 @@ def unique_consecutive(
     axis = checks.axis(
         "unique_consecutive", 0 if dim is None else checks.dimension("unique_consecutive", dim, x), x._type
     )
-    n, slices = x.shape[axis], x.swapaxes(0, axis)
-    changes = slices[1:] != slices[:-1]
-    starts = concat([ones(min(n, 1), bool_), changes.any(tuple(range(1, x.ndim))) if x.ndim > 1 else changes])
+    n, starts = x.shape[axis], x != x.roll(1, axis)
+    if x.ndim > 1:
+        starts = starts.any(tuple([other for other in range(x.ndim) if other != axis]))
+    starts[:1] = True
+    if x.ndim == 1 and return_inverse is return_counts is False:
+        return x.masked_select(starts)
     firsts = starts.nonzero().reshape(-1)
     results = [x.index_select(axis, firsts)]
     if checks.flag("unique_consecutive", "return_inverse", return_inverse):

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from msops.compiler.tasks.extremes import first_extreme
 from msops.compiler.tasks.sort import first_in_order, sorted_type
-from msops.compiler.terms import Lowering, Term, at_least_1d, results_of
+from msops.compiler.terms import Lowering, Term, at_least_1d, results_of, seen_as
 from msops.dtype import int32
 from msops.errors import complaint
 from msops.graph.types import TensorType
 from msops.ops import arguments, checks
-from msops.ops.applying import apply_many
+from msops.ops.applying import apply
 from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand
 from msops.ops.shape_ops.ranges import arange
@@ -52,7 +52,7 @@ class Sort(Primitive):
         axis, x = checks.axis(cls.name, at.attrs[0], x.type), at_least_1d(x)
         if at.attrs[1:] == (True, 1):
             return results_of(at, first_extreme(sorted_type(x.type, axis, 1), int32, x, axis, False))
-        return results_of(at, first_in_order(x, axis, (at.type.shape or (1,))[axis], at.attrs[1]))
+        return results_of(at, first_in_order(x, axis, at.attrs[2], at.attrs[1]))
 
     @staticmethod
     def backward(call: Call, grad: Tensor, _: Tensor) -> tuple[Tensor]:
@@ -69,7 +69,7 @@ def sort(input_x: Tensor, axis: Dim = -1, descending: bool = False) -> ValuesAnd
         axis = checks.dimension("Sort", axis, input_x)
     if type(descending) is not bool:
         descending = checks.flag("Sort", "descending", descending)
-    return tuple.__new__(ValuesAndIndices, apply_many(Sort, (axis, descending, None), input_x))
+    return tuple.__new__(ValuesAndIndices, apply(Sort, (axis, descending, None), input_x))
 
 
 def argsort(input: Tensor, axis: Dim = -1, descending: bool = False) -> Tensor:
@@ -81,13 +81,29 @@ def argsort(input: Tensor, axis: Dim = -1, descending: bool = False) -> Tensor:
     return sort(input, axis, descending)[1]
 
 
+class SortValues(Sort):
+    """See `msort`."""
+
+    @classmethod
+    def infer(cls, attrs: Attrs, x: TensorType) -> Any:
+        return Sort.infer(attrs, x)[0]
+
+    @classmethod
+    def lower(cls, at: Lowering, x: Term) -> Any:
+        return seen_as(at.type, first_in_order(at_least_1d(x), 0, None, False)[0])
+
+    @staticmethod
+    def backward(call: Call, grad: Tensor) -> tuple[Tensor]:  # type: ignore[override]
+        return (added_at(call.operands[0], 0, argsort(call.operands[0], 0), grad),)
+
+
 def msort(input: Tensor) -> Tensor:
     """The values of `sort` along the first axis.
 
     >>> ops.msort(Tensor([[3, 1], [2, 5]])).tolist()
     [[2, 1], [3, 5]]
     """
-    return sort(input, 0)[0]
+    return apply(SortValues, (0, False, None), input)
 
 
 class TopK(Sort):
@@ -127,7 +143,7 @@ def topk(
         if k == input.shape[axis]:
             places = arange(k, dtype=int32).reshape(k, *[1] * (input.ndim - axis - 1))
             return ValuesAndIndices(input.value(), places.broadcast_to(input.shape).copy())
-    return tuple.__new__(ValuesAndIndices, apply_many(TopK, (dim, largest, k), input))
+    return tuple.__new__(ValuesAndIndices, apply(TopK, (dim, largest, k), input))
 
 
 def top_k(input_x: Tensor, k: int | Tensor, sorted: bool = True) -> ValuesAndIndices:

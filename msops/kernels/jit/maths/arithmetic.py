@@ -8,7 +8,7 @@ from typing import Any
 
 from msops.dtype import bool_, float32, float64, int32, integer_range, uint8, uint64
 from msops.kernels.jit.lanes import Lanes, anywhere, choose, fma, greater, intrinsic, lesser, repeat_while, unify, where
-from msops.kernels.jit.maths.floats import copysign, isfinite, isnan, like, mantissa_bits
+from msops.kernels.jit.maths.floats import copysign, isfinite, isnan, like, mantissa_bits, rounder
 from msops.kernels.target import target
 
 _COMPARISONS: dict[str, Callable[[Lanes, Any], Lanes]] = {
@@ -102,9 +102,27 @@ def divide(x: Lanes, y: Lanes) -> Lanes:
     if x.dtype.kind == "f":
         return x / y
     trivial = y.equals(0) | y.equals(-1) if x.dtype.kind == "i" else y.equals(0)  # the CPU would trap
+    return where(trivial, where(y.equals(0), _over_zero(x), -x), _quotient(x, where(trivial, 1, y)))
+
+
+def _over_zero(x: Lanes) -> Lanes:
     least, most = integer_range(x.dtype)
-    over_zero = where(x > 0, most, where(x < 0, least, x))
-    return where(trivial, where(y.equals(0), over_zero, -x), _quotient(x, where(trivial, 1, y)))
+    return where(x > 0, most, where(x < 0, least, x))
+
+
+def _floored_quotient(x: Lanes, y: Lanes) -> Lanes:
+    """For integers of at most 4 bytes. Anything where `y` is 0.
+
+    (x + sign(y) / 2) / y has the same floor as x / y, and is further from a whole number than any rounding moves it.
+    """
+    floating = float32 if x.dtype.itemsize <= 2 else float64
+    inverse = 1 / y.to(floating)
+    less_a_half = fma(x.to(floating), inverse, abs(inverse) * 0.5 - 0.5)
+    return (less_a_half + rounder(inverse)).bits().to(x.dtype)
+
+
+def _is_narrow(x: Lanes) -> bool:
+    return x.dtype.kind != "f" and x.dtype.itemsize <= 4
 
 
 def _quotient(x: Lanes, y: Lanes) -> Lanes:
@@ -179,6 +197,9 @@ def _overshoots(rest: Lanes, y: Lanes) -> Lanes:
 
 def remainder(x: Lanes, y: Lanes) -> Lanes:
     """The remainder with the sign of `y`."""
+    x, y = unify(x, y)
+    if _is_narrow(x):
+        return where(y.equals(0), 0, x - _floored_quotient(x, y) * y)
     rest = fmod(x, y)
     rest = where(_overshoots(rest, y), rest + y, rest)
     return copysign(rest, y) if x.dtype.kind == "f" else rest
@@ -186,6 +207,8 @@ def remainder(x: Lanes, y: Lanes) -> Lanes:
 
 def floor_divide(x: Lanes, y: Lanes) -> Lanes:
     """As in Python, it agrees with the remainder: 1 // 0.1 is 9, although 1 / 0.1 rounds to 10."""
+    if _is_narrow(x):
+        return where(y.equals(0), _over_zero(x), _floored_quotient(x, y))
     rest = fmod(x, y)
     quotient = divide(x - rest if x.dtype.kind == "f" else x, y)
     quotient = where(_overshoots(rest, y), quotient - 1, quotient)
