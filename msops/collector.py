@@ -7,11 +7,13 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def paused() -> Iterator[None]:
-    with contextlib.ExitStack() as afterwards:
-        if gc.isenabled():
-            afterwards.callback(gc.enable)
-            gc.disable()
+    was_enabled = gc.isenabled()
+    try:
+        gc.disable()
         yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
+from msops import collector
 from msops.compiler import joins, stores
 from msops.compiler.assembly import Assembly, EncodedLoop
 from msops.compiler.fusion import Region, fuse
@@ -30,6 +31,7 @@ class Part(NamedTuple):
     loops: list[EncodedLoop]
 
 
+@collector.paused()  # terms that it found alive would count as old, and bring on a search of all that the program has
 def plan_graph(
     graph: Graph, targets: Sequence[TensorType] = (), in_place: bool = False, parts: list[Part] | None = None
 ) -> Plan:
