@@ -41,13 +41,22 @@ class Assembly:
     def allocate(self, dtype: Type, count: int, strides: Shape) -> View:
         """Room for `count` elements in the workspace, in the first gap that fits."""
         size = whole_lines(count * dtype.itemsize)
+        place, start, end = self._first_gap(size)
+        self._gaps[place : place + 1] = [(start + size, end)] if end - start > size else []
+        self._used[start] = start + size
+        return View(WORKSPACE, start, dtype, strides)
+
+    def borrow(self, size: int) -> int:
+        """Where so many bytes, in whole cache lines, are free until the next `allocate`."""
+        return self._first_gap(size)[1]
+
+    def _first_gap(self, size: int) -> tuple[int, int, int]:
         for place, (start, end) in enumerate(self._gaps):
             if end - start >= size:
-                self._gaps[place : place + 1] = [(start + size, end)] if end - start > size else []
-                break
-        self._used[start] = start + size
-        self._peak = max(self._peak, start + size)
-        return View(WORKSPACE, start, dtype, strides)
+                if size and start + size > self._peak:
+                    self._peak = start + size
+                return place, start, end
+        raise MemoryError("The graph needs more memory than any address space has.")
 
     def free(self, *views: View) -> None:
         for view in views:

@@ -153,36 +153,43 @@ def _lower(graph: Graph, overwrites: bool, in_place: bool, describe: bool) -> di
     inputs: dict[int, Term] = {}
     lowered: dict[Hashable, Sequence[Term]] = {}
     uses: Counter[Value] = Counter()
+    alone = len(graph.nodes) == 1
     for node in graph.nodes:
-        operands = [
-            terms[x] if x.node else inputs.get(x.index) or inputs.setdefault(x.index, Input(x.type, x.index))
-            for x in node.operands
-        ]
+        operands = []
+        for x in node.operands:
+            if x.node is None and x.index not in inputs:
+                inputs[x.index] = Input(x.type, x.index)
+            operands.append(terms[x] if x.node else inputs[x.index])
         key, first = (node.op, node.attrs, *operands), node.results[0]
-        if key not in lowered or not node.op.is_pure:
+        results: Any = lowered.get(key) if node.op.is_pure else None
+        if results is None:
             if first.base:
-                results: Any = Alias(first.type, terms[first.base], first.offset)
+                results = Alias(first.type, terms[first.base], first.offset)
             else:
-                results = node.op.lower(Lowering(node, len(graph.nodes) == 1, overwrites, in_place), *operands)
+                results = node.op.lower(Lowering(node, alone, overwrites, in_place), *operands)
             if isinstance(results, Map) and Joined in map(type, operands):
                 uses = uses or _count_uses(graph)
-                for value, x in zip(node.operands, operands, strict=True):
-                    if (
-                        isinstance(x, Joined)
-                        and isinstance(results, Map)
-                        and uses[value] == 1
-                        and x in results.operands
-                    ):
-                        results = joins.split(results, x)
-            lowered[key] = results if isinstance(results, tuple) else (results,)
-        for value, term in zip(node.results, lowered[key], strict=True):
+                results = _split_at_joins(results, [x for x in node.operands if uses[x] == 1 and x.node], terms)
+            results = lowered[key] = results if isinstance(results, tuple) else (results,)
+        for value, term in zip(node.results, results, strict=True):
             terms[value] = term if term.type is value.type else copy(value.type, term)  # views count on the layout
-        unnamed = [terms[value].owner for value in node.results] if describe else []
-        while unnamed:
-            if (term := unnamed.pop()).node is None:
-                term.node = node
-                unnamed += [x.owner for x in term.operands]
+        if describe:
+            _name_after(node, [terms[value].owner for value in node.results])
     return terms
+
+
+def _split_at_joins(result: Term, used_once: list[Value], terms: dict[Value, Term]) -> Term:
+    for x in map(terms.__getitem__, used_once):
+        if isinstance(x, Joined) and isinstance(result, Map) and x in result.operands:
+            result = joins.split(result, x)
+    return result
+
+
+def _name_after(node: Node, unnamed: list[Term]) -> None:
+    while unnamed:
+        if (term := unnamed.pop()).node is None:
+            term.node = node
+            unnamed += [x.owner for x in term.operands]
 
 
 def _count_uses(graph: Graph) -> Counter[Value]:

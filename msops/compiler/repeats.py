@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 from msops.compiler.assembly import Assembly
 from msops.compiler.terms import Term
 from msops.compiler.views import WORKSPACE, View
-from msops.dtype import uint8
 from msops.kernels import program
 from msops.kernels.loader import Kernel
 
@@ -33,9 +32,8 @@ class _Template(Assembly):
 
     def add_to(self, assembly: Assembly, places: Sequence[tuple[int, int]]) -> None:
         """`places` has a slot and an offset for each of ours."""
-        scratch = [assembly.allocate(uint8, self._peak - 1, ())] if self._peak else []
-        moved = {program.NO_SLOT: (program.NO_SLOT, 0), program.TABLES: assembly.table(self._tables)[:2]}
-        moved.update(enumerate([scratch[0][:2] if scratch else (WORKSPACE, 0), *places]))
+        moved = [(WORKSPACE, assembly.borrow(self._peak)), *places, (0, 0), (0, 0)]  # two slots count from the end
+        moved[program.NO_SLOT], moved[program.TABLES] = (program.NO_SLOT, 0), assembly.table(self._tables)[:2]
         words = self.words.copy()
         for at in self._operands:
             words[at + program.SLOT], offset = moved[words[at + program.SLOT]]
@@ -43,7 +41,6 @@ class _Template(Assembly):
         for start, kernels, threads in self.loops:
             assembly.add_loop(words[start : start + words[start + program.LENGTH]], kernels, threads)
         assembly.nanoseconds += self.nanoseconds
-        assembly.free(*scratch)
 
 
 _templates: WeakKeyDictionary[Assembly, dict[Hashable, _Template]] = WeakKeyDictionary()
@@ -61,16 +58,17 @@ def once_for_each_kind(
     for term in terms:
         if (structure := term.structure()) is None:
             return schedule(assembly, terms, memory)
-        named = [numbers.setdefault(x, len(numbers)) for x in (*term.operands, *term.results)]
-        key.append((type(term), structure, *named))
+        key += type(term), structure
+        for x in term.operands + term.results:
+            key.append(numbers.setdefault(x, len(numbers)))
     places: dict[tuple[int, int], int] = {}
-    own: dict[Term, View] = {}
     for x in numbers:
-        if (view := memory.get(x)) is not None:
-            view = own[x] = View(places.setdefault(view[:2], len(places) + 1), 0, view.dtype, view.strides)
-        key.append((x.type, x.space, x.reduced, view))
+        key += x.type, x.space, x.reduced
+        if view := memory.get(x):
+            key += places.setdefault(view[:2], len(places) + 1), view.dtype, view.strides
     known = _templates.setdefault(assembly, {})
     if (template := known.get(whole := tuple(key))) is None:
+        own = {x: View(places[view[:2]], 0, view.dtype, view.strides) for x in numbers if (view := memory.get(x))}
         schedule(template := _Template(), terms, own)
         known[whole] = template
     template.add_to(assembly, [*places])
