@@ -86,16 +86,51 @@ class Assembly:
         self.words[program.LENGTH] = len(self.words)
         self.words[program.RELEASES_GIL] = self.nanoseconds > _RELEASE_GIL_FROM
         self._link()
+        self._settle_scratch()
         threads = max([loop.threads for loop in self.loops], default=1)
         return Plan(self.words + self._tables, results, outputs, self._peak, threads, self.faults)
 
     def _link(self) -> None:
         """Write the kernels' addresses. That comes last, so that compiling one need not wait for the one before."""
         catalog.runtime()  # Numba can work on it while LLVM is at the kernels before
-        used = [kernel for loop in self.loops for kernel in loop.kernels]
-        words, addresses = self.words, iter(addresses_of(used))
-        for start, kernels, _ in self.loops:
-            stage = start + program.SIZES + 3 * words[start + program.RANK]
-            for _ in kernels:
-                words[stage + program.KERNEL] = next(addresses)
-                stage += words[stage + program.LENGTH]
+        addresses = iter(addresses_of([kernel for loop in self.loops for kernel in loop.kernels]))
+        for loop in self.loops:
+            for stage in self._stages(loop):
+                self.words[stage + program.KERNEL] = next(addresses)
+
+    def _settle_scratch(self) -> None:
+        """Give each thread one place for the scratch memory of all loops that have left theirs without a slot.
+
+        In any other place it would first have to take the cache lines from the core that last used them.
+        """
+        words, shared = self.words, [loop for loop in self.loops if loop.threads > 1]
+        operands = [
+            at
+            for loop in shared
+            for at in self._operands(loop)
+            if words[at + program.SLOT] == program.NO_SLOT and words[at + program.PER_THREAD]
+        ]
+        if operands:
+            apart = max([words[at + program.PER_THREAD] for at in operands])
+            for at in operands:
+                words[at + program.SLOT], words[at + program.PER_THREAD] = WORKSPACE, apart
+                words[at + program.OFFSET] += self._peak
+            self._peak += max([loop.threads for loop in shared]) * apart
+
+    def _stages(self, loop: EncodedLoop) -> list[int]:
+        """The first word of each."""
+        words = self.words
+        stages, stage = [], loop.start + program.SIZES + 3 * words[loop.start + program.RANK]
+        for _ in loop.kernels:
+            stages.append(stage)
+            stage += words[stage + program.LENGTH]
+        return stages
+
+    def _operands(self, loop: EncodedLoop) -> list[int]:
+        """The first word of each, in all stages."""
+        rank, operands = self.words[loop.start + program.RANK], list[int]()
+        size = program.STRIDES + 2 * rank
+        for stage in self._stages(loop):
+            first = stage + program.ROLES + rank
+            operands += range(first, first + self.words[stage + program.OPERANDS] * size, size)
+        return operands

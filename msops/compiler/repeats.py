@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from weakref import WeakKeyDictionary
 
@@ -9,7 +10,6 @@ from msops.compiler.assembly import Assembly
 from msops.compiler.terms import Term
 from msops.compiler.views import WORKSPACE, View
 from msops.kernels import program
-from msops.kernels.loader import Kernel
 
 Memory = Mapping[Term, View]
 
@@ -17,25 +17,16 @@ Memory = Mapping[Term, View]
 class _Template(Assembly):
     """The loops of one region. Its slots count that region's places in memory, from 1."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._operands: list[int] = []  # the first word of each
-
-    def add_loop(self, words: list[int], kernels: list[Kernel], threads: int) -> None:
-        rank = words[program.RANK]
-        stage, size = program.SIZES + 3 * rank, program.STRIDES + 2 * rank
-        while stage < len(words):
-            first = len(self.words) + stage + program.ROLES + rank
-            self._operands += range(first, first + words[stage + program.OPERANDS] * size, size)
-            stage += words[stage + program.LENGTH]
-        super().add_loop(words, kernels, threads)
+    @functools.cached_property
+    def _all_operands(self) -> list[int]:
+        return [at for loop in self.loops for at in self._operands(loop)]
 
     def add_to(self, assembly: Assembly, places: Sequence[tuple[int, int]]) -> None:
         """`places` has a slot and an offset for each of ours."""
         moved = [(WORKSPACE, assembly.borrow(self._peak)), *places, (0, 0), (0, 0)]  # two slots count from the end
         moved[program.NO_SLOT], moved[program.TABLES] = (program.NO_SLOT, 0), assembly.table(self._tables)[:2]
         words = self.words.copy()
-        for at in self._operands:
+        for at in self._all_operands:
             words[at + program.SLOT], offset = moved[words[at + program.SLOT]]
             words[at + program.OFFSET] += offset
         for start, kernels, threads in self.loops:
