@@ -91,6 +91,19 @@ def test_a_kernel_that_needs_numbas_own_symbols_is_refused():
             loader.address_of(loader.Kernel("basics", "f", None, source))
 
 
+@pytest.mark.parametrize("before", ["pass", "gc.disable(); gc.freeze()"])
+def test_importing_and_compiling_leave_the_interpreter_as_it_was(before, tmp_path):
+    program = f"""import gc, sys, threading
+kept = []; {before}
+def state(): return gc.isenabled(), any(x is kept for x in gc.get_objects()), sys.getswitchinterval()
+first = state()
+from msops import Tensor
+Tensor([1, 2]) | 4
+[thread.join(60) for thread in threading.enumerate()[1:]]
+print(state() == first, threading.active_count())"""
+    assert run_python("-c", program, MSOPS_CACHE_DIR=tmp_path) == "True 1\n"
+
+
 def test_it_compiles_without_a_second_thread(tmp_path):
     refusing = "import threading\ndef start(_): raise RuntimeError\nthreading.Thread.start = start\n"
     assert run_program(refusing + FIRST_RESULT, MSOPS_CACHE_DIR=tmp_path) == COMPILED

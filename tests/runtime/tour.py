@@ -104,6 +104,7 @@ def _compile_for_arm():
 
     from msops.kernels import loader
     from msops.kernels.target import target
+    from msops.ops.steps import trie
     from msops.runtime import launcher, plan
 
     llvm.initialize_all_targets()
@@ -117,7 +118,7 @@ def _compile_for_arm():
     def launch(program, *arguments):
         return b""
 
-    loader._link = link
+    loader._link, trie.after_first_plan = link, None  # the native recorder could not run either
     launcher.launcher().launch, launcher.launcher().ensure_threads = launch, lambda count: None
     allocator = plan.allocator
     plan.allocator = lambda *type, **options: lambda: np.zeros_like(allocator(*type, **options)())
