@@ -7,7 +7,7 @@ from collections.abc import Container, Hashable, Mapping, Sequence
 
 from msops.compiler.loop import Axes, Loop
 from msops.compiler.staging import Plane, flatten, readable, varies_by_tile, writable, write_back
-from msops.compiler.terms import Cut, Map, Producer, Reduce, Task, Term
+from msops.compiler.terms import Alias, Cut, Input, Map, Producer, Reduce, Task, Term
 from msops.compiler.views import View
 from msops.kernels import source
 from msops.kernels.program import MAX_OPERANDS, TABLES
@@ -19,6 +19,7 @@ _MAX_COST = 1.0
 _SHORTEST_ROW = 12  # that is not better copied end to end
 _MAX_UPCOMING = 4
 _FREE_COPY = 1 << 13  # elements
+_ONE_STEP = 0.01  # the cost of the cheapest Maps
 _BUSY = 0.06  # the cost of a stage that leaves memory idle
 _FEW_ROWS = 8  # that are not worth copying end to end
 
@@ -154,16 +155,25 @@ def stages_of(terms: Sequence[Term], stored: Container[Term]) -> list[Generated 
     earliest: dict[Term, int] = defaultdict(int)  # phases count back from the last stage
     groups: dict[tuple[int, Hashable], _Group] = defaultdict(_Group)
     group_of: dict[Term, _Group] = {}
+    repeated: set[Term] = set()
     for term in reversed(terms):
         phase, kind = earliest[term], term if isinstance(term, Task) else _shape_class(term)
         while not groups[phase, kind].take(term):
             phase += 1
         group_of[term] = groups[phase, kind]
+        if len(groups) > 1 and _is_free(term, stored):
+            readers = [(key[1], x) for key, x in groups.items() if term in x.touched and x is not group_of[term]]
+            if all([kind is None and group.take(term) for kind, group in readers]):
+                repeated.add(term)
+            else:
+                for _, group in readers:
+                    group.terms = [x for x in group.terms if x is not term]
         for x in term.operands:
             later = phase if isinstance(x, Map) and x.reduced == kind else phase + 1
             if later > earliest[x.owner]:
                 earliest[x.owner] = later
     needed = {x for term in terms for x in term.operands if group_of.get(x) is not group_of[term]}
+    needed -= repeated
     needed.update([term for term in terms if term in stored])
     in_turn = [groups[key] for key in sorted(groups, key=lambda key: -key[0])]
     # Stages take turns, so memory would idle while one computes. The one that computes most fetches for them all.
@@ -178,6 +188,14 @@ def stages_of(terms: Sequence[Term], stored: Container[Term]) -> list[Generated 
         else Generated(group.terms[::-1], needed, upcoming if group is busiest else (), distant)  # type: ignore[arg-type]
         for group in in_turn
     ]
+
+
+def _is_free(term: Term, stored: Container[Term]) -> bool:
+    """Whether it takes less to compute it again in each kernel than to hand it on: one step from what is in memory."""
+    if not isinstance(term, Map) or term.reduced or term.cost > _ONE_STEP or term in stored or term.function:
+        return False
+    whole = [x for x in term.operands if x.type.shape == term.type.shape]
+    return len(whole) == 1 and isinstance(whole[0], Input | Alias)
 
 
 def _streams(terms: Sequence[Term], stored: Container[Term], inside: Container[Term]) -> list[tuple[Term, bool]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -18,10 +19,11 @@ from msops.dtype import Type
 from msops.graph.types import Shape, TensorType, dense_strides
 from msops.kernels import catalog
 from msops.kernels.loader import load
+from msops.kernels.target import CACHE_LINE
 from msops.runtime.device import cache_bytes
 
 # The size of a tile of each operand: if one kernel reads copies, if several hand data on, and if nothing is in scratch
-_COPIED_TILE_BYTES = 16 << 10
+_COPIED_TILE_BYTES = 8 << 10
 _STAGED_TILE_BYTES = 64 << 10
 _DIRECT_TILE_BYTES = 256 << 10
 _OWN_CACHE_BYTES = 1 << 20
@@ -74,7 +76,7 @@ def _schedule(assembly: Assembly, terms: Sequence[Term], stages: Sequence[Stage]
     itemsize = max([term.type.dtype.itemsize for term in [*made, *walked] if term.type.shape == shape], default=8)
     staged = _STAGED_TILE_BYTES if cut or len(stages) > 1 else _COPIED_TILE_BYTES
     elements = (_DIRECT_TILE_BYTES if _is_direct(stages, space, tiles, cut) else staged) // itemsize
-    traffic = sum([term.type.size * term.type.dtype.itemsize for term in walked])
+    traffic = sum([_bytes_moved(term.type) for term in walked])
     work = sum([stage.cost * (stage.results[0].type.size if _is_on_results(stage) else space.size) for stage in stages])
     wishes = _wishes(space, shape, cut, tiles, [task.wishes(space, memory) for task in tasks])
     chosen = {axis: wishes[axis] for axis in space.reduced}
@@ -102,6 +104,13 @@ def _schedule_apart(
     _schedule(assembly, [producer], [producer], memory)
     _schedule(assembly, terms, [stage for stage in stages if stage is not producer], memory)
     assembly.free(*temporary.values())
+
+
+@functools.lru_cache(maxsize=256)
+def _bytes_moved(type: TensorType) -> int:
+    """Elements that lie apart bring what is between them along, up to a cache line each."""
+    step = min([abs(stride) for stride in type.strides if stride], default=1)
+    return type.size * min(step * type.dtype.itemsize, CACHE_LINE)
 
 
 def _should_stream(walked: Collection[Term], results: Sequence[Term]) -> bool:

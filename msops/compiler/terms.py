@@ -167,6 +167,16 @@ def copy(type: TensorType, x: Term) -> Map:
     return compute(type, "{0}", [x], type.dtype)
 
 
+def before_widening(x: Term) -> Term:
+    """The integers of at most 2 bytes that `x` is an exact cast of, or else `x`."""
+    if isinstance(x, Map) and len(x.operands) == 1 and x.type.dtype.kind != "u" and x.type.dtype.itemsize >= 4:
+        narrow = x.operands[0].type
+        is_cast = narrow.shape == x.type.shape and x.formula == source.cast("{0}", narrow.dtype, x.type.dtype)
+        if is_cast and narrow.dtype.kind != "f" and narrow.dtype.itemsize <= 2 and narrow.strides == x.type.strides:
+            return x.operands[0]
+    return x
+
+
 class Reduce(Term):
     """Combines a formula of `x` along some axes, with one of `kernels/jit/reducers.py`, in the kernel of its Maps.
 

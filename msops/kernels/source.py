@@ -48,7 +48,7 @@ def step(row, column, count, stream, early, {tiles}) -> None:
     {body}
 
 
-def kernel(rows, columns, {tiles}, stream, early):
+def kernel(rows, columns, {parameters}, stream, early):{scalars}
     row, batch = 0, rows if columns < {short} else 1  # short rows are all edge, and get a tight loop
     guide = {guide}
     while row < rows:
@@ -96,7 +96,7 @@ def finish(row, wholes, {totals}) -> None:
     {finishes}
 
 
-def kernel(rows, columns, {totals}, {tiles}):
+def kernel(rows, columns, {totals}, {parameters}):{scalars}
     rest = columns & ({width} - 1)
     for row in range(rows):
         wholes, totals, column = start_row(), start(), 0
@@ -116,7 +116,7 @@ def finish(column, count, totals, {totals}) -> None:
     {finishes}
 
 
-def kernel(rows, columns, {totals}, {tiles}):
+def kernel(rows, columns, {totals}, {parameters}):{scalars}
     for column in range(0, columns, {width}):
         totals = start()
         if column + {width} <= columns:
@@ -191,6 +191,9 @@ def generate(recipe: Recipe) -> Kernel:
     parts["outputs"] = ", ".join(names[: len(recipe.outputs)])
     parts["inputs"] = ", ".join([f"in{i}" for i, (_, scalar) in enumerate(recipe.inputs) if not scalar])
     parts["is_busy"] = str(recipe.is_busy)
+    scalars = {f"in{i}": f"scalar{i}" for i, (_, scalar) in enumerate(recipe.inputs) if scalar}
+    parts["parameters"] = ", ".join([scalars.get(name, name) for name in names])
+    parts["scalars"] = "".join([f"\n    {name} = only_element({tile})" for name, tile in scalars.items()])
     parts["guide"] = _guide(recipe)
     parts["short"] = f"{width + 1} - stream" if target().avx512 else str(width)  # there, a mask costs nothing
     text = template.format(tiles=", ".join(names), body="\n    ".join(_body(recipe)), width=width, **parts)

@@ -6,6 +6,8 @@ import pytest
 import msops as ms
 from msops import Tensor, ops
 
+from ..ops.checks import assert_same
+
 pytestmark = pytest.mark.level1
 
 
@@ -80,7 +82,7 @@ def test_short_rows_of_a_large_array(rng):
         np.testing.assert_array_equal((Tensor(x) | Tensor(y)).asnumpy(), x | y)
 
 
-@pytest.mark.parametrize("dtype", ["int8", "uint16", "int32", "uint32"])
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "uint16", "int32", "uint32"])
 def test_floored_division_beside_whole_quotients(dtype, rng):
     limits = np.iinfo(dtype)
     ends = [*range(limits.min, limits.min + 9), *range(limits.max - 8, limits.max + 1), *range(9)]
@@ -90,3 +92,13 @@ def test_floored_division_beside_whole_quotients(dtype, rng):
     for function in (lambda x, y: x // y), (lambda x, y: x % y):
         found = function(Tensor(x.astype(dtype)), Tensor(y.astype(dtype))).asnumpy()
         np.testing.assert_array_equal(found, function(x, y).astype(dtype))
+
+
+def test_whole_numbers_over_a_scalar_round_as_a_division_does(rng):
+    x = np.arange(-(2**15), 2**15).astype(np.int16)
+    all_ones = np.nextafter(np.float32(2), np.float32(0))
+    for y in 255, -3, 0.0, -0.0, np.inf, np.nan, 1e-44, 3e38, 2.0**59, all_ones, *rng.uniform(-9, 9, 200):
+        for whole in x, x.view(np.uint16):
+            with np.errstate(all="ignore"):
+                expected = whole.astype(np.float32) / np.float32(y)
+            assert_same((Tensor(whole) / float(y)).asnumpy(), expected, 0)

@@ -17,7 +17,6 @@ from msops.kernels.jit.memory import (
     Tile,
     leading_lanes,
     load,
-    load_invariant,
     on_stack,
     pointer_at,
     store,
@@ -40,8 +39,8 @@ class Span:
         self.part = None if count is None else Part(count, leading_lanes(count, width))
         self.valid = None if self.part is None else self.part.mask
 
-    def scalar(self, tile: Tile) -> Lanes:
-        return load_invariant(tile.data, self.width)
+    def scalar(self, x: Lanes) -> Lanes:
+        return splat(x, self.width)
 
     def load(self, tile: Tile, unless: Lanes | None = None, ahead: Lanes | int | None = None) -> Lanes:
         """The tile's step is 1, or 0 for a broadcast. If `unless` holds in every lane, its memory is not fetched.
@@ -99,6 +98,12 @@ class Span:
             store_or_stream(to, x, stream)
         else:
             store(to, x, self.part)
+
+
+@staged
+def only_element(tile: Tile) -> Lanes:
+    """Kernels read their scalars first, so that LLVM can lift all that depends on those alone out of every loop."""
+    return tile.data[0]
 
 
 @staged

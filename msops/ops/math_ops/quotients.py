@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from msops.compiler.terms import Lowering, Term, before_widening
+from msops.dtype import float32
 from msops.errors import complaint
 from msops.ops.applying import apply
 from msops.ops.math_ops.base import Binary, FloatBinary, floating
@@ -29,6 +31,14 @@ class Div(FloatBinary):
             # MindSpore's Primitive converts an integer first, so its gradient is an integer, unlike that of `x / 2`.
             input, other = (_as_float(input), other) if isinstance(input, Operand) else (input, _as_float(other))
         return apply(Div, None, input, other)
+
+    @classmethod
+    def lower(cls, at: Lowering, *operands: Term) -> Term:
+        if operands[1].type.scalar_kind and at.type.dtype is float32:
+            own = before_widening(operands[0]).type.dtype
+            if own.kind != "f" and own.itemsize <= 2:
+                return cls.mapped(at, "maths.divide_whole({0}, {1})", operands, cls.cost)
+        return super().lower(at, *operands)
 
 
 def _as_float(x: Any) -> Any:

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from msops import dtype as dtypes
 from msops.compiler.tasks.reductions import Reducer, reduce
-from msops.compiler.terms import Alias, Constant, Lowering, Map, Term, at_least_1d, compute, copy, seen_as
-from msops.dtype import Type, bool_, float32, float64, int32, int64, pytype_to_dtype, uint8
+from msops.compiler.terms import Alias, Constant, Lowering, Term, at_least_1d, before_widening, compute, copy, seen_as
+from msops.dtype import Type, bool_, float32, float64, int32, pytype_to_dtype, uint8
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, reduced_type, result_type, tensor_type
-from msops.kernels import source
 from msops.ops import arguments, checks
 from msops.ops.applying import apply
 from msops.ops.primitive import Primitive
@@ -36,19 +35,9 @@ def total(x: Term, axes: Shape, dtype: Type) -> Term:
     """The sum of `x` as `dtype`; for floats, in float64. It may have a narrower dtype that holds it exactly."""
     if dtype.kind == "f":
         return reduce(Reducer("add", float_for(dtype), float64), x, axes)
-    x = _before_widening(x)
+    x = before_widening(x) if x.type.dtype.kind != "f" else x  # more narrow integers fit a register
     narrow = x.type.dtype.itemsize <= 2 and x.type.dtype.kind != "f"  # so that a few hundred cannot overflow an int32
     return reduce(Reducer("add", int32 if narrow and dtype.itemsize == 8 else dtype, dtype), x, axes)
-
-
-def _before_widening(x: Term) -> Term:
-    """The narrow integers that `x` is an exact cast of, if it is one. More of those fit a register."""
-    if isinstance(x, Map) and len(x.operands) == 1 and x.type.dtype is int64:
-        narrow = x.operands[0].type
-        is_cast = narrow.shape == x.type.shape and x.formula == source.cast("{0}", narrow.dtype, int64)
-        if is_cast and narrow.dtype.kind != "f" and narrow.dtype.itemsize <= 2 and narrow.strides == x.type.strides:
-            return x.operands[0]
-    return x
 
 
 def per_total(dtype: Type, formula: str, totals: Term, *others: Term, cost: float = 0.01) -> Term:

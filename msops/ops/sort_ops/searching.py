@@ -84,14 +84,14 @@ def unique_consecutive(
     [[5, 1, 5], [2, 1, 1]]
     """
     type_of("unique_consecutive", "input", input)
-    x = input.reshape(-1) if dim is None or not input.ndim else input
+    x = input if input.ndim == 1 or (input.ndim and dim is not None) else input.reshape(-1)
     axis = checks.axis(
         "unique_consecutive", 0 if dim is None else checks.dimension("unique_consecutive", dim, x), x._type
     )
     n, starts = x.shape[axis], x != x.roll(1, axis)
     if x.ndim > 1:
         starts = starts.any(tuple([other for other in range(x.ndim) if other != axis]))
-    starts[:1] = True
+    starts[:1] = 1
     if x.ndim == 1 and return_inverse is return_counts is False:
         return x.masked_select(starts)
     firsts = starts.nonzero().reshape(-1)

@@ -18,6 +18,7 @@ from msops.kernels.jit.maths.arithmetic import (
     ceil,
     compare,
     divide,
+    divide_whole,
     floor,
     floor_divide,
     fmod,
@@ -41,8 +42,8 @@ from msops.kernels.jit.maths.trigonometric import cos, sin, tan
 
 __all__ = [
     "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "ceil", "compare", "copysign", "cos", "cosh", "divide",
-    "erf", "erfc", "erfinv", "exp", "exp_of_nonpositive", "expm1", "floor", "floor_divide", "fmod", "gated",
-    "gated_slope", "gelu", "gelu_slope", "half_power", "hypot", "isfinite", "isinf", "isnan", "log", "log1p",
+    "divide_whole", "erf", "erfc", "erfinv", "exp", "exp_of_nonpositive", "expm1", "floor", "floor_divide", "fmod",
+    "gated", "gated_slope", "gelu", "gelu_slope", "half_power", "hypot", "isfinite", "isinf", "isnan", "log", "log1p",
     "log_to_base", "maximum", "minimum", "mish", "mish_slope", "polynomial", "pow", "remainder", "rint",
     "round_decimals", "share", "shift_left", "shift_right", "sigmoid", "sign", "sin", "sinh", "softplus", "sqrt",
     "tan", "tanh", "tanh_gelu", "tanh_gelu_slope", "trunc",

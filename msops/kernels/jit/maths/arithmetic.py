@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from msops.dtype import bool_, float32, float64, int32, integer_range, uint8, uint64
+from msops.dtype import bool_, float32, float64, int32, integer_range, uint8, uint16, uint64
 from msops.kernels.jit.lanes import Lanes, anywhere, choose, fma, greater, intrinsic, lesser, repeat_while, unify, where
 from msops.kernels.jit.maths.floats import copysign, isfinite, isnan, like, mantissa_bits, rounder
 from msops.kernels.target import target
@@ -105,6 +105,22 @@ def divide(x: Lanes, y: Lanes) -> Lanes:
     return where(trivial, where(y.equals(0), _over_zero(x), -x), _quotient(x, where(trivial, 1, y)))
 
 
+def divide_whole(x: Lanes, y: Lanes) -> Lanes:
+    """`x / y` for whole numbers of at most 16 bits, as pixels are, and one number `y`. It spares the divider.
+
+    With a correctly rounded inverse, one correction rounds the quotient correctly, unless it overflows or underflows.
+    """
+    if not target().fma:
+        return x / y
+
+    def corrected() -> Lanes:
+        estimate = x * inverse
+        return fma(fma(-estimate, y, x), inverse, estimate)
+
+    inverse, size = 1 / y, abs(y[0])
+    return choose((size > 2.0**-60) & (size < 2.0**60), corrected, lambda: x / y)
+
+
 def _over_zero(x: Lanes) -> Lanes:
     least, most = integer_range(x.dtype)
     return where(x > 0, most, where(x < 0, least, x))
@@ -115,6 +131,10 @@ def _floored_quotient(x: Lanes, y: Lanes) -> Lanes:
 
     (x + sign(y) / 2) / y has the same floor as x / y, and is further from a whole number than any rounding moves it.
     """
+    if x.dtype is uint8:  # 16-bit lanes are enough for an estimate that is low by at most 1
+        x, y = x.to(uint16), greater(y, 1).to(uint16)
+        estimate = (x * (256 / y.to(float32)).to(int32).to(uint16)) >> 8
+        return (estimate + (x - estimate * y >= y).to(uint16)).to(uint8)
     floating = float32 if x.dtype.itemsize <= 2 else float64
     inverse = 1 / y.to(floating)
     less_a_half = fma(x.to(floating), inverse, abs(inverse) * 0.5 - 0.5)
