@@ -14,12 +14,13 @@ from msops.compiler.terms import Alias, Map, Term, in_order
 from msops.graph.types import TensorType, result_type, strided_type, tensor_type
 from msops.graph.views import broadcast_strides, carried_over
 
+_PICKING = Alias, Gather
 _MAX_COPIES = 4  # of one Map. Without a bound, a tree of slices would double them at every level.
 
 
 def push_down(outputs: Sequence[Term], terms: list[Term]) -> list[Term]:
     """`terms` are those of the outputs, in order. Returns that list as it is afterwards."""
-    if not any([isinstance(term, Alias | Gather) and isinstance(term.operands[-1], Map) for term in terms]):
+    if not any([isinstance(term, _PICKING) and isinstance(term.operands[-1], Map) for term in terms]):
         return terms
     kept = {term.owner for term in outputs}
     users: dict[Term, dict[Term, None]] = defaultdict(dict)
@@ -32,13 +33,14 @@ def push_down(outputs: Sequence[Term], terms: list[Term]) -> list[Term]:
     for term in reversed(terms):
         if term not in kept and term not in users:
             continue
-        moved, readers = None, [*users.get(term, ())]
+        moved, readers = None, users.get(term, ())
         if (
             isinstance(term, Map)
+            and isinstance(next(iter(readers), None), _PICKING)  # which is seldom so, and quick to see
             and kept.isdisjoint([term, *readers])
             and any([_gains(term, user, users.get(user, ())) for user in readers])
         ):
-            moved = _moved(term, readers)
+            moved = _moved(term, [*readers])
         if moved is None:
             register(term)
             continue
@@ -49,12 +51,10 @@ def push_down(outputs: Sequence[Term], terms: list[Term]) -> list[Term]:
                 register(operand)
                 if isinstance(operand, Gather) and isinstance(operand.x, Alias):
                     register(operand.x)
-    stack, seen = [*kept], set(kept)
-    while stack:
-        term = stack.pop()
-        term.operands = tuple([_final(replaced, operand) for operand in term.operands])
-        stack += [owner for owner in {operand.owner for operand in term.operands} if owner not in seen]
-        seen.update([operand.owner for operand in term.operands])
+    if not replaced:
+        return terms
+    for user in {user for old in replaced for user in users.get(old, ())}:
+        user.operands = tuple([_final(replaced, operand) for operand in user.operands])
     terms = in_order(outputs)
     for term in terms:
         term.replace_operands(term.operands)  # a Map may now follow a reduction
