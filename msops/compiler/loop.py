@@ -10,7 +10,7 @@ from msops.compiler.views import WORKSPACE, View
 from msops.dtype import Type, uint8
 from msops.graph.types import Shape
 from msops.kernels.loader import Kernel
-from msops.kernels.program import COLUMNS, MAX_OPERANDS, PLANES, ROWS, UNUSED
+from msops.kernels.program import COLUMNS, MAX_OPERANDS, NO_SLOT, PLANES, ROWS, UNUSED
 from msops.runtime.device import thread_count
 from msops.runtime.plan import Fault
 
@@ -23,6 +23,7 @@ _PREFETCH_BYTES = 4096
 # A CPU that sees a walk down the rows of a tile prefetches rows past the last. If those were another thread's scratch
 # memory, both threads would run at half speed.
 _BETWEEN_THREADS = (128 << 10) + 5 * 64
+_MOST_CACHED = 2 << 20  # bytes of scratch memory that a core may keep from one loop to the next
 
 
 def threads_for(nanoseconds: float) -> int:
@@ -94,8 +95,11 @@ class Loop:
     def __exit__(self, error_type: object, *_: object) -> None:
         if error_type is None:
             apart = self._scratch_bytes and self._scratch_bytes + _BETWEEN_THREADS
-            scratch = self.shared(uint8, (self.threads - 1) * apart + self._scratch_bytes, ())
-            words = self._encode(scratch.offset, apart)
+            if self.threads > 1 and apart <= _MOST_CACHED:  # see `Assembly._settle_scratch`
+                words = self._encode(NO_SLOT, 0, apart)
+            else:
+                scratch = self.shared(uint8, (self.threads - 1) * apart + self._scratch_bytes, ())
+                words = self._encode(WORKSPACE, scratch.offset, apart)
             self.assembly.add_loop(words, [stage[0] for stage in self._stages], self.threads)
             self.assembly.free(*self._allocated)
 
@@ -183,7 +187,7 @@ class Loop:
         """The last stage does the same for every tile. So each thread need only run it first, on a whole one."""
         self._once.add(len(self._stages) - 1)
 
-    def _encode(self, scratch_start: int, threads_apart: int) -> list[int]:
+    def _encode(self, scratch_slot: int, scratch_start: int, threads_apart: int) -> list[int]:
         rank = len(self.sizes)
         counts = [-(-size // block) for size, block in zip(self.sizes, self.blocks, strict=True)]
         words = [0, rank, self.tiles, self.threads, *self.sizes, *self.blocks, *counts]
@@ -201,7 +205,7 @@ class Loop:
             for slot, offset, dtype, strides, per_thread, per_tile in views:
                 key = strides, dtype.itemsize, not per_thread, per_tile
                 padded, encoded = known.get(key) or known.setdefault(key, self._encode_strides(*key))
-                words += (slot, scratch_start + offset, threads_apart) if per_thread else (slot, offset, 0)
+                words += (scratch_slot, scratch_start + offset, threads_apart) if per_thread else (slot, offset, 0)
                 words += encoded
                 steps += 0 if row is None else padded[row], 1 if column is None else padded[column]
             words += *steps, *constants
