@@ -66,14 +66,6 @@ class _Conv(Cell):
         return f"{channels}, {text}, format={self.data_format}"
 
 
-def _row_settings(layer: Cell, padding: int, weight_init: Init | None) -> tuple[tuple[int, ...], Init | None]:
-    """The padding and the first weights of a layer of rank 1, for a window of one row."""
-    if isinstance(weight_init, Tensor):
-        shape_of(type(layer).__name__, "weight_init", weight_init, 3, 3)
-        weight_init = ops.expand_dims(weight_init, 2)
-    return on_both_sides(type(layer).__name__, 1, padding), weight_init
-
-
 def _primitive_settings(layer: _Conv) -> dict[str, Any]:
     names = "kernel_size", "pad_mode", "stride", "dilation", "group", "data_format"
     return {name: getattr(layer, name) for name in names} | {"pad": layer.padding}
@@ -115,12 +107,8 @@ class Conv2d(_Conv):
         return self.bias_add(y, self.bias) if self.has_bias and self.bias is not None else y
 
 
-class Conv1d(_Conv):
-    """`Conv2d` for the shape (N, C, L). As in MindSpore, its weight has the shape (out, in / group, 1, kernel_size).
-
-    >>> nn.Conv1d(1, 1, 2, weight_init="ones")(Tensor([[[1.0, 2.0, 4.0]]])).tolist()
-    [[[3.0, 6.0, 4.0]]]
-    """
+class _RowConv(_Conv):
+    """A layer of rank 1, whose window has one row."""
 
     def __init__(
         self,
@@ -138,9 +126,26 @@ class Conv1d(_Conv):
         dtype: Any = float32,
     ) -> None:
         taps, steps, gaps = of_rank(self.cls_name, 1, kernel_size=kernel_size, stride=stride, dilation=dilation)
-        pads, weight_init = _row_settings(self, padding, weight_init)
-        rest = group, has_bias, weight_init, bias_init
-        super().__init__(in_channels, out_channels, taps, steps, pad_mode, pads, gaps, *rest, dtype=dtype)
+        if isinstance(weight_init, Tensor):
+            shape_of(self.cls_name, "weight_init", weight_init, 3, 3)
+            weight_init = ops.expand_dims(weight_init, 2)
+        pads, rest = on_both_sides(self.cls_name, 1, padding), (group, has_bias, weight_init, bias_init, "NCHW")
+        transposed = isinstance(self, _ConvTranspose)
+        super().__init__(in_channels, out_channels, taps, steps, pad_mode, pads, gaps, *rest, transposed, dtype)
+        self._add_primitives()
+
+    def _add_primitives(self) -> None:
+        raise NotImplementedError
+
+
+class Conv1d(_RowConv):
+    """`Conv2d` for the shape (N, C, L). As in MindSpore, its weight has the shape (out, in / group, 1, kernel_size).
+
+    >>> nn.Conv1d(1, 1, 2, weight_init="ones")(Tensor([[[1.0, 2.0, 4.0]]])).tolist()
+    [[[3.0, 6.0, 4.0]]]
+    """
+
+    def _add_primitives(self) -> None:
         self.conv2d = ops.Conv2D(self.out_channels, **_primitive_settings(self))
         # Subclasses in public models compute with these.
         self.bias_add, self.expand_dims, self.squeeze = ops.BiasAdd(), ops.ExpandDims(), ops.Squeeze(2)
@@ -213,35 +218,12 @@ class Conv2dTranspose(_ConvTranspose):
         return ops.pad(y, (0, right, 0, bottom)) if bottom or right else y
 
 
-class Conv1dTranspose(_ConvTranspose):
+class Conv1dTranspose(_ConvTranspose, _RowConv):
     """`Conv2dTranspose` for the shape (N, C, L).
 
     >>> nn.Conv1dTranspose(1, 1, 2, 2, weight_init="ones")(Tensor([[[1.0, 2.0]]])).tolist()
     [[[1.0, 1.0, 2.0, 2.0]]]
     """
-
-    def __init__(
-        self,
-        in_channels: int,
-        out_channels: int,
-        kernel_size: int,
-        stride: int = 1,
-        pad_mode: str = "same",
-        padding: int = 0,
-        dilation: int = 1,
-        group: int = 1,
-        has_bias: bool = False,
-        weight_init: Init | None = None,
-        bias_init: Init | None = None,
-        dtype: Any = float32,
-    ) -> None:
-        taps, steps, gaps = of_rank(self.cls_name, 1, kernel_size=kernel_size, stride=stride, dilation=dilation)
-        pads, weight_init = _row_settings(self, padding, weight_init)
-        rest = group, has_bias, weight_init, bias_init
-        super().__init__(
-            in_channels, out_channels, taps, steps, pad_mode, pads, gaps, *rest, transposed=True, dtype=dtype
-        )
-        self._add_primitives()
 
     def construct(self, x: Tensor) -> Tensor:
         shape_of(self.cls_name, "x", x, 3, 3)
