@@ -42,6 +42,21 @@ def test_shapes_and_layouts(dtype, rng):
             np.testing.assert_array_equal(result, expected, f"{m, k, n} {left} {right}", strict=True)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16", "int8"])
+def test_a_vector_that_runs_backward(dtype, rng):
+    for size in (2, 15, 16, 64, 83, 9001):
+        a, b = whole(rng, (size,), dtype)[::-1], whole(rng, (size,), dtype)
+        for left, right in [(a, b), (b, a), (a, a)]:
+            np.testing.assert_array_equal(run(ops.matmul, left, right)[0], widely(np.matmul)(left, right), strict=True)
+
+
+@pytest.mark.parametrize("columns", [3, 9, 70])
+def test_one_matrix_times_more_matrices_than_they_have_columns(columns, rng):
+    a, b = whole(rng, (49, 24), "float32"), whole(rng, (93, 24, columns), "float32")
+    for right in (b, LAYOUTS["stepped"](b)):
+        np.testing.assert_array_equal(run(ops.matmul, a, right)[0], a @ right)
+
+
 def test_every_ragged_edge_of_a_tile(rng):
     a, b = whole(rng, (20, 83), "float32"), whole(rng, (83, 70), "float32")
     for m, n in itertools.product(range(1, 20), [*range(1, 10), 15, 16, 17, 31, 33, 48, 49, 63, 64, 65]):

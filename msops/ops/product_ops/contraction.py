@@ -62,7 +62,7 @@ class Contraction(Primitive):
         if not summed:
             return _elementwise(type, pattern.out, (a, pattern.a), (b, pattern.b))
         uses_each_once = set(pattern.a) == set(pattern.b) >= set(pattern.out) and a.type.size and b.type.size
-        if uses_each_once and (pattern.out or _is_stepped(a.type) or _is_stepped(b.type)):
+        if uses_each_once and (pattern.out or _are_stepped(a.type, b.type)):
             return _batch_of_sums(type, pattern, a, b)
         return contract(type, a, b, pattern)
 
@@ -76,8 +76,9 @@ class Contraction(Primitive):
         ]
 
 
-def _is_stepped(x: TensorType) -> bool:
-    return any(x.strides) and 1 not in x.strides
+def _are_stepped(a: TensorType, b: TensorType) -> bool:
+    """Whether their dot product would need copies. One of two vectors may run backward."""
+    return {a.strides, b.strides} != {(1,), (-1,)} and any([any(x.strides) and 1 not in x.strides for x in (a, b)])
 
 
 def _aligned(x: Term, own: Shape, labels: Shape) -> Term:

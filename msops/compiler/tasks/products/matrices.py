@@ -22,6 +22,7 @@ Places = tuple[int | None, ...]
 _NANOSECONDS_PER_CYCLE = 0.3
 _PART_CYCLES = 20_000  # at least, for each part of long sums
 _MOST_PARTS = 64
+_ROWS_PER_COLUMN = 8
 _FEWEST_SIDE_BY_SIDE = 24
 FEWEST_ROWS = 96  # that repay a pass over a large second factor
 
@@ -66,8 +67,13 @@ def _matrices_of(sizes: Shape, a: Shape, b: Shape) -> Matrices:
         return max(axes, key=lambda axis: (own[axis] != 0, sizes[axis]), default=None)
 
     if any(b[:-1]):
-        columns = longest(b, a, None)
-        return Matrices(sizes, a, b, longest(a, b, columns), columns)
+        columns, last = longest(b, a, None), len(sizes) - 1
+        rows = longest(a, b, columns)
+        # Along a longer but slower axis, each element would be moved on its own. Only many rows make up for that.
+        height = 1 if rows is None else sizes[rows]
+        if b[last] and not a[last] and rows != last and _ROWS_PER_COLUMN * sizes[last] >= min(max(height, 48), 384):
+            columns = last
+        return Matrices(sizes, a, b, rows, columns)
     rows = longest(a, b, None)
     return Matrices(sizes, a, b, rows, longest(b, a, rows))
 

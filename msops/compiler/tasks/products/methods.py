@@ -46,6 +46,11 @@ class Method(NamedTuple):
         return not (self.dots or self.packs_b) and self.chunk <= _STREAMED_CHUNK
 
 
+def are_vectors(a: Factor, b: Factor) -> bool:
+    """Whether their dot product can read both in place."""
+    return a.size == b.size == b.step == abs(a.step) == 1
+
+
 def lanes_of(dtype: Type) -> int:
     return register_width(working_dtype(dtype))
 
@@ -96,7 +101,7 @@ def _ways(a: Factor, b: Factor, depth: int, dtype: Type, out_step: int, swapped:
     yield Method(cycles + is_scattered * (20 + 0.4 * rows * columns), False, swapped, packs_a, packs_b, chunk)
 
     if b.step == 1 and rows <= _MOST_DOT_ROWS:
-        packs_a = widens or a.step != 1
+        packs_a = (widens or a.step != 1) and not are_vectors(a, b)
         aligns = rows > 2 and columns >= _ALIGN_FROM  # the kernel packs it only if that is needed
         groups, strips = -(-columns // DOT_COLUMNS), -(-rows // dot_rows())
         chunk = evenly(depth, max(min(_DOT_BYTES // (rows * dtype.itemsize), 10 * CHUNK), CHUNK), lanes)

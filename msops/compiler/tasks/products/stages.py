@@ -11,6 +11,7 @@ from msops.compiler.tasks.products.matrices import (
 )
 from msops.compiler.tasks.products.methods import (
     Method,
+    are_vectors,
     lanes_of,
     rounded_up,
 )
@@ -55,6 +56,7 @@ def multiply(
         *[0 if batch is None else view.strides[batch] for view in (plain, a, b)],
         terms, part or terms, method.chunk, matrices.a[-1], matrices.b[-1],
         int(method.packs_a), int(method.packs_b), copy_row, panel_row, int(fetches),
+        int(are_vectors(*matrices.factors())),
     ])  # fmt: skip
     operands = [
         plain,

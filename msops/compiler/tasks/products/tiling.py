@@ -31,6 +31,7 @@ _TILES_PER_THREAD = 4
 _MOST_SIDE_BY_SIDE = 480  # matrices
 _PACKING = 12  # rows or columns
 _BROKEN_ROW = 300  # columns: the wait for memory at the start of each piece of a row
+_UNEVEN = 1.15  # so much more than its share must no thread get for the sake of fusion
 _STARTING = 4e4  # multiply-adds, for each tile
 
 
@@ -46,11 +47,14 @@ def choose_blocks(
         choice.method, (all_rows, depth, all_columns), dtype, count, threads, *given, is_stored and not fixed
     )
     shares_b = depth * all_columns * itemsize > 2 * _SMALL_TILE_BYTES and count < threads
+    tiles = count * -(-all_rows // rows) * -(-all_columns // columns)
+    busiest = -(-tiles // threads) * rows * columns
     if fixed and (
         rows < min(all_rows, FEWEST_ROWS if shares_b else _WHOLE_TILES)
         or columns < min(all_columns, panel)
         or rows * columns * itemsize > 4 * _TILE_BYTES
-        or count * -(-all_rows // rows) * -(-all_columns // columns) < threads
+        or tiles < threads
+        or (shares_b and busiest * threads > _UNEVEN * count * all_rows * all_columns)
     ):
         return None
     blocks = [columns if axis == matrices.columns else rows for axis in range(len(matrices.sizes))]

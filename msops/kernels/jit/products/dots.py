@@ -10,13 +10,15 @@ from msops.kernels.jit.casts import cast
 from msops.kernels.jit.lanes import Lanes, choose, count_up
 from msops.kernels.jit.memory import Part, Pointer, Tile, leading_lanes, load, on_stack, store
 from msops.kernels.jit.products.jobs import (
+    are_vectors,
+    chunk_at,
     either,
     fetch_lines,
     following,
     from_column,
     in_groups,
     in_strips,
-    matrices_at,
+    next_chunk,
     scratch_of,
     share_of,
     share_of_lines,
@@ -29,6 +31,7 @@ from msops.kernels.products import DOT_COLUMNS, VECTOR_TERMS, dot_rows, working_
 from msops.kernels.target import CACHE_LINE, register_width, target
 
 _DOT_GROUP = 8  # cache lines of each factor, between prefetches
+_VECTOR_SUMS = 4
 
 
 def _lane_totals(vectors: Sequence[Lanes]) -> Sequence[Lanes]:
@@ -134,8 +137,29 @@ def _multiply_vector(to: Pointer, vector: Pointer, b: Tile, columns: Lanes, dept
 
 
 @staged
-def _multiply_vectors(to: Pointer, a: Pointer, b: Pointer, depth: Lanes, start: Lanes) -> None:
-    _put(to, _dot_products([a], [b], depth, None)[0][0], start)
+def _multiply_vectors(to: Pointer, a: Tile, b: Pointer, depth: Lanes, start: Lanes) -> None:
+    """The step of `a` is 1 or -1. Several sums hide the latency of a multiply-add."""
+    dtype = to.dtype
+    width = register_width(dtype)
+    zero, whole, most = zeros(1, 1, dtype)[0][0], depth & -width, depth & (-width * _VECTOR_SUMS)
+
+    def total(is_reversed: bool) -> Lanes:
+        def add(k: Lanes, so_far: Lanes) -> Lanes:
+            x = load(a.data + (1 - width - k if is_reversed else k), width)
+            x = shuffle(x, x, range(width)[::-1]) if is_reversed else x
+            return multiply_add(cast(x, dtype), cast(load(b + k, width), dtype), so_far)
+
+        def add_to_each(k: Lanes, *sums: Lanes) -> list[Lanes]:
+            return [add(k + i * width, so_far) for i, so_far in enumerate(sums)]
+
+        first, *others = count_up(0, most, width * _VECTOR_SUMS, add_to_each, *[zero] * _VECTOR_SUMS)
+        return count_up(most, whole, width, add_to_each, sum(others, first))[0]
+
+    def add_one(k: Lanes, so_far: Lanes) -> list[Lanes]:
+        return [multiply_add(cast(a.data[k * a.step], dtype), cast(b[k], dtype), so_far)]
+
+    lanes = choose(a.step < 0, lambda: total(True), lambda: total(False))
+    _put(to, count_up(whole, depth, 1, add_one, _lane_totals([lanes])[0][0])[0], start)
 
 
 @staged
@@ -160,25 +184,21 @@ def multiply_by_dots(
     to_read: Tile,
 ) -> None:
     """Lanes run along the terms, where `b` is contiguous. It is read in place, once, while `a` stays in the cache."""
-    count, depth, chunk, packs_a, _, fetches = share_of(job, matrix, term)
+    count, depth, packs_a, _, fetches = share_of(job, matrix, term)
     a_copy, panel = scratch_of(job, a_copy, panel)
-    for number in range(count):
-        start = 0
-        while start == 0 or start < depth:
-            terms = lesser(chunk, depth - start)
-            to, left, right = matrices_at(job, out, a, b, number, start)
-            if rows == columns == left.step == 1:
-                _multiply_vectors(to.data, left.data, right.data, terms, start)
-                start += chunk
-                continue
+    number = start = 0
+    while number < count:
+        to, left, right, terms = chunk_at(job, out, a, b, number, start, depth)
+        if are_vectors(job):
+            _multiply_vectors(to.data, left, right.data, terms, start)
+        else:
             packs = _is_awkward(left) if packs_a != 0 else 0
             if packs != 0:
                 pack(a_copy, left, rows, terms, 0)
             factor = either(packs, a_copy, left)
             done = _multiply_vector(to.data, factor.data, right, columns, terms, start) if rows == to.step == 1 else 0
             for column in range(done, columns, DOT_COLUMNS):
-                part = from_column(right, column)
+                part, result = from_column(right, column), from_column(to, column)
                 upcoming = following(job, right, column + DOT_COLUMNS, columns, start, depth)
-                result = from_column(to, column)
                 _multiply_columns(result, factor, part, rows, columns - column, terms, start, upcoming, fetches)
-            start += chunk
+        number, start = next_chunk(job, number, start, depth)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 from msops.dtype import int64, uint64
 from msops.kernels.jit.basics import greater, lesser
@@ -28,7 +29,12 @@ def share_of(job: Tile, matrix: Tile, term: Tile) -> tuple[Lanes, ...]:
     told = _read(job)
     count = lesser(told.batch, told.matrices - matrix.data.address())
     depth = lesser(told.depth, told.terms - term.data.address())
-    return count, depth, told.chunk, told.packs_a, told.packs_b, told.fetches
+    return count, depth, told.packs_a, told.packs_b, told.fetches
+
+
+@staged
+def are_vectors(job: Tile) -> Lanes:
+    return _read(job).are_vectors.differs(0)
 
 
 @staged
@@ -39,14 +45,22 @@ def scratch_of(job: Tile, a_copy: Tile, panel: Tile) -> tuple[Tile, Tile]:
 
 
 @staged
-def matrices_at(job: Tile, out: Tile, a: Tile, b: Tile, matrix: Lanes, term: Lanes) -> tuple[Tile, Tile, Tile]:
-    """One result and its factors, from some term on."""
+def chunk_at(job: Tile, out: Tile, a: Tile, b: Tile, matrix: Lanes, term: Lanes, depth: Lanes) -> tuple[Any, ...]:
+    """One result, its factors from some term on, and the number of terms in that chunk."""
     told = _read(job)
     return (
         out._replace(data=out.data + matrix * told.next_out),
         Tile(a.data + (matrix * told.next_a + term * told.a_step), a.row_step, told.a_step),
         Tile(b.data + (matrix * told.next_b + term * told.b_step), told.b_step, b.step),
+        lesser(told.chunk, depth - term),
     )
+
+
+@staged
+def next_chunk(job: Tile, matrix: Lanes, term: Lanes, depth: Lanes) -> tuple[Lanes, Lanes]:
+    """The matrix and the first term of the chunk after this one. A sum without terms has one chunk too."""
+    term += _read(job).chunk
+    return where(term < depth, matrix, matrix + 1), where(term < depth, term, 0)
 
 
 @staged

@@ -11,6 +11,7 @@ from msops.kernels.jit.casts import cast
 from msops.kernels.jit.lanes import Lanes, constant, count_up, where
 from msops.kernels.jit.memory import Pointer, Tile, load, prefetch
 from msops.kernels.jit.products.jobs import (
+    chunk_at,
     either,
     fetch_lines,
     fetch_matrices,
@@ -18,7 +19,7 @@ from msops.kernels.jit.products.jobs import (
     from_column,
     in_groups,
     in_strips,
-    matrices_at,
+    next_chunk,
     scratch_of,
     share_of,
     share_of_lines,
@@ -36,8 +37,12 @@ def _stream(tile: Tile, column: Lanes, is_due: Lanes) -> Tile:
 
 
 @staged
-def _panel_width(out: Tile) -> int:
-    return tile_vectors() * tile_width(out)
+def _panel_width(out: Tile, columns: Lanes) -> Lanes:
+    """Of the first panel of so many columns. A last one of a single vector would wait for its loads."""
+    vector = tile_width(out)
+    whole = tile_vectors() * vector
+    gives_way = (columns > whole) & (columns <= whole + vector) & (tile_vectors() > 2)
+    return where(gives_way, whole - vector, lesser(columns, whole))
 
 
 @staged
@@ -81,7 +86,7 @@ def _multiply_panel(
         def fetch(k: Lanes) -> None:
             for i in range(height):
                 prefetch(a.row(row + (height + i)) + k * a.step, 2)
-            if vectors == tile_vectors():
+            if vectors >= min(3, tile_vectors()):
                 at = upcoming.row(k)
                 fetch_lines(
                     lines, row / height * share, share, lambda n: at + (n / in_a_row * far + n % in_a_row * near)
@@ -135,32 +140,26 @@ def multiply_by_tiles(
 
     The addresses of `matrix` and `term` say where the tile starts. `to_write` and `to_read` are only prefetched.
     """
-    count, depth, chunk, packs_a, packs_b, fetches = share_of(job, matrix, term)
+    count, depth, packs_a, packs_b, fetches = share_of(job, matrix, term)
     a_copy, panel = scratch_of(job, a_copy, panel)
-    for number in range(count):
-        if count > 1:
+    number = start = 0
+    while number < count:
+        if count > 1 and start == 0:
             fetch_matrices(job, out, a, b, number + 2)
-        start = 0
-        while start == 0 or start < depth:
-            terms = lesser(chunk, depth - start)
-            to, left, right = matrices_at(job, out, a, b, number, start)
-            if packs_a != 0:
-                pack(a_copy, left, rows, terms, 0)
-            column = 0
-            if rows == 1 and terms == VECTOR_TERMS and packs_b == 0:
-                column = _add_scaled_rows(to.data, left, right, columns, start)
-            while column < columns:
-                width, part = lesser(_panel_width(out), columns - column), from_column(right, column)
-                packs = packs_b | _is_read_whole(out, width)
-                if packs != 0:
-                    pack(panel, part, terms, width, fetches if column + start > 0 else 0)
-                factors = either(packs_a, a_copy, left), either(packs, panel, part)
-                upcoming = following(job, right, column + width, columns, start, depth)
-                result = from_column(to, column)
-                streams = (
-                    _stream(to_write, column, start + terms >= depth),
-                    _stream(to_read, column, start + terms >= depth),
-                )
-                _multiply_panel(result, factors[0], factors[1], rows, width, terms, start, upcoming, fetches, streams)
-                column += width
-            start += chunk
+        to, left, right, terms = chunk_at(job, out, a, b, number, start, depth)
+        if packs_a != 0:
+            pack(a_copy, left, rows, terms, 0)
+        column, is_last = 0, start + terms >= depth
+        if rows == 1 and terms == VECTOR_TERMS and packs_b == 0:
+            column = _add_scaled_rows(to.data, left, right, columns, start)
+        while column < columns:
+            width, part = _panel_width(out, columns - column), from_column(right, column)
+            packs = packs_b | _is_read_whole(out, width)
+            if packs != 0:
+                pack(panel, part, terms, width, fetches if column + start > 0 else 0)
+            factors = either(packs_a, a_copy, left), either(packs, panel, part)
+            upcoming, result = following(job, right, column + width, columns, start, depth), from_column(to, column)
+            streams = _stream(to_write, column, is_last), _stream(to_read, column, is_last)
+            _multiply_panel(result, factors[0], factors[1], rows, width, terms, start, upcoming, fetches, streams)
+            column += width
+        number, start = next_chunk(job, number, start, depth)
