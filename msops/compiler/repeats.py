@@ -45,7 +45,7 @@ def once_for_each_kind(
 ) -> None:
     """Has the effect of `schedule(assembly, terms, memory)`."""
     numbers: dict[Term, int] = {}
-    key: list[Hashable] = []
+    key: list[object] = []
     for term in terms:
         if (structure := term.structure()) is None:
             return schedule(assembly, terms, memory)
