@@ -113,3 +113,10 @@ def test_a_known_write_admits_no_other_mask():
     with pytest.raises(IndexError):
         x[Tensor([[True], [False], [True]])] = 2.0
     assert x[:, 0].tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize("dtype", ONE_PER_WIDTH)
+def test_short_rows_of_every_length(dtype, rng):
+    for length in [*range(1, 36), 63, 64, 65, 96, 97, 129, 384, 385]:
+        x = random_array(rng, (5, 7, length + 1), dtype)[..., :length].transpose(1, 0, 2)
+        assert_same(run(Tensor.contiguous, x), np.ascontiguousarray(x), note=str(length))

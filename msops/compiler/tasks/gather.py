@@ -111,7 +111,7 @@ class Gather(Task):
         of_elements, of_rows = catalog.gathers(x.dtype, index.dtype)
         columns = loop.run([out, index, x], loop.axes)
         steps = [view.strides[columns[-1]] for view in (out, index, x)] if columns else []
-        if steps[:2] == [1, 0] and loop.extent(columns) >= shortest_row(x.dtype, steps[2]):
+        if steps[:2] == [1, 0] and loop.extent(columns) >= _shortest_row(x.dtype, steps[2]):
             row_bytes = loop.extent(columns) * x.dtype.itemsize
             is_near = steps[2] == 1 and row_bytes <= target().register_bytes
             is_near &= self.size * row_bytes < cache_bytes() // 4
@@ -152,7 +152,7 @@ class Gather(Task):
         return View(x.slot, x.offset + ahead, int8, tuple(strides)), -(-GATHER_WIDTH * slab // reads)
 
 
-def shortest_row(dtype: Type, step: int) -> float:
+def _shortest_row(dtype: Type, step: int) -> float:
     """From how many elements on a row under one index is moved faster in registers than one element at a time."""
     if step == 1:
         return 2 if target().has_masks(dtype.itemsize) else _SHORT_RUN

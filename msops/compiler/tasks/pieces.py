@@ -174,6 +174,17 @@ def _run(assembly: Assembly, shared: Shape, moves: Sequence[Move], whole_bytes: 
                 _add_stage(loop, views, [*loop.axes, *axes], move.adds)
 
 
+def _suits_row_copy(loop: Loop, to: View, source: View, axes: Axes, columns: Axes) -> bool:
+    if not columns or to.strides[columns[-1]] != 1 or source.strides[columns[-1]] not in (0, 1):
+        return False
+    length, rows = loop.extent(columns), axes[: -len(columns)][-1:]
+    if not source.strides[columns[-1]]:
+        return length >= (_SHORTEST_ROW if target().has_masks(to.dtype.itemsize) else register_width(to.dtype))
+    # One permutation serves several rows if they lie close together on both sides.
+    lanes = target().permute_width(to.dtype)
+    return not any([to.strides[row] == length and 4 * max(abs(source.strides[row]), length) <= lanes for row in rows])
+
+
 def _add_stage(loop: Loop, views: Sequence[View], axes: Axes, adds: bool) -> None:
     to, source = views
     if adds:
@@ -185,9 +196,7 @@ def _add_stage(loop: Loop, views: Sequence[View], axes: Axes, adds: bool) -> Non
         return
     axes = sorted(axes, key=lambda axis: -abs(to.strides[axis]))
     columns = loop.run(views, axes)
-    is_plain = columns and to.strides[columns[-1]] == 1 and source.strides[columns[-1]] in (0, 1)
-    masked = target().has_masks(to.dtype.itemsize)
-    if is_plain and loop.extent(columns) >= (_SHORTEST_ROW if masked else register_width(to.dtype)):
+    if _suits_row_copy(loop, to, source, axes, columns):
         is_long = loop.extent(columns) * to.dtype.itemsize >= _LONG_ROW_BYTES
         rows = loop.run(views, axes[: -len(columns)]) if is_long else None  # in the order of memory, or the most
         loop.call(row_copy(to.dtype), views, axes, columns, rows, [loop.streams(to, columns)])

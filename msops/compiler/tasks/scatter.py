@@ -13,7 +13,7 @@ from msops.compiler import staging
 from msops.compiler.assembly import Assembly
 from msops.compiler.loop import NANOSECONDS_PER_BYTE, Axes, Loop, threads_for
 from msops.compiler.tasks.access import Access, Located, locate
-from msops.compiler.tasks.gather import check_each, check_indices, shortest_row
+from msops.compiler.tasks.gather import check_each, check_indices
 from msops.compiler.tasks.patch import FromBase, as_dtype, load_copies
 from msops.compiler.terms import Lowering, Term, copy
 from msops.compiler.views import View
@@ -139,7 +139,7 @@ class _Scatter(FromBase):
             operands = [_shifted(x, (size - 1) * step) for x, step in zip(operands, steps, strict=True)]
             inner[-1] = _Axis(size, *[-step for step in steps])
         located, itemsize, last = self.located, self.type.dtype.itemsize, inner[-1] if inner else _Axis(1)
-        by_rows = (last.out, last.position) == (1, 0) and last.size >= shortest_row(self.type.dtype, last.update or 1)
+        by_rows = last.size > 1 and not last.position
         slabs, width = (math.prod([axis.size for axis in axes]) for axes in (outer, inner))
         nanoseconds = slabs * sequence.size * (4 + 0.04 * width * itemsize if by_rows else 0.7 * width)
         strip, shares = self._division(threads_for(nanoseconds), slabs, last.size, width, by_rows)
@@ -170,7 +170,7 @@ class _Scatter(FromBase):
                 views.append(View(NO_SLOT, 0, int8, (1, *[0] * final)))
                 loop.call(kernels[1], views, loop.axes, [final], _rows(loop, at, final), constants, located.fault)
             else:
-                is_wide = last.size >= 4 or (last.size > 1 and not last.position)
+                is_wide = last.size >= 4
                 column = final if is_wide else at if sequence.size >= 16 else _longest(loop)
                 constants = [*bounds, 8 if is_wide and strip < last.size else 0]
                 loop.call(kernels[0], views, loop.axes, [column], _rows(loop, at, column), constants, located.fault)

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from msops.dtype import float16, float32, int32, uint64
 from msops.kernels.jit import emit
 from msops.kernels.jit.basics import advance, copy_elements, lesser, prefetch, row_of, tile_width
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.lanes import Lanes, choose, greater, iota, splat, where
+from msops.kernels.jit.lanes import Lanes, choose, count_up, greater, iota, splat, where
 from msops.kernels.jit.memory import Part, Pointer, Tile, load, store, store_or_stream
 from msops.kernels.jit.shuffles import permutation, permute, shuffle, transpose
 from msops.kernels.jit.staging import staged
 from msops.kernels.target import register_width, target
 
+_ROWS_AHEAD = 16
+_REGISTERS_TO_ALIGN = 6  # in shorter rows, the branches on alignment cost more than stores that span two lines
 _REGISTERS_FOR_MEMCPY = 512  # it need not read the lines that it overwrites, but is slow to start
 
 
@@ -205,13 +208,35 @@ def _first_aligned(to: Tile, row: Lanes) -> Lanes:
     return (-to.row(row).address() & (target().register_bytes - 1)) / to.data.dtype.itemsize
 
 
+@staged
+def _copy_short_rows(to: Tile, source: Tile, rows: Lanes, columns: Lanes) -> None:
+    """With the widest moves that fit a row, of which the last overlaps the others. Masked ones touch more lines."""
+    widest = register_width(to.data.dtype)
+
+    def copy_row(width: int, row: Lanes) -> None:
+        def move(column: Any) -> None:
+            prefetch(source.row(row + _ROWS_AHEAD) + column)
+            store(to.row(row) + column, load(source.row(row) + column, width))
+
+        move(0)
+        if width == widest:
+            count_up(width, columns - width, width, move)
+        move(columns - width)
+
+    for width in [widest >> halvings for halvings in range(widest.bit_length())]:
+        with emit.builder().if_then(((lesser(columns, widest) / width).equals(1)).value):
+            count_up(0, rows, 1, functools.partial(copy_row, width))
+
+
 def copy_rows(rows: int, columns: int, to: Tile, source: Tile, stream: int) -> None:
     """For `to.step == 1`, and a `source.step` of 1 or 0.
 
     The stores at the ends of a long row overlap the others, unless those go past the caches.
     """
     width = tile_width(to)
-    if columns <= width:
+    if stream == 0 and source.step == 1 and columns <= _REGISTERS_TO_ALIGN * width:
+        _copy_short_rows(to, source, rows, columns)
+    elif columns <= width:
         for row in range(rows):
             _copy_register(to, source, row, 0, columns)
     elif source.step == 1 and stream == 0 and columns >= _REGISTERS_FOR_MEMCPY * width:

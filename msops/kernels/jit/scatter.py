@@ -25,7 +25,7 @@ from msops.kernels.jit.basics import (
 )
 from msops.kernels.jit.casts import cast
 from msops.kernels.jit.gather import all_inside, in_narrowest, is_refused, look_ahead, look_along
-from msops.kernels.jit.lanes import Lanes, choose, constant, count_up, splat, where
+from msops.kernels.jit.lanes import Lanes, choose, count_up, splat, where
 from msops.kernels.jit.memory import Pointer, Tile, load, store
 from msops.kernels.jit.shuffles import load_stepped
 from msops.kernels.jit.staging import staged
@@ -54,14 +54,14 @@ def _kernels(combine: Combine) -> tuple[Callable[..., int], Callable[..., int]]:
         store(to, combined(load(to, width), load_stepped(source, step, width)))
 
     @staged
-    def update_some(to: Pointer, source: Pointer, step: Lanes, count: Lanes) -> None:
+    def update_some(to: Pointer, to_step: Lanes, source: Pointer, step: Lanes, count: Lanes) -> None:
         def masked(width: int) -> None:
             new = choose(step.equals(0), lambda: splat(source[0], width), lambda: load(source, width, count))
             store(to, combined(load(to, width, count), new), count)
 
-        with emit.builder().if_else(outside(step, constant(2, int64)).value) as (stepped, plain):
+        with emit.builder().if_else((to_step.differs(1) | (step < 0) | (step > 1)).value) as (stepped, plain):
             with stepped:
-                count_up(0, count, 1, lambda i: update_one(to + i, source + i * step))
+                count_up(0, count, 1, lambda i: update_one(to + i * to_step, source + i * step))
             with plain:
                 in_narrowest(to.dtype, count, masked)
 
@@ -89,6 +89,7 @@ def _kernels(combine: Combine) -> tuple[Callable[..., int], Callable[..., int]]:
                     look_ahead(some, index_ahead)
                     look_ahead(new, updates_ahead)
                     if not is_plain:
+                        look_ahead(some, index_ahead + _BLOCK)
                         update_block(advance(to, i * x.step), some, new, x.step, stride, index.step, updates.step)
                     elif x.step == 0 and stride == 1:
                         update_block(to, some, new, 0, 1, 1, 1)
@@ -109,12 +110,13 @@ def _kernels(combine: Combine) -> tuple[Callable[..., int], Callable[..., int]]:
         rows: int, columns: int, x: Tile, index: Tile, updates: Tile, share: Tile, size: int, stride: int, least: int,
         wrap: int, ahead: int, shift: int, last_share: int,
     ) -> int:  # fmt: skip
-        """For one index in each row, contiguous rows of `x`, and an `updates.step` from -1 to 2.
+        """For one index in each row.
 
         The positions are dealt out to the shares in runs of `1 << shift`. The address of `share` is this call's. It
         lists its own rows first, which takes no branch, and tells it what to fetch `ahead` of them.
         """
         width, targets, sources = tile_width(x), on_stack(int64, _BATCH), on_stack(int64, _BATCH)
+        in_registers = columns if x.step == 1 and -1 <= updates.step <= 2 else 0
         for first in range(0, rows, _BATCH):
             count = 0
             for row in range(first, lesser(first + _BATCH, rows)):
@@ -129,14 +131,15 @@ def _kernels(combine: Combine) -> tuple[Callable[..., int], Callable[..., int]]:
                 to, source, i = advance(x.data, targets[number]), advance(updates.data, sources[number]), 0
                 later = lesser(number + ahead, count - 1)
                 next_to, next_source = advance(x.data, targets[later]), advance(updates.data, sources[later])
-                while i + width <= columns:
+                while i + width <= in_registers:
                     prefetch(advance(next_to, i))
                     look_along(next_source, i, updates.step)
                     update_many(advance(to, i), advance(source, i * updates.step), updates.step)
                     i += width
-                prefetch(advance(next_to, columns - 1))
+                prefetch(next_to)
+                prefetch(advance(next_to, (columns - 1) * x.step))
                 if i < columns:
-                    update_some(advance(to, i), advance(source, i * updates.step), updates.step, columns - i)
+                    update_some(advance(to, i), x.step, advance(source, i * updates.step), updates.step, columns - i)
         return 0
 
     return of_elements, of_rows

@@ -9,15 +9,15 @@ from msops.compiler.tasks import access
 from msops.compiler.terms import Lowering, Term
 from msops.dtype import int32, int64
 from msops.errors import complaint
-from msops.graph.types import TensorType
+from msops.graph.types import TensorType, tensor_type
 from msops.ops import checks
 from msops.ops.applying import apply
 from msops.ops.arguments import one_axis, type_of
-from msops.ops.index_ops.base import Gradients, Take
-from msops.ops.index_ops.patterns import MENDINGS, access_of
+from msops.ops.index_ops.base import Gradients, Spread, Take
+from msops.ops.index_ops.patterns import MENDINGS, Pattern, access_of
 from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand
-from msops.ops.shape_ops.views import ravel
+from msops.ops.shape_ops.base import flattened
 from msops.ops.tape import Call
 from msops.ops.writes import apply_into
 
@@ -109,19 +109,34 @@ def index_select(input: Tensor, axis: Dim, index: Tensor) -> Tensor:
     return apply(Gather, ("slices", "index_select", axis), input, index)
 
 
+class TakeFlat(Take):
+    """`Take` from the flattened operand."""
+
+    @staticmethod
+    def infer(pattern: Pattern, x: TensorType, *indices: TensorType) -> TensorType:
+        return Take.infer(pattern, tensor_type(x.dtype, (x.size,)), *indices)
+
+    @staticmethod
+    def lower(at: Lowering, x: Term, *indices: Term) -> Term:
+        return Take.lower(at, flattened(x), *indices)
+
+    @staticmethod
+    def backward(call: Call, grad: Tensor) -> Gradients:
+        x, index = call.operands
+        return apply(Spread, (call.attrs, (x.size,)), grad, index).reshape(x.shape) if call.needs[0] else None, None
+
+
 def take_along(x: Tensor, indices: Tensor | Sequence[int], axis: Dim | None, mode: str) -> Tensor:
     """`Tensor.take`: `gather`, with a `mode` for indices that are out of range. Without an axis it flattens `x`."""
     if type(mode) is not str or mode not in MENDINGS:
         raise ValueError(complaint("take", "mode", "'raise', 'wrap' or 'clip'", repr(mode)))
-    if axis is None:
-        x, axis = x if len(x._source.type.shape) == 1 else ravel(x), 0
-    elif type(axis) is not int:
-        axis = one_axis("take", axis, x)
     index = indices if isinstance(indices, Operand) else Operand.result_class(indices)
     if index._source.type.dtype not in (int64, int32):
         checks.kind("take", "indices", index._type, "iu")
         index = index if mode == "raise" else index.astype(int64)
-    return apply(Gather, ("mended", "take", axis, mode), x, index)
+    if axis is None:
+        return apply(TakeFlat, ("mended", "take", 0, mode), x, index)
+    return apply(Gather, ("mended", "take", axis if type(axis) is int else one_axis("take", axis, x), mode), x, index)
 
 
 def take(input: Tensor, index: Tensor) -> Tensor:

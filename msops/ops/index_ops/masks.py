@@ -146,6 +146,8 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
     type = type_of("NonZero", "input", input)
     if type.size > _SMALL and type is not (flags := tensor_type(bool_, type.shape)):
         input = apply(Copy, ("NonZero", flags), input)  # once, for both passes
+    if as_tuple is True and len(type.shape) == 1:
+        return (_selected(NonZero, type.size, int64, (), input),)
     rows = _selected(NonZero, type.size, int64, (len(type.shape) or 1,), input)
     if as_tuple is False or not checks.flag("NonZero", "as_tuple", as_tuple):
         return rows if type.shape else rows[:, :0]

@@ -29,21 +29,23 @@ def slice(input_x: Tensor, begin: Ints, size: Ints) -> Tensor:
     >>> ops.slice(Tensor([[1, 2, 3], [4, 5, 6]]), (1, 1), (1, -1)).tolist()
     [[5, 6]]
     """
-    type_of("Slice", "input", input_x)
+    shape = type_of("Slice", "input", input_x).shape
     starts, sizes = arguments.integers("Slice", "begin", begin), arguments.integers("Slice", "size", size)
-    if not len(starts) == len(sizes) == input_x.ndim:
-        raise ValueError(
-            complaint("Slice", "begin", f"of {input_x.ndim} numbers, like 'size'", f"{starts} and {sizes}")
-        )
+    return input_x[_box_index(shape, starts, sizes)]
+
+
+@functools.lru_cache(maxsize=1024)
+def _box_index(shape: Shape, starts: Shape, sizes: Shape) -> tuple[Any, ...]:
+    given = f"{starts} and {sizes}"
+    if not len(starts) == len(sizes) == len(shape):
+        raise ValueError(complaint("Slice", "begin", f"of {len(shape)} numbers, like 'size'", given))
     key = []
-    for start, count, whole in zip(starts, sizes, input_x.shape, strict=True):
+    for start, count, whole in zip(starts, sizes, shape, strict=True):
         stop = whole if count == -1 else start + count
         if not 0 <= start <= stop <= whole:
-            raise ValueError(
-                complaint("Slice", "begin", f"inside {input_x.shape}, with 'size'", f"{starts} and {sizes}")
-            )
+            raise ValueError(complaint("Slice", "begin", f"inside {shape}, with 'size'", given))
         key.append(builtins.slice(start, stop))
-    return input_x[tuple(key)]
+    return tuple(key)
 
 
 _MASKS = "begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"

@@ -71,7 +71,8 @@ class IndexMethods(Operand):
         index: Tensor | None = None,
     ) -> Tensor:  # fmt: skip
         """`ops.gather` along an axis, or else of all elements. `mode` may "clip" or "wrap" an index, or "raise"."""
-        return gathers.take_along(self, arguments.either("take", None, indices=indices, index=index), axis, mode)
+        chosen: Any = indices if index is None else arguments.either("take", None, indices=indices, index=index)
+        return gathers.take_along(self, chosen, axis, mode)
 
     def scatter(
         self: Any, dim: Dim | None = None, index: Any = None, src: Any = None, *, axis: Dim | None = None

@@ -13,6 +13,7 @@ from msops.compiler.terms import Alias, Term, copy, seen_as
 from msops.dtype import Type, int32, int64
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, dense_like, strided_type, tensor_type
+from msops.graph.views import reshaped_strides
 from msops.ops import arguments
 
 Item = TypeVar("Item")
@@ -63,6 +64,14 @@ def positions_along(dtype: Type, size: int, axes_after: int = 0) -> Term:
 def restrided(x: Term, shape: Sequence[int], strides: Sequence[int], offset: int = 0) -> Term:
     type = strided_type(x.type.dtype, shape, strides)
     return x if type is x.type and not offset else Alias(type, x, offset if type.size else 0)
+
+
+def flattened(x: Term) -> Term:
+    """The elements in C order, through a copy if need be."""
+    dtype, shape = x.type.dtype, (x.type.size,)
+    if (strides := reshaped_strides(x.type, shape)) is not None:
+        return restrided(x, shape, strides)
+    return seen_as(tensor_type(dtype, shape), copy(tensor_type(dtype, x.type.shape), x))
 
 
 def without_axes(x: Term) -> Term:

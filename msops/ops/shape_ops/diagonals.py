@@ -1,14 +1,15 @@
-"""Diagonals and triangles. Each is a formula over a row and a column of positions, so no mask is ever stored."""
+"""Diagonals and triangles. In a graph each is a formula over a row and a column of positions, so no mask is stored."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from msops.compiler.tasks.patch import Patch, patched
 from msops.compiler.tasks.pieces import assemble
 from msops.compiler.terms import Constant, Lowering, Map, Term, copy
 from msops.dtype import Type, float32, int64
 from msops.errors import complaint
-from msops.graph.types import Shape, TensorType, result_type, tensor_type
+from msops.graph.types import Shape, TensorType, result_type, strided_type, tensor_type
 from msops.kernels import source
 from msops.ops import arguments, checks
 from msops.ops.applying import apply
@@ -106,6 +107,21 @@ def _in_reach(diagonal: int, type: TensorType) -> Term:
     return Constant(max(-type.shape[-2], min(diagonal, type.shape[-1])))
 
 
+def _on_zeros(type: TensorType, x: Term, offset: int) -> Term:
+    """Matrices with `x` on one diagonal. Clearing them first is faster than a formula, but cannot fuse."""
+    part, start = _diagonal_of(type, offset, (len(type.shape) - 2, len(type.shape) - 1))
+    return patched(type, None, [Patch(x, part, start)])
+
+
+def _diagonal_of(x: TensorType, offset: int, axes: Shape) -> tuple[TensorType, int]:
+    """The view of a diagonal, as a last axis in place of two others, and the element at which it starts."""
+    (rows, down), (columns, across) = [(x.shape[axis], x.strides[axis]) for axis in axes]
+    others = [axis for axis in range(len(x.shape)) if axis not in axes]
+    shape = [*[x.shape[axis] for axis in others], max(min(rows + min(offset, 0), columns - max(offset, 0)), 0)]
+    strides = [*[x.strides[axis] for axis in others], down + across]
+    return strided_type(x.dtype, shape, strides), offset * (across if offset > 0 else -down)
+
+
 class Eye(Primitive):
     """See `eye`."""
 
@@ -121,6 +137,8 @@ class Eye(Primitive):
 
     @staticmethod
     def lower(at: Lowering) -> Term:
+        if at.alone:
+            return _on_zeros(at.type, Constant(1), at.attrs[2])
         return _banded(at.type, _ON_DIAGONAL, Constant(1), _in_reach(at.attrs[2], at.type))
 
 
@@ -149,6 +167,8 @@ class Diag(Primitive):
     @staticmethod
     def lower(at: Lowering, x: Term) -> Term:
         (rows, _, offset), (*batch, length) = at.attrs, x.type.shape
+        if at.alone:
+            return _on_zeros(at.type, x, offset)
         if length < rows:
             before, zero = min(max(-offset, 0), rows), copy(tensor_type(x.type.dtype, ()), Constant(0))
             widths = [*[(n, 0, 0) for n in batch], (length, before, rows - before - length)]
@@ -182,16 +202,13 @@ class Diagonal(Primitive):
     @classmethod
     def infer(cls, attrs: tuple[int, int, int], x: TensorType) -> TensorType:
         checks.tensor(cls.name, "input", x)
-        offset, axes = attrs[0], arguments.axes(cls.name, attrs[1:], len(x.shape))
-        length = max(min(x.shape[axes[0]] + min(offset, 0), x.shape[axes[1]] - max(offset, 0)), 0)
-        return tensor_type(x.dtype, (*[size for axis, size in enumerate(x.shape) if axis not in axes], length))
+        part, _ = _diagonal_of(x, attrs[0], arguments.axes(cls.name, attrs[1:], len(x.shape)))
+        return tensor_type(x.dtype, part.shape)
 
     @classmethod
     def lower(cls, at: Lowering, x: Term) -> Term:
-        offset, axes = at.attrs[0], arguments.axes(cls.name, at.attrs[1:], len(x.type.shape))
-        down, across = (x.type.strides[axis] for axis in axes)
-        strides = [*[stride for axis, stride in enumerate(x.type.strides) if axis not in axes], down + across]
-        return copy(at.type, base.restrided(x, at.type.shape, strides, offset * (across if offset > 0 else -down)))
+        part, start = _diagonal_of(x.type, at.attrs[0], arguments.axes(cls.name, at.attrs[1:], len(x.type.shape)))
+        return copy(at.type, base.restrided(x, part.shape, part.strides, start))
 
     @staticmethod
     def backward(call: Call, grad: Tensor) -> tuple[Tensor]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -306,12 +307,19 @@ def movedim(x: Tensor, source: Ints, destination: Ints) -> Tensor:
     >>> ops.movedim(ops.zeros((2, 3, 4)), 0, -1).shape
     (3, 4, 2)
     """
-    rank = as_tensor("movedim", "x", x).ndim
-    old, new = (arguments.axes("movedim", arguments.dimensions("movedim", d, x), rank) for d in (source, destination))
+    rank = len(as_tensor("movedim", "x", x)._source.type.shape)
+    if type(source) is not int or type(destination) is not int:
+        source, destination = [arguments.dimensions("movedim", dims, x) for dims in (source, destination)]
+    return view(Transpose, _moved(source, destination, rank), x)
+
+
+@functools.lru_cache(maxsize=256)
+def _moved(source: int | Shape, destination: int | Shape, rank: int) -> Shape:
+    old, new = [arguments.axes("movedim", _as_tuple(dims), rank) for dims in (source, destination)]
     if len(old) != len(new):
         raise ValueError(complaint("movedim", "destination", f"of {len(old)} axes, like 'source'", destination))
     moved, others = dict(zip(new, old, strict=True)), (axis for axis in range(rank) if axis not in old)
-    return view(Transpose, tuple([moved[axis] if axis in moved else next(others) for axis in range(rank)]), x)
+    return tuple([moved[axis] if axis in moved else next(others) for axis in range(rank)])
 
 
 moveaxis = movedim
