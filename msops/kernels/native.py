@@ -19,11 +19,12 @@ SLOTS = {
 }  # fmt: skip
 
 #: The attributes that it looks up by name
-NAMES = ("base", "flags", "recording", "writeable")
+NAMES = ("base", "flags", "name", "recording", "writeable")
 OBJECTS = (
-    "None", "True", "()", *map(repr, NAMES), "float", "int", "tuple", "AtOnce", "Operand", "Recording", "Tensor",
-    "Value", "FLOAT_SCALAR", "INT_SCALAR", "root", "this_thread", "Caller.again", "Plan.outputs_from",
-    "Recording.will_change", "Tape.note", "may_share_memory", "apply", "begin", "compute", "wrote_known",
+    "None", "True", "()", *map(repr, NAMES), "float", "int", "tuple", "ndarray", "AtOnce", "Operand", "Recording",
+    "Tensor", "Value", "FLOAT_SCALAR", "INT_SCALAR", "root", "this_thread", "Caller.again", "Plan.outputs_from",
+    "Recording.will_change", "Tape.note", "may_share_memory", "scalar_operand", "apply", "begin", "compute",
+    "wrote_known",
 )  # fmt: skip
 
 PLACES = {name: at for at, name in enumerate([*[slot for names in SLOTS.values() for slot in names], *OBJECTS])}
@@ -33,9 +34,8 @@ TUPLE_ITEMS, LIST_ITEMS = tuple.__basicsize__ // 8, PAYLOAD + 1
 
 #: All are in the stable ABI.
 PYTHON_SYMBOLS = (
-    "Py_DecRef", "Py_IncRef", "PyBool_FromLong",
-    "PyDict_GetItemWithError", "PyDict_New", "PyDict_SetItem", "PyDict_Values",
-    "PyErr_Occurred", "PyList_Append", "PyList_AsTuple", "PyList_New", "PyLong_AsLongLongAndOverflow",
+    "Py_DecRef", "Py_IncRef", "PyBool_FromLong", "PyDict_GetItemWithError", "PyDict_New", "PyDict_SetItem",
+    "PyDict_Values", "PyErr_Occurred", "PyList_Append", "PyList_AsTuple", "PyList_New", "PyLong_AsLongLongAndOverflow",
     "PyLong_AsSsize_t", "PyLong_FromSsize_t", "PyLong_FromVoidPtr", "PyObject_GetAttr", "PyObject_Vectorcall",
     "PySequence_InPlaceConcat", "PySequence_List", "PySet_Add", "PySet_Contains", "PyTuple_New", "PyType_GenericAlloc",
     "PyType_IsSubtype",

@@ -20,6 +20,7 @@ from msops.kernels.loader import Kernel, address_of, immortal
 from msops.ops import applying, recording, writes
 from msops.ops.callers import Caller
 from msops.ops.recording import AtOnce, Operand, Recording, this_thread
+from msops.ops.scalars import scalar_operand
 from msops.ops.steps import Step, trie
 from msops.ops.tape import Tape
 from msops.runtime.launcher import built_in
@@ -32,7 +33,7 @@ _ENTRANCES: dict[str, Any] = {
     "wrote_known": writes.wrote_known,
 }
 _IN_PYTHON = {name: entrance.func for name, entrance in _ENTRANCES.items()}
-_CLASSES = {cls.__name__: cls for cls in (AtOnce, Operand, Plan, Recording, Step, Tape, Value, float, int, tuple)}
+_CLASSES = {x.__name__: x for x in (AtOnce, Operand, Plan, Recording, Step, Tape, Value, float, int, tuple, np.ndarray)}
 
 
 def _offset(cls: type, slot: str) -> int:
@@ -44,7 +45,7 @@ def _offset(cls: type, slot: str) -> int:
 
 @functools.cache
 def _table() -> Array:
-    functions = Caller.again, Plan.outputs_from, Recording.will_change, Tape.note, np.may_share_memory
+    functions = Caller.again, Plan.outputs_from, Recording.will_change, Tape.note, np.may_share_memory, scalar_operand
     objects = _CLASSES | _IN_PYTHON | {repr(x): x for x in (None, True, (), *native.NAMES)}
     objects |= {function.__qualname__: function for function in functions}
     objects |= {"FLOAT_SCALAR": FLOAT_SCALAR, "INT_SCALAR": INT_SCALAR, "Tensor": Operand.result_class}

@@ -35,6 +35,15 @@ def assigned(x, w, i):
     return doubled + w
 
 
+def by_an_array(x, w, i):
+    def f(x):
+        y = x * (factors := X.copy())
+        factors[...] = 0
+        return y
+
+    return ms.grad(f)(x)
+
+
 def written(x, w, i):
     def f(x):
         y = x * 2
@@ -47,6 +56,8 @@ def written(x, w, i):
 def in_place(x, w, i):
     y = x * 1
     y.add_(w).mul_(2)
+    y[0] = X[0]
+    y[0, 0], y[0, 1] = True, np.float32(3)
     y[0].copy_(y[1])
     y[:, 1:].copy_(y[:, :2])
     return y.add_(y)
@@ -56,6 +67,7 @@ PROGRAMS = {
     "writes": (in_place, 8 * X[[1, 1]][:, [0, 0, 1]]),
     "scalars": (lambda x, w, i: 2 - x * 0.5, 2 - X / 2),
     "unusual scalars": (lambda x, w, i: x * True + np.float32(1) + 2**70 * (x * 0), X + 1),
+    "a gradient by an array": (by_an_array, X),
     "an array": (lambda x, w, i: x + X, 2 * X),
     "one input twice": (lambda x, w, i: x * x + x * w, 2 * X * X),
     "three operands": (lambda x, w, i: ops.select(x > 2, x, w * 0), X * (X > 2)),

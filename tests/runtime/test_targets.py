@@ -24,7 +24,7 @@ CPUS = {
     "skylake-avx512": AVX2 + ",+avx512f,+avx512bw,+avx512dq,+avx512vl",  # no permutation of bytes across a register
 }
 MODULES = {
-    "formulas": "elementwise",
+    "formulas": "elementwise permutation",
     "arranging": "compress copy fill gather positions repeats scatter",
     "ordering": "extremes kth kth_long ordering search sort",
     "reducing": "checking layer_norm scan",

@@ -39,7 +39,7 @@ def formulas():
     half, narrow = x(7, 29, dtype="float16"), x(7, 29, dtype="int8")
     yield half * half[0], (half * 100).astype(ms.int32), narrow // 7, narrow > narrow[0], x(77).astype(ms.float16)
     ms.set_seed(1)
-    yield ops.dropout(x(300)), ops.standard_normal((300,))
+    yield ops.dropout(x(300)), ops.standard_normal((300,)), ops.randperm(300)
 
 
 def arranging():

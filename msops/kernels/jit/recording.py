@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from msops.dtype import bool_, int32, int64
-from msops.kernels.jit.lanes import Lanes, constant
+from msops.kernels.jit.lanes import Lanes, choose, constant
 from msops.kernels.jit.memory import on_stack
 from msops.kernels.jit.objects import Call, Items, Object, api, built_in, either, when
 from msops.kernels.jit.system import words_on_stack
@@ -81,26 +81,19 @@ def _step_after(call: Call, last: Object, count: Lanes, take: Callable[[Object],
     return step
 
 
-def _require_tensor(call: Call, x: Object) -> None:
-    with when(~x.class_().is_("Tensor")):
-        call.give_up_if(call.status("PyType_IsSubtype", x.class_(), call.known("Operand")).equals(0))
-    call.give_up_if(x._source.address.equals(0))  # a placeholder
+def _is_tensor(call: Call, x: Object) -> Lanes:
+    def inherits() -> Lanes:
+        return api("PyType_IsSubtype", x.class_(), call.known("Operand")).to(int32).differs(0)
+
+    return choose(x.class_().is_("Tensor"), lambda: constant(1, bool_), inherits)
 
 
 def _take(call: Call, x: Object, inputs: Object, recording: Object, is_pending: Lanes) -> Object:
     """An operand's part of the key, as in `Recording.take`."""
     part = call.variable()
-    with either(x.class_().is_("float") | x.class_().is_("int")) as (number, tensor):
-        with number:
-            part[0] = call.known("FLOAT_SCALAR")
-            with when(x.class_().is_("int")):
-                api("PyLong_AsLongLongAndOverflow", x, overflow := on_stack(int32, 1))
-                call.give_up_if(overflow[0].differs(0))
-                part[0] = call.known("INT_SCALAR")
-            inputs.append(x)
+    with either(_is_tensor(call, x)) as (tensor, other):
         with tensor:
-            _require_tensor(call, x)
-            part[0] = call.own(x._source.counted())
+            part[0] = call.own(x._source.counted())  # a placeholder has none
             with when(~(is_pending & x._recording.is_(recording))):
                 call.give_up_if(~x._recording.is_("None"))
                 array = call.own(x._array.counted())
@@ -108,7 +101,24 @@ def _take(call: Call, x: Object, inputs: Object, recording: Object, is_pending: 
                     _remember(call, array, part, recording)
                 with when(~part[0].class_().is_("tuple") & ~part[0].class_().is_("Value")):
                     inputs.append(array)
+        with other:
+            part[0], value = _scalar_operand(call, x)
+            call.give_up_if(value.class_().is_("ndarray") & ~recording.is_("None"))  # stores and the tape must see it
+            inputs.append(value)
     return part[0]
+
+
+def _scalar_operand(call: Call, x: Object) -> tuple[Object, Object]:
+    """The Python function of this name, which a float or an int64 needs no call of."""
+    type, value, is_unusual = call.variable(), call.variable(), on_stack(int32, 1)
+    type[0], value[0], is_unusual[0] = call.known("FLOAT_SCALAR"), x, ~x.class_().is_("float")
+    with when(x.class_().is_("int")):
+        type[0] = call.known("INT_SCALAR")
+        api("PyLong_AsLongLongAndOverflow", x, is_unusual)
+    with when(is_unusual[0].differs(0)):
+        both = call.known("scalar_operand")(call.arguments[0].attribute("name"), x).tuple_items()
+        type[0], value[0] = both[0], both[1]
+    return type[0], value[0]
 
 
 def _remember(call: Call, array: Object, part: Items, recording: Object) -> None:
@@ -175,11 +185,11 @@ def wrote_known(call: Call) -> Object:
         call.give_up_if(~(recording.class_().is_("Recording") | recording.class_().is_("AtOnce")))
         call.give_up_if(recording.made.length().differs(0))
     target, inputs = call.arguments[call.count - 1], call.new("PyList_New", 0)
-    _require_tensor(call, target)
+    call.give_up_if(~_is_tensor(call, target))
     call.give_up_if(~target._recording.is_("None"))
     array, layout = call.own(target._array.counted()), call.own(target._source.counted())
     count, never = call.count - _FIRST_OPERAND - 1, constant(0, bool_)
-    step = _step_after(call, call.known("root"), count, lambda x: _take(call, x, inputs, recording, never))
+    step = _step_after(call, call.known("root"), count, lambda x: _take(call, x, inputs, call.known("None"), never))
     call.give_up_if(count.equals(0))
     in_place = inputs.list_items()[0].is_(array)
     plan = step.plans.lookup(call.tuple_of(layout, call.new("PyBool_FromLong", in_place.to(int64))))
@@ -189,7 +199,7 @@ def wrote_known(call: Call) -> Object:
         x = inputs.list_items()[i]
         # An array without a base owns its memory, and shares it only with its own views.
         with (
-            when(~(x.class_().is_("float") | x.class_().is_("int") | (in_place & i.equals(0)))),
+            when(x.class_().is_("ndarray") & ~(in_place & i.equals(0))),
             when(x.is_(array) | ~(owns_memory & x.attribute("base").is_("None"))),
         ):
             call.give_up_if(call.known("may_share_memory")(array, x).is_("True"))
