@@ -170,10 +170,10 @@ class _Scatter(FromBase):
                 views.append(View(NO_SLOT, 0, int8, (1, *[0] * final)))
                 loop.call(kernels[1], views, loop.axes, [final], _rows(loop, at, final), constants, located.fault)
             else:
-                is_wide = last.size >= 4
-                column = final if is_wide else at if sequence.size >= 16 else _longest(loop)
-                constants = [*bounds, 8 if is_wide and strip < last.size else 0]
-                loop.call(kernels[0], views, loop.axes, [column], _rows(loop, at, column), constants, located.fault)
+                column = final if last.size >= 4 else at if sequence.size >= 16 else _longest(loop)
+                rows = _rows(loop, at, column)
+                constants = [*bounds, *[loop.ahead(view, rows, [column]) for view in (index, updates)]]
+                loop.call(kernels[0], views, loop.axes, [column], rows, constants, located.fault)
 
     def _division(self, threads: int, slabs: int, length: int, width: int, by_rows: bool) -> tuple[int, int]:
         """How much of the last inner axis a tile takes, and among how many shares the positions are dealt out.

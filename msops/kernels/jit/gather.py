@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from msops.dtype import Type, int64
 from msops.kernels.catalog import GATHER_WIDTH
@@ -82,10 +81,9 @@ def _move(to: Pointer, source: Pointer, places: Pointer, positions: Lanes, strid
 
 
 @staged
-def all_inside(picks: Pointer, size: Lanes, step: Any = None) -> Lanes:
+def all_inside(picks: Pointer, size: Lanes) -> Lanes:
     """Whether the next indices are all in range as they are, so that they can be loaded one by one where needed."""
-    some = load(picks, GATHER_WIDTH) if step is None else load_stepped(picks, step, GATHER_WIDTH)
-    inside = ~any_true(outside(some.to(int64), size))
+    inside = ~any_true(outside(load(picks, GATHER_WIDTH).to(int64), size))
     emit.barrier()  # or LLVM takes them out of the vector, which is slower
     return inside
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from msops.dtype import float16, float32, int64
 from msops.kernels.catalog import GATHER_WIDTH
-from msops.kernels.jit import emit
+from msops.kernels.jit import emit, memory
 from msops.kernels.jit.basics import (
     address_of,
     advance,
@@ -34,8 +34,21 @@ from msops.kernels.target import register_width
 Combine = Callable[[Lanes, Lanes], Lanes]
 
 _BLOCK = GATHER_WIDTH  # elements whose indices are checked at once
-_AHEAD = 512  # elements
 _BATCH = 1024  # rows
+
+
+@staged
+def _next_block(row: Pointer, i: Lanes, step: Lanes, ahead: Lanes) -> Pointer:
+    """The elements from `i` on side by side, on the stack if need be. Loads at any other step run out of registers."""
+    start, buffer = row + i * step, memory.on_stack(row.dtype, _BLOCK)
+
+    def gathered() -> Lanes:
+        look_ahead(start, ahead + _BLOCK)
+        store(buffer, load_stepped(start, step, _BLOCK))
+        return buffer.address()
+
+    look_ahead(start, ahead)
+    return memory.pointer_at(choose(step.equals(1), start.address, gathered), row.dtype)
 
 
 def _kernels(combine: Combine) -> tuple[Callable[..., int], Callable[..., int]]:
@@ -66,36 +79,28 @@ def _kernels(combine: Combine) -> tuple[Callable[..., int], Callable[..., int]]:
                 in_narrowest(to.dtype, count, masked)
 
     @staged
-    def update_block(
-        to: Pointer, picks: Pointer, source: Pointer, step: Any, stride: Any, pick_step: Any, source_step: Any
-    ) -> None:
+    def update_block(to: Pointer, picks: Pointer, source: Pointer, step: Any, stride: Any) -> None:
         for i in range(_BLOCK):
-            update_one(to + (picks[i * pick_step].to(int64) * stride + i * step), source + i * source_step)
+            update_one(to + (picks[i].to(int64) * stride + i * step), source + i)
 
     def of_elements(
         rows: int, columns: int, x: Tile, index: Tile, updates: Tile, size: int, stride: int, least: int, wrap: int,
-        ahead: int,
+        index_ahead: int, updates_ahead: int,
     ) -> int:  # fmt: skip
-        """Indices and updates are fetched `ahead` rows early; or if that is 0, a little farther along the row."""
-        is_plain, in_blocks = index.step == 1 and updates.step == 1, -1 <= index.step <= 2
-        index_ahead = ahead * index.row_step if ahead != 0 else _AHEAD * index.step
-        updates_ahead = ahead * updates.row_step if ahead != 0 else _AHEAD * updates.step
+        in_blocks = -1 <= index.step <= 2 and -1 <= updates.step <= 2
         for row in range(rows):
             to, picks, source, i = row_of(x, row), row_of(index, row), row_of(updates, row), 0
             while i < columns:
                 stop = lesser(i + _BLOCK, columns) if in_blocks else columns
-                some, new = advance(picks, i * index.step), advance(source, i * updates.step)
-                if in_blocks and i + _BLOCK == stop and all_inside(some, size, index.step):
-                    look_ahead(some, index_ahead)
-                    look_ahead(new, updates_ahead)
-                    if not is_plain:
-                        look_ahead(some, index_ahead + _BLOCK)
-                        update_block(advance(to, i * x.step), some, new, x.step, stride, index.step, updates.step)
-                    elif x.step == 0 and stride == 1:
-                        update_block(to, some, new, 0, 1, 1, 1)
-                    else:
-                        update_block(advance(to, i * x.step), some, new, x.step, stride, 1, 1)
-                    i = stop
+                if in_blocks and i + _BLOCK == stop:
+                    some = _next_block(picks, i, index.step, index_ahead)
+                    new = _next_block(source, i, updates.step, updates_ahead)
+                    if all_inside(some, size):
+                        if x.step == 0 and stride == 1:
+                            update_block(to, some, new, 0, 1)
+                        else:
+                            update_block(advance(to, i * x.step), some, new, x.step, stride)
+                        i = stop
                 while i < stop:
                     pick = picks[i * index.step]
                     position = from_start(pick, wrap)
