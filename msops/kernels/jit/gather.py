@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
-from msops.dtype import Type, int64
+from msops.dtype import int64
 from msops.kernels.catalog import GATHER_WIDTH
 from msops.kernels.jit import emit
 from msops.kernels.jit.basics import address_of, advance, from_start, lesser, outside, prefetch, row_of, tile_width
@@ -176,18 +174,14 @@ def gather(
     return 0
 
 
-def in_narrowest(dtype: Type, count: Lanes, move: Callable[[int], None]) -> None:
-    """Emit `move(width)` for at most a register. A masked move costs as much as a whole one of its width."""
-    narrow, wide = 16 // dtype.itemsize, register_width(dtype)
+@staged
+def _copy_some(to: Pointer, source: Pointer, count: Lanes) -> None:
+    """At most a register. A masked move costs as much as a whole one, which would often span two cache lines."""
+    narrow, wide = 16 // to.dtype.itemsize, register_width(to.dtype)
     with emit.builder().if_else((count <= narrow).value) as branches:
         for branch, width in zip(branches, (narrow, wide), strict=True):
             with branch:
-                move(width)
-
-
-@staged
-def _copy_some(to: Pointer, source: Pointer, count: Lanes) -> None:
-    in_narrowest(to.dtype, count, lambda width: store(to, load(source, width, count), count))
+                store(to, load(source, width, count), count)
 
 
 @staged

@@ -24,7 +24,7 @@ from msops.kernels.jit.basics import (
     tile_width,
 )
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.gather import all_inside, in_narrowest, is_refused, look_ahead, look_along
+from msops.kernels.jit.gather import all_inside, is_refused, look_ahead, look_along
 from msops.kernels.jit.lanes import Lanes, choose, count_up, splat, where
 from msops.kernels.jit.memory import Pointer, Tile, load, store
 from msops.kernels.jit.shuffles import load_stepped
@@ -68,15 +68,20 @@ def _kernels(combine: Combine) -> tuple[Callable[..., int], Callable[..., int]]:
 
     @staged
     def update_some(to: Pointer, to_step: Lanes, source: Pointer, step: Lanes, count: Lanes) -> None:
-        def masked(width: int) -> None:
-            new = choose(step.equals(0), lambda: splat(source[0], width), lambda: load(source, width, count))
-            store(to, combined(load(to, width, count), new), count)
+        """Less than a register goes in powers of two. After a masked store, a load of the same row would stall."""
+
+        def update_part(width: int) -> None:
+            done = count & -2 * width
+            new = choose(step.equals(0), lambda: splat(source[0], width), lambda: load(source + done, width))
+            store(to + done, combined(load(to + done, width), new))
 
         with emit.builder().if_else((to_step.differs(1) | (step < 0) | (step > 1)).value) as (stepped, plain):
             with stepped:
                 count_up(0, count, 1, lambda i: update_one(to + i * to_step, source + i * step))
             with plain:
-                in_narrowest(to.dtype, count, masked)
+                for bit in range(register_width(to.dtype).bit_length() - 1):
+                    with emit.builder().if_then((count & 1 << bit).differs(0).value):
+                        update_part(1 << bit)
 
     @staged
     def update_block(to: Pointer, picks: Pointer, source: Pointer, step: Any, stride: Any) -> None:
@@ -151,7 +156,7 @@ def _kernels(combine: Combine) -> tuple[Callable[..., int], Callable[..., int]]:
 
 
 def _divide(old: Lanes, new: Lanes) -> Lanes:
-    """Integer division traps on the zeros of unused lanes, and on the least integer over -1."""
+    """Integer division traps on 0, which another thread may have stored since the check, and on the least over -1."""
     if old.dtype.kind == "f":
         return old / new
     divisor = where(new.equals(0), 1, new)
