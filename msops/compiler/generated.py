@@ -9,6 +9,7 @@ from msops.compiler.loop import Axes, Loop
 from msops.compiler.staging import Plane, flatten, readable, varies_by_tile, writable, write_back
 from msops.compiler.terms import Alias, Cut, Input, Map, Producer, Reduce, Task, Term
 from msops.compiler.views import View
+from msops.dtype import Type
 from msops.kernels import source
 from msops.kernels.program import MAX_OPERANDS, TABLES
 from msops.kernels.target import CACHE_LINE, target
@@ -52,6 +53,7 @@ class Generated:
         row = _fixed_row_length(terms, self.operands)
         while _SHORTEST_ROW <= row <= self.lanes // 2 and self.lanes * itemsize > target().register_bytes:
             self.lanes //= 2
+        self.edge_lanes = min(self.lanes, 2 * target().register_bytes // itemsize)
         self.across = any([term.reduced.across for term in self.totals])
         number = {term: i for i, term in enumerate([*self.operands, *terms])}
         recipe = source.Recipe(
@@ -61,6 +63,7 @@ class Generated:
             tuple([(number[term], term.type.dtype, term.reducer, term.working) for term in self.totals]),
             self.across,
             self.lanes,
+            self.edge_lanes,
             self.cost > _BUSY,
             tuple([number[x] for x in self.operands + self.outputs if x in distant] if self.totals else ()),
             tuple([term.type.dtype for term, _ in upcoming]),
@@ -122,7 +125,7 @@ class Generated:
 
     def _better_flat(self, loop: Loop, views: Sequence[View], columns: Axes, flat: Plane) -> bool:
         """Whether short rows waste more in empty lanes than it costs to copy them end to end. In nanoseconds a row."""
-        lanes, length = self.lanes, loop.extent(columns)
+        lanes, length = self.edge_lanes, loop.extent(columns)
         masked = all([target().has_masks(view.dtype.itemsize) for view in views if view.strides[columns[-1]]])
         wasted = -length % lanes * (self.cost + 0.004 * len(views)) + (
             6 * len(views) if not masked else 1.2 if target().avx512 else 4
@@ -131,7 +134,12 @@ class Generated:
             wasted += 0.02 * length * views[-1].dtype.itemsize  # each line would be read before it is written
         small = loop.extent(flat.columns) <= _FREE_COPY  # then a copy that all tiles share stays in the nearest cache
         copied = [v for v in views if not flat.suits(loop, v, True) and (varies_by_tile(loop, v) or not small)]
-        return wasted > sum([min(0.15 * length, 1 + 0.012 * length * view.dtype.itemsize) for view in copied])
+        return wasted > sum([_nanoseconds_to_copy(length, view.dtype) for view in copied])
+
+
+def _nanoseconds_to_copy(length: int, dtype: Type) -> float:
+    """For a row. It is much quicker if several share a register."""
+    return 0.15 * length if 2 * length < target().permute_width(dtype) else 2 + 0.012 * length * dtype.itemsize
 
 
 def _fixed_row_length(terms: Sequence[Map | Reduce], operands: Sequence[Term]) -> int:

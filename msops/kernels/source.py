@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msops.dtype import Type
 from msops.kernels.loader import Kernel
-from msops.kernels.target import register_width, target
+from msops.kernels.target import target
 from msops.kernels.user import UserFunction
 
 WHERE = "where({0}, {1}, {2})"
@@ -25,6 +25,7 @@ class Recipe(NamedTuple):
     totals: tuple[tuple[int, Type, str, Type], ...]  # the values to reduce: the total's dtype, the reducer, their own
     across: bool  # whether it reduces each column, rather than each row
     lanes: int
+    edge_lanes: int  # for what is left of a row
     is_busy: bool  # whether it computes so much that prefetching costs nothing
     prefetched: tuple[int, ...]  # the inputs and outputs of a reduction that it fetches shortly before their use
     upcoming: tuple[Type, ...]  # tiles that it only prefetches, for the stages around it
@@ -43,21 +44,24 @@ def lanes_for(itemsize: int) -> int:
 _MAP = """\
 @staged
 def step(row, column, count, stream, early, {tiles}) -> None:
-    span = Span(row, column, {width}, count)
+    span = Span(row, column, {width} if count is None else {edge}, count)
     span.look_ahead(early, {is_busy}, [{outputs}], [{inputs}])
     {body}
 
 
 def kernel(rows, columns, {parameters}, stream, early):{scalars}
-    row, batch = 0, rows if columns < {short} else 1  # short rows are all edge, and get a tight loop
-    guide = {guide}
+    row, guide = 0, {guide}
+    most = 1 if columns >= {short} else rows if columns <= {edge} else 8  # short rows are all edge, and go in batches
     while row < rows:
-        column, edge = 0, leading_edge(guide, row, columns, {width}, batch)
+        batch = basics.lesser(most, rows - row)
+        column, edge = 0, leading_edge(guide, row, columns, {width}, most)
         while column < columns:
-            if edge > 0:
+            stop = column + edge
+            while column < stop:
                 for each in range(row, row + batch):
-                    step(each, column, edge, 0, early, {tiles})
-                column += edge
+                    step(each, column, stop - column, 0, early, {tiles})
+                column += {edge}
+            column = stop
             while column + {width} <= columns:
                 step(row, column, None, stream, early, {tiles})
                 column += {width}
@@ -73,7 +77,7 @@ def start():
 
 @staged
 def step(row, column, count, columns, totals, {tiles}):
-    span, stream = Span(row, column, {width}, count), None
+    span, stream = Span(row, column, {width} if count is None else {edge}, count), None
     {body}
     return {additions},
 
@@ -105,8 +109,9 @@ def kernel(rows, columns, {totals}, {parameters}):{scalars}
             column += {width}
             if column & ({run} - 1) == 0:
                 wholes, totals = join(wholes, totals), start()
-        if rest > 0:
-            totals = step(row, column, rest, columns, totals, {tiles})
+        while column < columns:
+            totals = step(row, column, columns - column, columns, totals, {tiles})
+            column += {edge}
         finish(row, join(wholes, totals), {totals})
 """
 
@@ -165,7 +170,7 @@ def _guide(recipe: Recipe) -> str:
 def _reduction_parts(recipe: Recipe, width: int) -> dict[str, str]:
     parts: dict[str, list[str]] = defaultdict(list)
     for i, (value, total, name, working) in enumerate(recipe.totals):
-        reducer, lanes = f"reducers.{name}", width if recipe.across else min(width, register_width(working))
+        reducer, lanes = f"reducers.{name}", width if recipe.across else recipe.edge_lanes
         parts["totals"].append(f"total{i}")
         parts["starts"].append(f"{reducer}.start(dtype.{working.name}, {lanes})")
         if recipe.across:
@@ -194,6 +199,7 @@ def generate(recipe: Recipe) -> Kernel:
     scalars = {f"in{i}": f"scalar{i}" for i, (_, scalar) in enumerate(recipe.inputs) if scalar}
     parts["parameters"] = ", ".join([scalars.get(name, name) for name in names])
     parts["scalars"] = "".join([f"\n    {name} = only_element({tile})" for name, tile in scalars.items()])
+    parts["edge"] = str(width if recipe.across else recipe.edge_lanes)
     parts["guide"] = _guide(recipe)
     parts["short"] = f"{width + 1} - stream" if target().avx512 else str(width)  # there, a mask costs nothing
     text = template.format(tiles=", ".join(names), body="\n    ".join(_body(recipe)), width=width, **parts)

@@ -26,8 +26,8 @@ CPUS = {
 MODULES = {
     "formulas": "elementwise permutation",
     "arranging": "compress copy fill gather positions repeats scatter",
-    "ordering": "extremes kth kth_long ordering search sort",
-    "reducing": "checking layer_norm scan",
+    "ordering": "extremes kth kth_long ordering search sort sort_values",
+    "reducing": "checking interleaving layer_norm scan",
     "products": "products.batches products.dots products.tiles",
     "windows": "resampling sliding.direct sliding.fetching sliding.windows sliding.winograd",
 }

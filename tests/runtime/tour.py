@@ -60,6 +60,7 @@ def ordering():
         for a in (x(3, 1500, dtype=dtype), x(70, 9, dtype=dtype)):
             for axis in (0, 1):
                 yield ops.sort(a, axis), ops.topk(a, 2, axis), ops.kthvalue(a, 2, axis), ops.max(a, axis)
+    yield ops.msort(x(3000)), ops.msort(index(5, 700))
     yield ops.kthvalue(x(200_000), 777), ops.unique(index(50, 300)), ops.searchsorted(ops.sort(x(99))[0], x(70))
 
 
@@ -71,6 +72,7 @@ def reducing():
     yield with_gradients(ops.softmax, x(37, 203))
     yield with_gradients(lambda a, gamma, beta: ops.layer_norm(a, (203,), gamma, beta), x(37, 203), x(203), x(203))
     yield with_gradients(nn.BatchNorm2d(5).set_train(), x(3, 5, 9, 9))
+    yield ops.softmax(x(99, 3)), x(199, 2, dtype="int8").sum(1)
     yield ops.cross_entropy(x(20, 9), index(9, 20))
 
 

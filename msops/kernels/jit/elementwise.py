@@ -10,7 +10,7 @@ from msops import dtype
 from msops.kernels import user
 from msops.kernels.jit import basics, emit, maths, memory, reducers  # noqa: F401
 from msops.kernels.jit.casts import cast  # noqa: F401
-from msops.kernels.jit.lanes import Lanes, across, choose, constant, count_true, splat, vector_of, where
+from msops.kernels.jit.lanes import Lanes, across, choose, constant, count_true, lesser, splat, vector_of, where
 from msops.kernels.jit.memory import (
     Part,
     Pointer,
@@ -36,6 +36,7 @@ class Span:
 
     def __init__(self, row: Lanes, column: Lanes, width: int, count: Any) -> None:
         self.row, self.column, self.width = row, column, width
+        count = None if count is None else lesser(count, width)
         self.part = None if count is None else Part(count, leading_lanes(count, width))
         self.valid = None if self.part is None else self.part.mask
 

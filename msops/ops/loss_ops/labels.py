@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from msops.compiler.tasks.checking import Checked
 from msops.compiler.tasks.gather import Gather
 from msops.compiler.tasks.reductions import Reducer, reduce
+from msops.compiler.tasks.scatter import put
 from msops.compiler.terms import Alias, Constant, Lowering, Map, Term, compute, copy
 from msops.dtype import Type, bool_, int64
 from msops.errors import IndexOutOfRangeError, complaint
@@ -25,6 +26,7 @@ from msops.graph.types import (
 from msops.kernels import source
 from msops.ops import checks
 from msops.ops.applying import apply_many
+from msops.ops.index_ops.patterns import access_of
 from msops.ops.loss_ops.base import checked_reduction, reduced, sum_of_all
 from msops.ops.primitive import Primitive
 from msops.ops.reduce_ops import float_for, total
@@ -209,6 +211,9 @@ class LabelLossGrad(Primitive):
         grad = _per_sample(grad, at.type, choice.axis) if choice.reduction == "none" else grad
         divisor = labels.total if choice.reduction == "mean" else Constant(1.0)
         shares = labels.map(dtype, "{0} * {1} / {2}", labels.weights, grad, divisor)
+        if not (choice.from_logits or choice.smooths):  # zeros, but for one element of each sample
+            access = access_of(("elements", choice.name, choice.axis), at.type, [labels.index.type])
+            return put(at, access, "add", None, compute(shares.type, "-{0}", [shares], dtype), [labels.index])
         classes = positions_along(labels.index.type.dtype, shape[choice.axis], len(shape) - choice.axis - 1)
         formula = f"{{0}}.equals({{1}}).to(dtype.{dtype.name})"
         targets = Map(whole, formula, classes, labels.index)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+from msops.compiler.terms import Lowering, Term
+from msops.dtype import float16
 from msops.ops.applying import apply
 from msops.ops.math_ops.base import FloatBinary, FloatUnary
 from msops.ops.math_ops.slopes import Slope
@@ -179,6 +181,12 @@ class Cosh(FloatUnary):
     formula = "maths.cosh({0})"
     cost = 0.1
     partials = (Slope("{g} * maths.sinh({x})", cost, x=lambda x: cosh(x)),)
+
+    @classmethod
+    def lower(cls, at: Lowering, *operands: Term) -> Term:
+        return cls.mapped(
+            at, "maths.cosh_of_half({0})" if at.type.dtype is float16 else cls.formula, operands, cls.cost
+        )
 
 
 def cosh(input: Tensor, *, out: Tensor | None = None) -> Tensor:

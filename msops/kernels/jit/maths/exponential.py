@@ -153,6 +153,18 @@ def cosh(x: Lanes) -> Lanes:
     return _twice_combined(*_halves_of_exp(x))
 
 
+def cosh_of_half(x: Lanes) -> Lanes:
+    """`cosh` of a widened float16 in fewer steps. For every such `x`, the two round to the same float16."""
+    if not target().fma:
+        return cosh(x)
+    size, magic = lesser(12, abs(x)), rounder(x) + exponent_bias(x) - 1
+    shifted = fma(size, 1 / math.log(2), magic)
+    r, up = fma(shifted - magic, -math.log(2), size), power_of_two(shifted)
+    down, square = (((exponent_bias(x) - 1) << (mantissa_bits(x) + 1)) - up.bits()).view(x.dtype), r * r
+    odd = (up - down) * r * polynomial(square, (*SINH_TAIL[4], 1))
+    return fma(up + down, polynomial(square, (0.04187971, 0.49999288, 1)), odd)  # a least-squares fit to cosh(r)
+
+
 def sinh(x: Lanes) -> Lanes:
     """Up to n = 1 the two terms would cancel, so a series takes over."""
     r, total, difference = _halves_of_exp(x)
