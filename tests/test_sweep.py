@@ -6,14 +6,16 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from msops.bench.inputs import aligned_zeros
+from msops.bench.inputs import Input, aligned_zeros
 from msops.bench.suites import SMALL
 from msops.bench.sweep.__main__ import main
 from msops.bench.sweep.cases import all_cases, largest
 from msops.bench.sweep.draws import draws
+from msops.bench.sweep.entry import Entry
 from msops.bench.sweep.measure import Timing
 from msops.bench.sweep.report import report
 from msops.bench.sweep.traffic import least_traffic
+from msops.bench.sweep.worker import _flips
 
 pytestmark = pytest.mark.level1
 
@@ -46,6 +48,12 @@ def test_traffic_counts_what_a_call_depends_on(call, read, written, dtype, rng):
     x = aligned_zeros((512, 256), dtype)
     x[...] = rng.integers(0, 100, x.shape)
     assert least_traffic(lambda: call(x), [x]) == (read * x.nbytes, written * x.nbytes)
+
+
+def test_torch_flips_only_the_reversed_inputs_that_it_reads():
+    inputs = {name: Input((3, 4), layout="reversed", layout_axis=1) for name in ("x", "i", "u")} | {"y": Input((3,))}
+    assert _flips(Entry((), "torch.zeros_like(x).index_add_(len(x), i, y) * x.shape[0]", "", ()), inputs) == {1: 1}
+    assert _flips(Entry((), "layer(x, u)", "", (), layers=("", "SGD([x], u.dtype)")), inputs) == {2: 1}
 
 
 def test_a_case_at_its_limit_still_counts_as_under_the_floor():

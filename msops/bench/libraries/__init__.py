@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol, cast
 
@@ -62,6 +62,18 @@ class Adapter(Protocol):
 
 def load(library: str) -> Adapter:
     return cast(Adapter, import_module(f"{__name__}.{_ADAPTERS[library]}"))
+
+
+def flipping(function: Function, axes: Mapping[int, int]) -> Function:
+    """torch has no negative strides, so a reversed input costs it a flip. `axes` goes by the arguments' positions."""
+
+    def flipped(*args: Any) -> Any:
+        operands = list(args)
+        for position, axis in axes.items():
+            operands[position] = operands[position].flip(axis)
+        return function(*operands)
+
+    return flipped if axes else function
 
 
 def require_quick_top_k(case: Case) -> None:

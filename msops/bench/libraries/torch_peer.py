@@ -10,7 +10,7 @@ import torch
 from ..cases import Case
 from ..inputs import Array, Input
 from ..operators import Function, Operators
-from . import TORCH_MODULE, Call
+from . import TORCH_MODULE, Call, flipping
 
 OPERATORS = Operators.of(torch, cast=lambda x, dtype: x.to(getattr(torch, dtype)), transpose=torch.permute)
 
@@ -22,19 +22,6 @@ def describe() -> str:
 
 def _tensor(recipe: Input, base: Array) -> Any:
     return torch.from_numpy(base if recipe.layout == "reversed" else recipe.view(base))
-
-
-def _flipping(case: Case, function: Function) -> Function:
-    """torch has no negative strides, so a reversed input costs it a flip."""
-    flips = [(i, x.layout_axis) for i, x in enumerate(case.args) if isinstance(x, Input) and x.layout == "reversed"]
-
-    def flipped(*args: Any) -> Any:
-        operands = list(args)
-        for position, axis in flips:
-            operands[position] = operands[position].flip(axis)
-        return function(*operands)
-
-    return flipped if flips else function
 
 
 def _wrap(function: Function, column: str) -> Function:
@@ -55,5 +42,6 @@ def calls(case: Case, bases: Sequence[Array], columns: Sequence[str]) -> list[Ca
     args = case.arguments(bases, _tensor)
     if case.program == "index_fill":  # takes int64 only, so a user would have made the index that way
         args = (*args[:2], args[2].long(), args[3])
-    function = _flipping(case, case.bind(OPERATORS))
+    flips = {at: x.layout_axis for at, x in enumerate(case.args) if isinstance(x, Input) and x.layout == "reversed"}
+    function = flipping(case.bind(OPERATORS), flips)
     return [Call(_wrap(function, column), args, torch.Tensor.numpy) for column in columns]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import zlib
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -13,7 +14,7 @@ import numpy as np
 
 from ..cases import Traffic
 from ..inputs import Array
-from ..libraries import GRAPH_CELL, PYNATIVE_CELL, TORCH_MODULE, Call
+from ..libraries import GRAPH_CELL, PYNATIVE_CELL, TORCH_MODULE, Call, flipping
 from ..timing import median_seconds, wait_until_quiet
 from .entry import Entry, Inputs
 from .traffic import least_traffic
@@ -38,6 +39,20 @@ def _leaves(result: Any) -> list[Array]:
 def _arrays(entry: Entry, inputs: Inputs) -> list[Array]:
     seed = zlib.crc32(entry.ours[0].encode())
     return [recipe.view(recipe.build_base((seed, at))) for at, recipe in enumerate(inputs.values())]
+
+
+def _flips(entry: Entry, inputs: Inputs) -> dict[int, int]:
+    """The axes of the reversed inputs whose elements torch's call needs. One that its layer holds is flipped ahead."""
+
+    def reads(expression: str, name: str) -> bool:
+        return bool(re.search(rf"(?<!len\()(?<!_like\()\b{name}\b(?!\.shape|\.numel|\.dtype)", expression))
+
+    maker = entry.layers[1] if entry.layers else ""
+    return {
+        at: x.layout_axis
+        for at, (name, x) in enumerate(inputs.items())
+        if x.layout == "reversed" and reads(entry.torch, name) and not reads(maker, name)
+    }
 
 
 def _weights(like: Any) -> Array:
@@ -83,21 +98,23 @@ class SweepWorker:
         return calls
 
     def _of_torch(self, entry: Entry, inputs: Inputs, arrays: list[Array], by: list[int]) -> dict[str, Call]:
-        torch = self._module
+        torch, flips = self._module, _flips(entry, inputs)
+        arrays = [np.flip(x, flips[at]) if at in flips else x for at, x in enumerate(arrays)]
         args = tuple([torch.from_numpy(x if min(x.strides, default=0) >= 0 else x.copy()) for x in arrays])
         function = self._function(entry.torch, inputs, self._layer(entry, inputs, args))
-        module = type("Net", (torch.nn.Module,), {"forward": staticmethod(function)})()
-        calls = {"torch": Call(function, args, np.asarray), TORCH_MODULE: Call(module, args, np.asarray)}
+        forward = flipping(function, flips)
+        module = type("Net", (torch.nn.Module,), {"forward": staticmethod(forward)})()
+        calls = {"torch": Call(forward, args, np.asarray), TORCH_MODULE: Call(module, args, np.asarray)}
         if by:
             leaves = tuple([x.detach().requires_grad_(at in by) for at, x in enumerate(args)])
-            wanted, result = [leaves[at] for at in by], _first(function(*args))
+            result = _first(forward(*args))
             sens = torch.from_numpy(np.asarray(_weights(result))).to(result.dtype)
 
             def both(*args: Any) -> Any:
                 value = _first(function(*args))
-                return value, torch.autograd.grad(value, wanted, sens)
+                return value, torch.autograd.grad(value, [args[at] for at in by], sens)
 
-            calls[BACKWARD] = Call(both, leaves, np.asarray)
+            calls[BACKWARD] = Call(flipping(both, flips), leaves, np.asarray)
         return calls
 
     def result_size(self, entry: Entry, inputs: Inputs) -> int:
