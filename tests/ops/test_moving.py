@@ -120,3 +120,20 @@ def test_short_rows_of_every_length(dtype, rng):
     for length in [*range(1, 36), 63, 64, 65, 96, 97, 129, 384, 385]:
         x = random_array(rng, (5, 7, length + 1), dtype)[..., :length].transpose(1, 0, 2)
         assert_same(run(Tensor.contiguous, x), np.ascontiguousarray(x), note=str(length))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int64"])
+def test_many_counts_of_repeats(dtype, mode, rng):
+    x, counts = (
+        rng.random((2, 300), np.float32),
+        LAYOUTS["reversed"](rng.choice([0, 0, 1, 8, 9, 20], 300).astype(dtype)),
+    )
+    assert_same(run(Net(lambda x, n: ops.repeat_interleave(x, n, 1)), x, counts), x.repeat(counts, 1))
+    for bad, message in (-3, "but got -3"), (2**62, "larger than any"):
+        with pytest.raises(ValueError, match=message):
+            run(ops.repeat_interleave, x, np.where(np.arange(300) % 7, 1, bad), 1)
+
+
+def test_concatenation_with_a_large_transposed_part(rng):
+    parts = rng.random((130, 300), np.float32), rng.random((200, 130), np.float32).T
+    assert_same(run(lambda *parts: ops.cat(parts, 1), *parts), np.hstack(parts))

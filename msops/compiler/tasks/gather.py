@@ -93,7 +93,7 @@ class Gather(Task):
             return {}  # one index picks a whole run of elements
         width = max(_STRIP_BYTES // (self.size * itemsize) // 16 * 16, 64 // itemsize, GATHER_WIDTH)
         slab = self.size * abs(x.strides[self.axis]) * itemsize
-        if slab <= _STRIP_BYTES or width >= space.sizes[strip] or self.size * width * itemsize > _MAX_STRIP_BYTES:
+        if slab <= 2 * _STRIP_BYTES or width >= space.sizes[strip] or self.size * width * itemsize > _MAX_STRIP_BYTES:
             return {}
         self.strip = strip
         return {len(space.sizes) - 1: 64, strip: width, indexed: min(space.sizes[indexed], 8 * self.size)}

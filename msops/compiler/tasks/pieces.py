@@ -30,6 +30,7 @@ _MAX_ADDED_AXES = 16  # the driver's time for each stage grows with the rank
 _NANOSECONDS_PER_STAGE = 15
 _NANOSECONDS_TO_TRANSPOSE = 0.1  # an element
 _LONG_ROW_BYTES = 1024  # beside which the time to call a kernel does not count
+_SHORTEST_TRANSPOSED = 8  # elements of a piece in one slab
 _SHORTEST_ROW = 3  # that is worth a masked store
 
 
@@ -116,6 +117,8 @@ def _move_all(assembly: Assembly, shape: Shape, whole: View, moves: Sequence[Mov
     count, size = math.prod(slabs), math.prod(shape) * whole.dtype.itemsize
     sizes = {(axis, n) for move in moves for axis, n in enumerate(move.shape) if n != slabs[axis]}
     fits = size <= _MAX_SLAB_BYTES * count and (count >= 4 or size <= 2 * _TILE_BYTES)
+    if size > _LONG_ROW_BYTES * count and size > 2 * _TILE_BYTES:  # so few slabs to a tile that it cannot transpose
+        fits &= not any([_is_transposed(move, slabs) for move in moves])
     if fits and len(sizes) <= _MAX_ADDED_AXES:
         _run(assembly, tuple(slabs), moves, whole_bytes)
         return
@@ -138,6 +141,12 @@ def _move_all(assembly: Assembly, shape: Shape, whole: View, moves: Sequence[Mov
         _run(assembly, tuple(shared), [move], whole_bytes)
 
 
+def _is_transposed(move: Move, slabs: Sequence[int]) -> bool:
+    """Whether the source is contiguous from slab to slab, and the result inside one."""
+    steps = [stride for stride, count in zip(move.source.strides, slabs, strict=True) if count > 1]
+    return 1 in steps and move.size >= _SHORTEST_TRANSPOSED * math.prod(slabs)
+
+
 def _run(assembly: Assembly, shared: Shape, moves: Sequence[Move], whole_bytes: int) -> None:
     """One loop over the axes that the pieces share, so that each line of the result is finished while it is in cache.
 
@@ -149,7 +158,8 @@ def _run(assembly: Assembly, shared: Shape, moves: Sequence[Move], whole_bytes: 
     nanoseconds = 2 * size * NANOSECONDS_PER_BYTE + len(moves) * _NANOSECONDS_PER_STAGE
     elements, wishes = _TILE_BYTES * space.size // size, {}
     if all([move.shape == shared and not move.weave for move in moves]):
-        wishes = staging.transposing_wishes(space.project(moves[0].source), len(space.sizes) - 1, True)
+        for source in {move.source.strides: move.source for move in moves}.values():
+            wishes |= staging.transposing_wishes(space.project(source), len(space.sizes) - 1, True)
         nanoseconds += space.size * len(moves) * _NANOSECONDS_TO_TRANSPOSE * bool(wishes)
         if space.project(first).strides[-1:] == (1,):  # these pieces share no lines
             elements = max(elements, 2 * _TILE_BYTES // first.dtype.itemsize)

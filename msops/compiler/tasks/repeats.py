@@ -11,12 +11,26 @@ from msops.compiler.views import View
 from msops.kernels.loader import Kernel
 
 
-class RepeatedPositions(Routine):
-    """Each position in its one operand, a vector, as many times as the element there says."""
+class _OfCounts(Routine):
+    """One call of a kernel on its one operand, a vector."""
 
-    def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
+    def run(self, assembly: Assembly, memory: Mapping[Term, View], function: str, *constants: int) -> None:
         (counts,) = self.operands
-        kernel = Kernel("repeats", "repeated_positions", (self.type.dtype, counts.type.dtype))
+        kernel = Kernel("repeats", function, (self.type.dtype, counts.type.dtype))
         views = [memory[self].with_strides(()), memory[counts].with_strides(())]
         with Loop(assembly, (), counts.type.size + self.type.size / 4, 1, {}) as loop:
-            loop.call(kernel, views, (), (), constants=[self.type.size, counts.type.size, *memory[counts].strides])
+            loop.call(kernel, views, (), (), constants=[*constants, counts.type.size, *memory[counts].strides])
+
+
+class LeastAndTotal(_OfCounts):
+    """The least count if that is negative, or else 0; and the sum of the counts."""
+
+    def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
+        self.run(assembly, memory, "least_and_total")
+
+
+class RepeatedPositions(_OfCounts):
+    """Each position, as many times as the count there says."""
+
+    def emit(self, assembly: Assembly, memory: Mapping[Term, View]) -> None:
+        self.run(assembly, memory, "repeated_positions", self.type.size)

@@ -19,6 +19,7 @@ from msops.kernels.target import register_width
 
 _TILE_BYTES = 16 << 10
 _FEWEST_CHANNELS = 8  # that are worth a register of their own
+_FEWEST_ROWS = 16  # that are worth a call of a kernel
 _NARROW = 4  # such rows would leave most lanes empty, so the channels are moved last
 
 
@@ -99,7 +100,14 @@ class Resampled(Routine):
             _table(loop.assembly, windows.weights, self.working, tuple([step * taps for step in along])),
         ]
         kernel = Kernel("resampling", "blend_rows", tuple([view.dtype for view in views]))
-        loop.call(kernel, views, [*axes, run], [run], [axis], [taps, x.strides[axis]])
+        loop.call(
+            kernel,
+            views,
+            [*axes, run],
+            [run],
+            [axis] if loop.blocks[axis] >= _FEWEST_ROWS else None,
+            [taps, x.strides[axis]],
+        )
 
     def _blend_columns(self, loop: Loop, axis: int, out: View, x: View, lanes: int) -> None:
         padding, taps = (0, -loop.sizes[axis] % lanes), self.across.weights.shape[1]

@@ -6,16 +6,18 @@ has the place in the result at which each chunk begins, and after them the total
 
 from __future__ import annotations
 
-from msops.dtype import int32, int64
-from msops.kernels.jit.basics import address_of, advance, lesser, lowest_bit, on_stack, quotient
-from msops.kernels.jit.lanes import Lanes, count_true, intrinsic, iota, mask_bits
+from msops.dtype import float64, int32, int64
+from msops.kernels.jit.basics import address_of, advance, copy_elements, lesser, lowest_bit, on_stack, quotient
+from msops.kernels.jit.lanes import Lanes, count_true, greater, intrinsic, iota, mask_bits
 from msops.kernels.jit.memory import Pointer, Tile, load, store
-from msops.kernels.jit.shuffles import store_selected
+from msops.kernels.jit.shuffles import store_selected, transpose
 from msops.kernels.jit.staging import staged
-from msops.kernels.program import MAX_RANK
 from msops.kernels.target import register_width
 
 _BLOCK = 64  # elements, one for each bit of a word
+_POSITIONS = 8  # that are taken apart at once
+_BATCH = 256
+_BATCH_ROOM = _BATCH + _BLOCK + _POSITIONS
 _FEW = 6  # so many of a block are moved faster one by one
 
 
@@ -105,35 +107,55 @@ def _number_block(to: Pointer, first: Lanes, mask: Pointer) -> None:
         to += count_true(selected)
 
 
+@staged
+def _split_off(numbers: Pointer, digits: Pointer, i: Lanes, radix: Lanes) -> None:
+    """Divide a register of numbers below 2**50. With a half added, no rounding reaches the next whole number."""
+    some = load(numbers + i, _POSITIONS)
+    rest = ((some.to(float64) + 0.5) * (1 / radix.to(float64))).to(int64)
+    store(digits + i, some - rest * radix)
+    store(numbers + i, rest)
+
+
+@staged
+def _store_pairs(to: Pointer, firsts: Pointer, seconds: Pointer, i: Lanes, count: Lanes) -> None:
+    pairs = transpose([load(firsts + i, _POSITIONS), load(seconds + i, _POSITIONS)])
+    for start, half in zip((2 * i, 2 * i + _POSITIONS), pairs, strict=True):
+        store(to + start, half, greater(2 * count - start, 0))
+
+
 def coordinates(
     rows: int, columns: int, out: Tile, starts: Tile, mask: Tile, place: Tile, shape: Tile, size: int, chunk: int,
     capacity: int, rank: int,
 ) -> None:  # fmt: skip
-    """A row of `rank` indices for each selected element. It divides only on coming to another row of the mask."""
-    leading, last = on_stack(int64, MAX_RANK), rank - 1
-    length = shape.data[last]
+    """A row of `rank` indices for each selected element. It lists a batch of positions, and then takes them apart."""
+    listed, digits = on_stack(int64, _BATCH_ROOM), on_stack(int64, _BATCH_ROOM)
     for column in range(columns):
         at = address_of(place.data, column) * chunk
         stop, to, end = lesser(at + chunk, size), starts.data[column], lesser(starts.data[column + 1], capacity)
-        row_start, first = -length, 0
         while to < end and at < stop:
-            bits = _bits(mask.data, at, stop)
-            if rank == 1 and _ones(bits) > _FEW // 2 and to + _BLOCK <= end and at + _BLOCK <= stop:
-                _number_block(advance(out.data, to), at, advance(mask.data, at))
-                to, bits = to + _ones(bits), 0
-            while bits != 0 and to < end:
-                position = at + lowest_bit(bits)
-                if position - row_start >= length:
-                    first = quotient(position, length)
-                    row_start, axis = first * length, last - 1
-                    while axis > 0:
-                        rest = quotient(first, shape.data[axis])
-                        leading[axis] = first - rest * shape.data[axis]
-                        first, axis = rest, axis - 1
-                row = advance(out.data, to * rank)
-                row[0] = first
-                for middle in range(1, last):
-                    row[middle] = leading[middle]
-                row[last] = position - row_start
-                to, bits = to + 1, bits & (bits - 1)
-            at += _BLOCK
+            found = at - at
+            while found < _BATCH and at < stop:
+                bits = _bits(mask.data, at, stop)
+                if _ones(bits) > _FEW // 2 and at + _BLOCK <= stop:
+                    _number_block(advance(listed, found), at, advance(mask.data, at))
+                    found, bits = found + _ones(bits), 0
+                while bits != 0:
+                    listed[found] = at + lowest_bit(bits)
+                    found, bits = found + 1, bits & (bits - 1)
+                at += _BLOCK
+            found, first = lesser(found, end - to), advance(out.data, to * rank)
+            for axis in range(rank - 1, 0, -1):
+                for i in range(0, found, _POSITIONS):
+                    _split_off(listed, digits, i, shape.data[axis])
+                if rank > 2:
+                    for i in range(found):
+                        first[i * rank + axis] = digits[i]
+            if rank == 1:
+                copy_elements(first, listed, found)
+            elif rank == 2:
+                for i in range(0, found, _POSITIONS):
+                    _store_pairs(first, listed, digits, i, found)
+            else:
+                for i in range(found):
+                    first[i * rank] = listed[i]
+            to += found

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from msops.compiler.terms import Constant, Lowering, Map, Term, copy
+from msops.compiler.tasks.patch import as_dtype
+from msops.compiler.terms import Constant, Lowering, Map, Term
 from msops.dtype import Type, float32, float64, int64, pytype_to_dtype
 from msops.errors import AxisError, complaint
 from msops.graph.types import TensorType, tensor_type
@@ -60,7 +61,8 @@ class Counting(Primitive):
 
     @staticmethod
     def lower(at: Lowering) -> Term:
-        return copy(at.type, base.positions_along(base.index_dtype(at.type.size), at.type.size))
+        size, dtype = at.attrs
+        return as_dtype(base.positions_along(int64 if dtype is int64 else base.index_dtype(size), size), dtype)
 
 
 def _number(name: str, value: Any) -> float:

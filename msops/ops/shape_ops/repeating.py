@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from msops.compiler.tasks.repeats import RepeatedPositions
+from msops.compiler.tasks.repeats import LeastAndTotal, RepeatedPositions
 from msops.compiler.terms import Lowering, Term
 from msops.dtype import int64
 from msops.errors import complaint
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 #: walks; or with None if it repeats.
 Factors = Sequence[tuple[int, int | None]]
 
-_FEW_COUNTS = 256  # that Python checks faster than two reductions would
+_FEW_COUNTS = 48  # that Python adds up faster than a launch would
 
 
 class Repetition(Primitive):
@@ -108,6 +108,20 @@ def repeat_elements(x: Tensor, rep: int, axis: Dim = 0) -> Tensor:
     return apply(RepeatElements, (dim, at_least("repeat_elements", "rep", rep, 1)), x)
 
 
+class Tally(Primitive):
+    """See `LeastAndTotal`."""
+
+    backward = None
+
+    @staticmethod
+    def infer(attrs: None, counts: TensorType) -> TensorType:
+        return tensor_type(int64, (2,))
+
+    @staticmethod
+    def lower(at: Lowering, counts: Term) -> Term:
+        return LeastAndTotal(at.type, counts)
+
+
 class RepeatIndices(Primitive):
     """Each position in a vector of counts, that many times. The attribute is their sum."""
 
@@ -131,31 +145,33 @@ def repeat_interleave(input: Tensor, repeats: Ints, axis: Dim | None = None) -> 
     [1, 1, 3]
     """
     op = "repeat_interleave"
-    x, dim = (ravel(input), 0) if axis is None else (input, one_axis(op, axis, input))
+    x, dim = (ravel(input), 0) if axis is None else (input, axis if type(axis) is int else one_axis(op, axis, input))
     if type(repeats) is int:
         return apply(RepeatElements, (dim, at_least(op, "repeats", repeats, 0)), x)
     x = as_tensor(op, "input", x)
     counts: Any = repeats
-    if isinstance(counts, Operand) and counts._source.type.size > 1:
-        least, total = _least_and_total(counts)
-    else:
+    if not isinstance(counts, Operand) or counts._source.type.size <= 1:
         numbers = whole_numbers(op, "repeats", repeats)
         if len(numbers) == 1:
             return repeat_interleave(x, numbers[0], dim)
-        counts, least, total = Operand.result_class(numbers, int64), min(numbers, default=0), sum(numbers)
-    dim = base.existing_axis(op, dim, x._source.type)
-    if counts.shape != (x.shape[dim],):
-        raise ValueError(complaint(op, "repeats", f"one count, or {x.shape[dim]}", f"shape {counts.shape}"))
+        counts = Operand.result_class(numbers, int64)
+    _check_counts(dim, x._source.type, counts._source.type)
+    if counts._source.type.size > _FEW_COUNTS:
+        least, total = array_of(apply(Tally, None, counts)).tolist()
+    else:
+        numbers = array_of(counts).tolist()
+        least, total = min(numbers, default=0), sum(numbers)
     at_least(op, "repeats", least, 0)
     return x.index_select(dim, apply(RepeatIndices, total, counts))
 
 
-def _least_and_total(counts: Any) -> tuple[int, int]:
-    checks.kind("repeat_interleave", "repeats", counts._source.type, "iu")
-    if counts.size > _FEW_COUNTS:
-        return int(counts.min()), int(counts.sum())
-    numbers = array_of(counts).ravel().tolist()
-    return min(numbers), sum(numbers)
+@functools.lru_cache(maxsize=256)
+def _check_counts(dim: int, x: TensorType, counts: TensorType) -> None:
+    op = "repeat_interleave"
+    checks.kind(op, "repeats", counts, "iu")
+    size = x.shape[base.existing_axis(op, dim, x)]
+    if counts.shape != (size,):
+        raise ValueError(complaint(op, "repeats", f"one count, or {size}", f"shape {counts.shape}"))
 
 
 class Meshgrid(Primitive):
