@@ -83,3 +83,36 @@ def window_kernel(name: str, *dtypes: Type) -> Kernel:
     prefetching, the distance, the rows of the source for each row of results, and its vectors for each of theirs.
     """
     return Kernel("sliding.windows", name, (*dtypes, dtypes[0], int64, int64, int64))
+
+
+class Marcher(NamedTuple):
+    """All that a kernel of `jit/sliding/marching.py` depends on: the taps, the stride and the channels in a group."""
+
+    down: int
+    across: int
+    stride: int
+    group: int
+
+    def columns(self) -> int:
+        """How many columns of results are under way at a time."""
+        return -(-self.across // self.stride)
+
+    def height(self) -> int:
+        """The rows of a strip, whose sums must leave some registers free."""
+        return max(min(tile_vectors(), 5 * tile_vectors() // self.columns()), 1)
+
+
+_MARCH = """\
+def kernel(rows, columns, to, source, weights, final, y, x, channels, height, width, row_step, step, is_far):
+    numbers = rows, columns, channels, height, width, row_step, step, is_far
+    march({}, {}, {}, {}, (to, source, weights, final, y, x), numbers)
+"""
+
+
+def marching_kernel(marcher: Marcher, dtype: Type) -> Kernel:
+    """The addresses of `y` and `x` are the corner of the tile's first window in `source`, whose sizes and steps follow.
+
+    `weights` has all channels for each channel of a group and each tap. `final` is only prefetched, and so is
+    the source if it `is_far`.
+    """
+    return Kernel("sliding.marching", "kernel", (*[dtype] * 4, int8, int8), _MARCH.format(*marcher))

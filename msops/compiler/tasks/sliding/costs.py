@@ -28,6 +28,7 @@ _LEAST_TILE = 60_000  # cycles
 _STAGE = 200  # cycles to start a kernel
 # Cycles for one vector
 _COPY, _PACK = 2.5, 6.0
+_CROSSING = 8.0  # from one core's cache to another's
 _INPUT_SQUARE, _WEIGHT_SQUARE, _FUSED_SQUARE, _RESULT_SQUARE = 110.0, 130.0, 160.0, 90.0
 
 
@@ -190,6 +191,8 @@ def _cycles(problem: Problem, method: Method, block: Block, threads: int) -> flo
     work = groups * (work + stages * _STAGE) * (1 + 0.1 * spilled) + spilled * passes * held / 100
     rounds = pieces(math.prod(map(pieces, problem.whole, block)), threads)
     waiting = 0.1 * work if threads > 1 else 0  # for a thread that starts late
+    if math.prod(map(pieces, problem.whole[:3], block)) < threads:  # the layers around it share out the pixels
+        waiting += rounds * block.pixels * groups * vectors * _CROSSING * (1 - 1 / threads)
     crowding = max(0.0, held / _cache_bytes() - 2) * rounds * work  # memory is worth more than the last few percent
     return rounds * work + waiting + crowding + groups * packing * (1 if method.packs_once(problem, block) else rounds)
 

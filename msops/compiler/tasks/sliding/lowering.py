@@ -10,6 +10,7 @@ from msops.compiler.tasks.sliding.base import Block, image_type, permuted, piece
 from msops.compiler.tasks.sliding.convolution import Convolution
 from msops.compiler.tasks.sliding.correlation import Correlation
 from msops.compiler.tasks.sliding.geometry import Slide, Slides
+from msops.compiler.tasks.sliding.marching import marching
 from msops.compiler.terms import Alias, Term, copy
 from msops.dtype import Type
 from msops.graph.types import Shape, TensorType, strided_type, tensor_type
@@ -25,6 +26,8 @@ def convolved_type(dtype: Type, shape: Shape, groups: int) -> TensorType:
 
 def convolve(dtype: Type, shape: Shape, x: Term, weight: Term, slides: Slides, groups: int, transposed: bool) -> Term:
     """If `transposed`, `x` has a pixel for each window and the result is what they slide over. No tensor is empty."""
+    if marched := marching(dtype, shape, x, weight, slides, groups, transposed):
+        return marched
     if groups == x.type.shape[1] == shape[1] > 1:
         return windows.weighted_sums(dtype, x, permuted(weight, (1, 0, 2, 3)), _grid(slides, transposed))
     if _is_dense(slides, groups):

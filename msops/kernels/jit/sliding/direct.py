@@ -15,7 +15,7 @@ from msops.dtype import int64
 from msops.kernels.jit import emit, lanes, register_tile
 from msops.kernels.jit.basics import address_of, advance, greater, lesser, quotient, tile_width
 from msops.kernels.jit.lanes import Lanes, constant, count_up, repeat_while
-from msops.kernels.jit.memory import Pointer, Tile, load, store
+from msops.kernels.jit.memory import Pointer, Tile, load, prefetch, store
 from msops.kernels.jit.pipeline import subroutine
 from msops.kernels.jit.register_tile import Sums
 from msops.kernels.jit.shuffles import shuffle
@@ -39,7 +39,7 @@ from msops.kernels.sliding import (
     WIDTH,
     tile_heights,
 )
-from msops.kernels.target import register_width
+from msops.kernels.target import CACHE_LINE, register_width
 
 _LANE_BYTES = 16
 
@@ -226,10 +226,14 @@ def _transposed(starts: Sequence[Pointer], count: Lanes | None) -> list[Lanes]:
 
 @staged
 def _transpose_weights(to: Pointer, places: Pointer, source: Pointer, taps: Lanes, used: Lanes, step: Lanes) -> None:
-    side = _LANE_BYTES // to.dtype.itemsize
-    starts = [source + lanes.lesser(lane, used - 1) * step for lane in range(register_width(to.dtype))]
+    side, width, line = _LANE_BYTES // to.dtype.itemsize, register_width(to.dtype), CACHE_LINE // to.dtype.itemsize
+    starts = [source + lanes.lesser(lane, used - 1) * step for lane in range(width)]
 
     def some_taps(tap: Lanes, count: Lanes | None = None) -> None:
+        # These rows are too many and too short for the CPU to follow, so take turns at fetching those of the next call.
+        upcoming = source + (width + (tap & (line - 1)) * width / line) * step + (tap & -line)
+        for i in range(width * side // line):
+            prefetch(upcoming + i * step, 2)
         for i, row in enumerate(_transposed([start + tap for start in starts], count)):
             with contextlib.nullcontext() if count is None else emit.builder().if_then((count > i).value):
                 store(to + places[tap + i], row)
