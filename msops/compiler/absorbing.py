@@ -1,4 +1,4 @@
-"""Lets a product compute its result in the shape or the layout in which that is used.
+"""Lets a product compute its result in the shape or the layout in which that is used, and a convolution finish its own.
 
 A Map of a view of a product then runs on the product's tiles, and a copy that only reorders it is left out.
 """
@@ -10,6 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msops.compiler.tasks.products.product import Product
 from msops.compiler.tasks.products.rows import RowProduct
+from msops.compiler.tasks.sliding.finishing import Finishing
 from msops.compiler.terms import Alias, Map, Term, in_order
 from msops.graph.types import axis_order, dense_strides, strided_type
 from msops.graph.views import carried_over
@@ -20,17 +21,34 @@ Users = Mapping[Term, Sequence[Term]]
 def absorb_views(terms: Sequence[Term], stored: Collection[Term]) -> Sequence[Term]:
     """`terms` are in order. Returns that list as it is afterwards."""
     products = [term for term in terms if isinstance(term, Product | RowProduct) and term not in stored]
-    if not products:
+    convolutions = [term for term in terms if isinstance(term, Finishing)]
+    if not (products or convolutions):
         return terms
     users: dict[Term, list[Term]] = defaultdict(list)
     for term in terms:
         for x in set(term.operands):
             users[x].append(term)
     kept, changed = set(stored), False
+    for convolution in convolutions:
+        changed |= convolution not in kept and _finish(convolution, users, kept)
     for product in reversed(products):  # a change gives earlier products more users
         if product.type.size and all([isinstance(user, Alias) and user not in kept for user in users[product]]):
             changed |= _write_through(product, users, kept) or _compute_views(product, users)
     return in_order([*stored]) if changed else terms
+
+
+def _finish(convolution: Finishing, users: dict[Term, list[Term]], kept: Collection[Term]) -> bool:
+    """Put it in the place of the Maps that it can take over."""
+    while len(users[convolution]) == 1:
+        (term,) = users[convolution]
+        if not isinstance(term, Map) or term in kept or term.home or not convolution.absorb(term):
+            break
+        for x in term.operands[1:]:
+            users[x] = [convolution if user is term else user for user in users[x]]
+        for user in users[term]:
+            user.operands = tuple([convolution if x is term else x for x in user.operands])
+        users[convolution] = users[term]
+    return bool(convolution.finish)
 
 
 def _write_through(product: Term, users: Users, kept: Collection[Term]) -> bool:

@@ -42,6 +42,8 @@ class Term:
     home: tuple[Term, int] | None = None
     #: The node that it comes from, if the plan is being described
     node: Node | None = None
+    #: The nodes of the Maps whose work it has taken over
+    absorbed: tuple[Node, ...] = ()
 
     def __init__(self, type: TensorType, *operands: Term) -> None:
         self.type = type

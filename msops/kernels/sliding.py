@@ -20,6 +20,9 @@ SOURCE, SECOND, COUNT, OWN, WINDOW_WORDS = range(5)
 ADDRESS, LEFT, LEFT_IN_RUN, RUN, SKIP, WRITES, CURSOR_WORDS = range(7)
 STEPS_PER_FETCH = 32  # of a register tile
 
+# The steps that finish a sum: times a scale, plus a shift, no less than 0, and no more than 6
+SCALES, SHIFTS, RECTIFIES, CAPS = 1, 2, 4, 8
+
 SIDE = 4  # of Winograd's squares of results
 PACKED_CHANNELS = 16  # so many have their weights transformed at a time
 # Where weights are transformed in registers: the most squares, and the channels at a time and between fetches
@@ -53,10 +56,10 @@ def convolutions(dtype: Type) -> Convolutions:
         Kernel("sliding.fetching", "aim", (int64, int8)),
         Kernel(direct, "fill_band", (dtype, dtype, int64, int8, int8)),
         Kernel(direct, "pack", (dtype, dtype, int64)),
-        Kernel(direct, "multiply", (dtype, dtype, dtype, int64, int64, int64)),
+        Kernel(direct, "multiply", (dtype, dtype, dtype, int64, int64, int64, dtype, dtype)),
         Kernel(winograd, "transform_inputs", (dtype, dtype, int8, int8)),
         Kernel(winograd, "transform_weights", (dtype, dtype, int64, int64)),
-        Kernel(winograd, "transform_results", (dtype, dtype, int8)),
+        Kernel(winograd, "transform_results", (dtype, dtype, int8, dtype, dtype)),
         Kernel(winograd, "multiply_few", (dtype, dtype, dtype, int64, int64)),
     )
     load(*kernels[:2])  # these serve every dtype
@@ -103,16 +106,16 @@ class Marcher(NamedTuple):
 
 
 _MARCH = """\
-def kernel(rows, columns, to, source, weights, final, y, x, channels, height, width, row_step, step, is_far):
-    numbers = rows, columns, channels, height, width, row_step, step, is_far
-    march({}, {}, {}, {}, (to, source, weights, final, y, x), numbers)
+def kernel(rows, columns, to, source, weights, final, y, x, scale, shift, numbers):
+    march({}, {}, {}, {}, rows, columns, (to, source, weights, final, y, x, scale, shift, numbers))
 """
 
 
 def marching_kernel(marcher: Marcher, dtype: Type) -> Kernel:
-    """The addresses of `y` and `x` are the corner of the tile's first window in `source`, whose sizes and steps follow.
+    """The addresses of `y` and `x` are the corner of the tile's first window. `final` is only prefetched.
 
-    `weights` has all channels for each channel of a group and each tap. `final` is only prefetched, and so is
-    the source if it `is_far`.
+    `weights` has all channels for each channel of a group and each tap. The `numbers` are the channels; the source's
+    height, width and steps along those; whether it is worth prefetching; and the steps that finish a sum.
     """
-    return Kernel("sliding.marching", "kernel", (*[dtype] * 4, int8, int8), _MARCH.format(*marcher))
+    tiles = *[dtype] * 4, int8, int8, dtype, dtype, int64
+    return Kernel("sliding.marching", "kernel", tiles, _MARCH.format(*marcher))

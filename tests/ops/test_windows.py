@@ -11,7 +11,7 @@ from msops.kernels import loader
 
 from . import window_references as ref
 from .arrays import channels_last
-from .checks import assert_same, run
+from .checks import Net, assert_same, run
 from .records.base import Scaled
 from .test_guard_pages import guarded
 
@@ -104,6 +104,37 @@ def test_fusing_changes_no_bit(channels, rng):
 
     arrays = [rng.standard_normal((2, count, 30, 22), np.float32) for count in (channels, 80)]
     assert_same(run(ms.jit(block), *arrays), run(block, *arrays))
+
+
+#: Names for the steps after a convolution, and whether it takes them all in its registers
+FINISHES = {"norm relu6": True, "bias relu": True, "scale": True, "bias norm relu": False, "relu bias": False}
+
+
+@pytest.mark.level1
+@pytest.mark.parametrize("name", [name for name, layer in LAYERS.items() if layer[1] > 8 and name != "one_pixel"])
+def test_finishing_in_registers_changes_no_bit(name, rng):
+    shape, outputs, taps, stride, pads, dilation, groups = LAYERS[name]
+    x, weight = (rng.standard_normal(each, np.float32) for each in (shape, (outputs, shape[1] // groups, *taps)))
+    x[0, 0, 0, 0] = np.nan
+    vector, *others = [Tensor(rng.uniform(-2, 2, outputs).astype(np.float32)) for _ in range(3)]
+    steps = {
+        "norm": lambda y: ops.batch_norm(y, vector, ops.ones(outputs), *others),
+        "bias": lambda y: ops.bias_add(y, vector),
+        "scale": lambda y: y * vector[:, None, None],
+        "relu": ops.relu,
+        "relu6": ops.relu6,
+    }
+    for names, takes_all in FINISHES.items():
+
+        def function(x, weight, names=names):
+            y = ops.Conv2D(outputs, taps, 1, "pad", pads, stride, dilation, groups)(x, weight)
+            for step in names.split():
+                y = steps[step](y)
+            return ops.max_pool2d(y, 1)
+
+        assert_same(run(ms.jit(function), x, weight), run(function, x, weight))
+        if takes_all and name == "deep":
+            assert "<= 0" not in str(ms.explain(Net(function), Tensor(x), Tensor(weight)))
 
 
 @pytest.mark.level1

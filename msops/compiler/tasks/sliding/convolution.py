@@ -7,7 +7,8 @@ from collections.abc import Hashable
 from msops.compiler.loop import Loop, threads_for
 from msops.compiler.tasks.sliding import costs, direct, winograd
 from msops.compiler.tasks.sliding.bands import in_runs
-from msops.compiler.tasks.sliding.base import Block, Sliding, channels_last, image_type
+from msops.compiler.tasks.sliding.base import Block, channels_last, image_type
+from msops.compiler.tasks.sliding.finishing import Finishing
 from msops.compiler.tasks.sliding.geometry import Slides, reach
 from msops.compiler.tasks.sliding.stages import Stages
 from msops.compiler.terms import Term, copy
@@ -16,7 +17,7 @@ from msops.dtype import Type
 from msops.graph.types import Shape, tensor_type
 
 
-class Convolution(Sliding):
+class Convolution(Finishing):
     def __init__(
         self, dtype: Type, shape: Shape, x: Term, weight: Term, slides: Slides, groups: int, transposed: bool
     ) -> None:
@@ -29,7 +30,7 @@ class Convolution(Sliding):
         self.cost = cycles * costs.NANOSECONDS_PER_CYCLE / self.type.size
 
     def structure(self) -> Hashable:
-        return self.problem
+        return self.problem, self.finish
 
     def choose(self) -> Block:
         return costs.choose_block(self.problem, self.method, threads_for(self.cost * self.type.size))[1]
@@ -45,7 +46,8 @@ class Convolution(Sliding):
 
     def add_stages(self, loop: Loop, axes: Block, results: list[View], final: View, operands: list[View]) -> None:
         stages = Stages(self.problem, self.method, loop, axes, results[0], final, operands[0], operands[1])
+        vectors = self.scale_and_shift(operands, {axes.channels: 1, stages.group: self.problem.outputs})
         if self.method.is_winograd:
-            winograd.add_stages(stages)
+            winograd.add_stages(stages, vectors, self.finish)
         else:
-            direct.add_stages(stages, self.operands[0].type)
+            direct.add_stages(stages, self.operands[0].type, vectors, self.finish)

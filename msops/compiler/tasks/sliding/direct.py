@@ -22,7 +22,8 @@ class _Phase(NamedTuple):
     start: int  # of its weights, in a panel
 
 
-def add_stages(tile: Stages, source: TensorType) -> None:
+def add_stages(tile: Stages, source: TensorType, vectors: list[View], finish: int) -> None:
+    """`vectors` are the scale and the shift for the steps `finish`."""
     problem, block, axes, depth = tile.problem, tile.block, tile.axes, tile.method.depth
     down, across, steps = problem.down, problem.across, tile.x_steps
     in_place = down.is_inside and across.is_inside and problem.periods == (1, 1) and has_channels_last(source)
@@ -43,11 +44,11 @@ def add_stages(tile: Stages, source: TensorType) -> None:
             tile.loop.call(tile.kernels.fill_band, views, [tile.group, axes.images], [], [axes.images], corner)
         tile.pack(tile.kernels.pack, panels, first, [places], [count, tile.taps, *tile.weight_steps, *layout])
         lines = tile.aim(first, count, tile.fetches(pieces(block.pixels, len(phases)), count * max(problem.taps, 1)))
+        finishing = finish if first + count == problem.inputs else 0
         for phase in phases:
-            views = [phase.out, a, later(panels, phase.start), phase.pixels, phase.offsets, tile.cursor]
-            tile.over_channels(
-                tile.kernels.multiply, views, [lines, count * phase.taps, first > 0, *layout, 1, 0, 0, 0]
-            )
+            views = [phase.out, a, later(panels, phase.start), phase.pixels, phase.offsets, tile.cursor, *vectors]
+            constants = finishing, lines, count * phase.taps, first > 0, *layout, 1, 0, 0, 0
+            tile.over_channels(tile.kernels.multiply, views, constants)
 
 
 def _phases(tile: Stages, steps: Block) -> tuple[list[_Phase], View]:

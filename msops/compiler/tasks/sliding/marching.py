@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from msops.compiler import staging
 from msops.compiler.loop import Loop, threads_for
 from msops.compiler.tasks.sliding.base import (
     Block,
-    Sliding,
     channels_last,
     image_type,
     later,
-    permuted,
     pieces,
     position,
     strided,
 )
 from msops.compiler.tasks.sliding.costs import NANOSECONDS_PER_CYCLE
+from msops.compiler.tasks.sliding.finishing import Finishing
 from msops.compiler.tasks.sliding.geometry import Slide, Slides
 from msops.compiler.terms import Alias, Term, copy
 from msops.compiler.views import View
@@ -46,8 +46,8 @@ def marching(
         return None
     if transposed:
         weight, slides = _turned(weight, group), (_reversed(down), _reversed(across))
-    by_member = copy(image_type(dtype, (group, channels, down.taps, across.taps)), permuted(weight, (1, 0, 2, 3)))
-    return _Marching(shape, channels_last(x, dtype), by_member, slides)
+    dense = tensor_type(dtype, weight.type.shape)
+    return _Marching(shape, channels_last(x, dtype), weight if weight.type is dense else copy(dense, weight), slides)
 
 
 def _reversed(slide: Slide) -> Slide:
@@ -63,16 +63,16 @@ def _turned(weight: Term, group: int) -> Term:
     return Alias(tensor_type(dtype, weight.type.shape), copy(tensor_type(dtype, shape), turned))
 
 
-class _Marching(Sliding):
+class _Marching(Finishing):
     def __init__(self, shape: Shape, x: Term, weights: Term, slides: Slides) -> None:
         dtype, (down, across) = x.type.dtype, slides
         super().__init__(image_type(dtype, shape), x, weights)
-        self.slides, self.marcher = slides, Marcher(down.taps, across.taps, down.stride, weights.type.shape[0])
+        self.slides, self.marcher = slides, Marcher(down.taps, across.taps, down.stride, weights.type.shape[1])
         cycles = 4 + weights.type.size / shape[1] / 2
         self.cost = cycles * NANOSECONDS_PER_CYCLE / register_width(dtype)
 
     def structure(self) -> Hashable:
-        return self.slides
+        return self.slides, self.finish
 
     def choose(self) -> Block:
         """Each thread gets the rows that it had in the layer before, since they are in its cache."""
@@ -89,15 +89,25 @@ class _Marching(Sliding):
         return block.channels == self.whole.channels
 
     def add_stages(self, loop: Loop, axes: Block, results: list[View], final: View, operands: list[View]) -> None:
-        (x, weights), (down, across) = operands, self.slides
-        views = [results[0], strided(x, {axes.images: x.strides[0]}), strided(weights, {axes.images: 0}), final]
-        views += [later(position(axes.rows, down.stride), -down.before)]
-        views += [later(position(axes.columns, across.stride), -across.before)]
-        constants = (
-            self.whole.channels,
-            down.size,
-            across.size,
-            *x.strides[2:],
-            self.operands[0].type.size * x.dtype.itemsize > _NEAR_BYTES,
-        )
-        loop.call(marching_kernel(self.marcher, x.dtype), views, axes[:3], [axes.columns], [axes.rows], constants)
+        (x, weights, *_), (down, across) = operands, self.slides
+        is_far = self.operands[0].type.size * x.dtype.itemsize > _NEAR_BYTES
+        views = [
+            results[0],
+            strided(x, {axes.images: x.strides[0]}),
+            self._pack(loop, weights),
+            final,
+            later(position(axes.rows, down.stride), -down.before),
+            later(position(axes.columns, across.stride), -across.before),
+            *self.scale_and_shift(operands, {axes.images: 0}),
+            loop.assembly.table([self.whole.channels, down.size, across.size, *x.strides[2:], is_far, self.finish]),
+        ]
+        loop.call(marching_kernel(self.marcher, x.dtype), views, axes[:3], [axes.columns], [axes.rows])
+
+    def _pack(self, loop: Loop, weights: View) -> View:
+        """Each thread transposes the weights for itself, which is quicker than reading them from another's cache."""
+        taps = self.operands[1].type.size // self.whole.channels
+        axes = tap, channel = loop.add_axis(taps), loop.add_axis(self.whole.channels)
+        packed = loop.scratch(weights.dtype, axes, unbroken=axes)
+        staging.copy(loop, packed, strided(weights, {tap: 1, channel: taps}), axes)
+        loop.only_once()
+        return packed

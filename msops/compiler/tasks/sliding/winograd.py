@@ -24,7 +24,8 @@ class _Squares(NamedTuple):
     steps: tuple[int, int, int, int]  # between images, rows, squares and points
 
 
-def add_stages(tile: Stages) -> None:
+def add_stages(tile: Stages, vectors: list[View], finish: int) -> None:
+    """`vectors` are the scale and the shift for the steps `finish`."""
     problem, axes, is_fused = tile.problem, tile.axes, tile.method.is_fused
     high, wide = problem.squares(tile.block)
 
@@ -42,8 +43,8 @@ def add_stages(tile: Stages) -> None:
         views = [inputs.view, tile.x(first), position(axes.rows), position(axes.columns)]
         tile.over_pixels(tile.kernels.transform_inputs, views, [count, *grid, *source, *inputs.steps])
         multiply(first, count)
-    sizes = tile.loop.blocks[tile.columns], problem.outputs, *grid, *tile.out_steps[:3], *sums.steps
-    tile.over_pixels(tile.kernels.transform_results, [tile.out, sums.view, position(tile.columns)], sizes)
+    sizes = finish, tile.loop.blocks[tile.columns], problem.outputs, *grid, *tile.out_steps[:3], *sums.steps
+    tile.over_pixels(tile.kernels.transform_results, [tile.out, sums.view, position(tile.columns), *vectors], sizes)
 
 
 def _places(tile: Stages, channels: int) -> View:
@@ -71,8 +72,8 @@ def _through_panels(tile: Stages, inputs: _Squares, sums: _Squares) -> Multiply:
         lines = tile.aim(first, count, transforms + POINTS * tile.fetches(tile.block.images * high * wide, count))
         constants = lines, count, *tile.weight_steps, *layout, point_step
         tile.pack(tile.kernels.transform_weights, panels, first, [places, tile.cursor], constants)
-        views = [sums.view, inputs.view, panels, squares, offsets, tile.cursor]
-        tile.over_channels(tile.kernels.multiply, views, [lines, count, first > 0, *layout, *products])
+        views = [sums.view, inputs.view, panels, squares, offsets, tile.cursor, panels, panels]  # it finishes nothing
+        tile.over_channels(tile.kernels.multiply, views, [0, lines, count, first > 0, *layout, *products])
 
     return multiply
 

@@ -20,6 +20,7 @@ from msops.kernels.jit.pipeline import subroutine
 from msops.kernels.jit.register_tile import Sums
 from msops.kernels.jit.shuffles import shuffle
 from msops.kernels.jit.sliding.fetching import fetch
+from msops.kernels.jit.sliding.finishing import Finish, only_if
 from msops.kernels.jit.staging import staged
 from msops.kernels.products import tile_vectors
 from msops.kernels.sliding import (
@@ -60,11 +61,12 @@ class _Product(NamedTuple):
     adds: Lanes  # to what is in `c`
     cursor: Pointer
     lines: Lanes  # to fetch for every few steps
+    finish: tuple[Pointer, Pointer, Lanes]
 
 
 def _register_tile(product: _Product, first: Lanes, height: int, vectors: int) -> None:
     """Rows past the last repeat it, and store the same sums to the same place."""
-    c, a, panel, places, rows, columns, offsets, depth, panel_width, adds, cursor, lines = product
+    c, a, panel, places, rows, columns, offsets, depth, panel_width, adds, cursor, lines, finish = product
     width = register_width(c.dtype)
     entries = [places + 2 * lanes.lesser(first + row, rows - 1) for row in range(height)]
     starts = [a + entry[0] for entry in entries]
@@ -82,14 +84,10 @@ def _register_tile(product: _Product, first: Lanes, height: int, vectors: int) -
     sums = [total for row in looped for total in row]
     counts = [*[None] * (vectors - 1), columns - (vectors - 1) * width]
     targets = [(c + entry[1] + v * width, counts[v]) for entry in entries for v in range(vectors)]
-    with emit.builder().if_else(adds.value) as (adding, replacing):
-        with adding:
-            totals = [total + load(to, width, count) for total, (to, count) in zip(sums, targets, strict=True)]
-            for total, (to, count) in zip(totals, targets, strict=True):
-                store(to, total, count)
-        with replacing:
-            for total, (to, count) in zip(sums, targets, strict=True):
-                store(to, total, count)
+    totals = only_if(adds, lambda now: [x + load(to, width, n) for x, (to, n) in zip(now, targets, strict=True)], sums)
+    totals = Finish(*finish).apply(totals, [(v * width, count) for v, count in enumerate(counts)])
+    for total, (to, count) in zip(totals, targets, strict=True):
+        store(to, total, count)
 
 
 @staged
@@ -129,8 +127,14 @@ def multiply_panel(
     adds: bool,
     cursor: Pointer,
     lines: int,
+    finish: tuple[Pointer, Pointer, int],
 ) -> None:
-    _down_panel((c, a, panel, places, rows, columns, offsets, depth, panel_width, adds, cursor, lines))
+    _down_panel((c, a, panel, places, rows, columns, offsets, depth, panel_width, adds, cursor, lines, finish))
+
+
+@staged
+def no_finish(like: Pointer) -> tuple[Pointer, Pointer, Lanes]:
+    return like, like, constant(0, int64)
 
 
 def multiply(
@@ -142,6 +146,9 @@ def multiply(
     table: Tile,
     offsets: Tile,
     cursor: Tile,
+    scale: Tile,
+    shift: Tile,
+    finishing: int,
     lines: int,
     depth: int,
     adds: int,
@@ -159,8 +166,21 @@ def multiply(
         while column < columns:
             to, factor = advance(c.data, i * c_step + column), advance(a.data, i * a_step)
             width = lesser(columns - column, panel_width)
+            finish = advance(scale.data, column), advance(shift.data, column), finishing
             multiply_panel(
-                to, factor, panel, places, count, width, steps, depth, panel_width, adds != 0, cursor.data, lines
+                to,
+                factor,
+                panel,
+                places,
+                count,
+                width,
+                steps,
+                depth,
+                panel_width,
+                adds != 0,
+                cursor.data,
+                lines,
+                finish,
             )
             column, panel = column + panel_width, advance(panel, panel_step)
 
@@ -384,4 +404,18 @@ def correlate(
         _fill_band(panel.data, advance(grad.data, image * box[SOURCE_IMAGE]), box, count, row, column, columns)
         depth = count * lesser(height, box[SOURCE_HEIGHT] - row) * lesser(width, box[SOURCE_WIDTH] - column)
         c, a, b, rows = sums.data, band.data, panel.data, channels * taps
-        multiply_panel(c, a, b, places.data, rows, columns, offsets.data, depth, box[BAND_PIXEL], block > first, box, 0)
+        multiply_panel(
+            c,
+            a,
+            b,
+            places.data,
+            rows,
+            columns,
+            offsets.data,
+            depth,
+            box[BAND_PIXEL],
+            block > first,
+            box,
+            0,
+            no_finish(c),
+        )

@@ -9,11 +9,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 
-from msops.dtype import int64
 from msops.kernels.jit import emit
 from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, lesser, where
 from msops.kernels.jit.memory import Tile, load, on_stack, pointer_at, prefetch, store
 from msops.kernels.jit.shuffles import shuffle
+from msops.kernels.jit.sliding.finishing import Finish, only_if
 from msops.kernels.jit.staging import staged
 from msops.kernels.sliding import Marcher
 from msops.kernels.target import CACHE_LINE, register_width
@@ -35,7 +35,7 @@ def _add_column(marcher: Marcher, weights: Weights, phase: int, pixels: State, s
 
 
 def _strip(
-    marcher: Marcher, tiles: Sequence[Tile], sizes: State, corner: State, extent: State, row: Lanes, first: Lanes
+    marcher: Marcher, tiles: Sequence[Tile], sizes: State, place: State, finish: Finish, row: Lanes, first: Lanes
 ) -> None:
     """The vector of channels from `first` on. The last one of a pixel overlaps the one before."""
     (to, source, packed, final), (rows, columns, channels, is_far), dtype = tiles, sizes, tiles[0].data.dtype
@@ -44,6 +44,7 @@ def _strip(
     taps = itertools.product(range(marcher.group), range(marcher.down), range(marcher.across))
     weights: Weights = {tap: load(packed.data + number * channels + channel, width) for number, tap in enumerate(taps)}
 
+    corner, extent = place[:2], place[2:]
     top, padding = corner[0] + row * stride, on_stack(dtype, width)
     store(padding, zero)
     ys = [top + y for y in range(marcher.down + (height - 1) * stride)]
@@ -68,31 +69,34 @@ def _strip(
         for phase in range(stride):
             x = corner[1] + step * stride + phase
 
-            def add(_: Lanes, *now: Lanes, phase: int = phase, addresses: State = addresses) -> State:
+            def add(now: State, phase: int = phase, addresses: State = addresses) -> State:
                 pixels = [load(pointer_at(address, dtype), width) for address in addresses]
                 return _add_column(marcher, weights, phase, pixels, now)
 
-            sums = [*count_up(0, ((x >= 0) & (x < extent[1])).to(int64), 1, add, *sums)]
+            sums = [*only_if((x >= 0) & (x < extent[1]), add, sums)]
             addresses = [address + move for address, move in zip(addresses, moves, strict=True)]
         column = step - (marcher.columns() - 1)
         with emit.builder().if_then((column >= 0).value):
+            results = finish.apply(sums[-height:], [(channel, None)])
             for y in reversed(range(height)):  # rows past the last go to its place, before it
-                store(to.row(lesser(row + y, rows - 1)) + column * to.step + channel, sums[y - height])
+                store(to.row(lesser(row + y, rows - 1)) + column * to.step + channel, results[y])
         return [*addresses, *sums[:-height]]
 
     count_up(0, steps, 1, advance, *starts, *[zero] * (height * (marcher.columns() - 1)))
 
 
 @staged
-def march(down: int, across: int, stride: int, group: int, tiles: tuple[Tile, ...], numbers: tuple[Lanes, ...]) -> None:
+def march(
+    down: int, across: int, stride: int, group: int, rows: Lanes, columns: Lanes, tiles: tuple[Tile, ...]
+) -> None:
     """See `marching_kernel` in `kernels/sliding.py`."""
-    marcher, (to, source, weights, final, y, x) = Marcher(down, across, stride, group), tiles
-    rows, columns, channels, height, width, row_step, step, is_far = numbers
-    images = to, Tile(source.data, row_step, step), weights, final
-    corner, sizes = (y.data.address(), x.data.address()), (rows, columns, channels, is_far)
+    marcher, (to, source, weights, final, y, x, scale, shift, numbers) = Marcher(down, across, stride, group), tiles
+    channels, height, width, row_step, step, is_far, steps = (numbers.data[i] for i in range(7))
+    images, finish = (to, Tile(source.data, row_step, step), weights, final), Finish(scale.data, shift.data, steps)
+    sizes, place = (rows, columns, channels, is_far), (y.data.address(), x.data.address(), height, width)
 
     def strips(row: Lanes) -> None:
         vector = register_width(to.data.dtype)
-        count_up(0, channels, vector, lambda at: _strip(marcher, images, sizes, corner, (height, width), row, at))
+        count_up(0, channels, vector, lambda first: _strip(marcher, images, sizes, place, finish, row, first))
 
     count_up(0, rows, marcher.height(), strips)

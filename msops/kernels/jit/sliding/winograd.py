@@ -14,8 +14,9 @@ from msops.kernels.jit import emit, lanes, memory
 from msops.kernels.jit.basics import address_of, advance, lesser, quotient, tile_width
 from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, where
 from msops.kernels.jit.memory import Pointer, Tile, load, store
-from msops.kernels.jit.sliding.direct import multiply_panel, on_grid, pack_vector
+from msops.kernels.jit.sliding.direct import multiply_panel, no_finish, on_grid, pack_vector
 from msops.kernels.jit.sliding.fetching import fetch
+from msops.kernels.jit.sliding.finishing import Finish
 from msops.kernels.jit.staging import staged
 from msops.kernels.sliding import (
     BAND_PIXEL,
@@ -276,20 +277,30 @@ def multiply_few(
 
 
 @staged
-def _result_square(to: Pointer, sums: Pointer, point_step: Lanes, channels: Lanes, down: Row, across: Row) -> None:
+def _result_square(
+    to: Pointer,
+    sums: Pointer,
+    point_step: Lanes,
+    channels: Lanes,
+    down: Row,
+    across: Row,
+    finish: tuple[Pointer, Pointer, Lanes],
+) -> None:
     """The axes are as for `_evaluate`, but within the tile."""
     width, corner = register_width(to.dtype), to + down[0] * down[3] + across[0] * across[3]
     row_step, step = down[1] * down[3], across[1] * across[3]
     rows, columns = ([first + i * gap < size for i in range(SIDE)] for first, gap, size, _ in (down, across))
 
     def vector(channel: Lanes) -> None:
-        def write(y: int, x: int, value: Lanes) -> None:
+        def read(y: int, x: int) -> Lanes:
+            return load(sums + channel + (y * _POINTS + x) * point_step, width)
+
+        found: dict[tuple[int, int], Lanes] = {}
+        _both_ways(_interpolated, _POINTS, read, lambda y, x, value: found.update({(y, x): value}))
+        results = Finish(*finish).apply([*found.values()], [(channel, channels - channel)])
+        for (y, x), value in zip(found, results, strict=True):
             with emit.builder().if_then((rows[y] & columns[x]).value, likely=True):
                 store(corner + channel + y * row_step + x * step, value, channels - channel)
-
-        _both_ways(
-            _interpolated, _POINTS, lambda y, x: load(sums + channel + (y * _POINTS + x) * point_step, width), write
-        )
 
     count_up(0, channels, width, vector)
 
@@ -300,6 +311,9 @@ def transform_results(
     to: Tile,
     sums: Tile,
     first_channel: Tile,
+    scale: Tile,
+    shift: Tile,
+    finishing: int,
     block_channels: int,
     all_channels: int,
     block_height: int,
@@ -314,13 +328,14 @@ def transform_results(
     point_step: int,
 ) -> None:
     channels, height = lesser(block_channels, all_channels - address_of(first_channel.data)), lesser(rows, block_height)
+    finish = scale.data, shift.data, finishing
     for image in range(quotient(rows + block_height - 1, block_height)):
         for i in range(on_grid(height, SIDE, gap_down)):
             down = _corner(i, gap_down), gap_down, height, row_step
             for j in range(on_grid(columns, SIDE, gap_across)):
                 across = _corner(j, gap_across), gap_across, columns, step
                 square = advance(sums.data, image * sums_image + i * sums_row + j * sums_square)
-                _result_square(advance(to.data, image * image_step), square, point_step, channels, down, across)
+                _result_square(advance(to.data, image * image_step), square, point_step, channels, down, across, finish)
 
 
 # The gradient of the weights
@@ -383,7 +398,9 @@ def correlate(
         for point in range(_POINTS * _POINTS):
             c, a = advance(sums.data, point * sums_step), advance(inputs.data, point * of_x[BAND_PLANE])
             b, adds = advance(panel.data, point * of_grad[BAND_PLANE]), start > first
-            multiply_panel(c, a, b, places.data, channels, columns, offsets.data, count, width, adds, of_x, 0)
+            multiply_panel(
+                c, a, b, places.data, channels, columns, offsets.data, count, width, adds, of_x, 0, no_finish(c)
+            )
         start += count
     for i in range(channels):
         _taps(advance(to.data, 9 * i * tap_step), tap_step, advance(sums.data, i * width), sums_step, columns)
