@@ -100,14 +100,8 @@ class Resampled(Routine):
             _table(loop.assembly, windows.weights, self.working, tuple([step * taps for step in along])),
         ]
         kernel = Kernel("resampling", "blend_rows", tuple([view.dtype for view in views]))
-        loop.call(
-            kernel,
-            views,
-            [*axes, run],
-            [run],
-            [axis] if loop.blocks[axis] >= _FEWEST_ROWS else None,
-            [taps, x.strides[axis]],
-        )
+        rows = [axis] if loop.blocks[axis] >= _FEWEST_ROWS else None
+        loop.call(kernel, views, [*axes, run], [run], rows, [taps, x.strides[axis]])
 
     def _blend_columns(self, loop: Loop, axis: int, out: View, x: View, lanes: int) -> None:
         padding, taps = (0, -loop.sizes[axis] % lanes), self.across.weights.shape[1]

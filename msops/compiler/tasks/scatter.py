@@ -28,7 +28,8 @@ from msops.kernels.program import NO_SLOT
 #: What becomes of an element and its update
 Combine = Literal["replace", "add", "sub", "mul", "div", "max", "min"]
 
-_SHARED_FROM = 256 << 10  # bytes of a result with short rows
+# Threads that update memory closer together than this take each other's lines, which their CPUs fetch ahead.
+_APART_BYTES = 16 << 10
 _STRIP_BYTES = 512 << 10  # what a tile of the result should take of the second-level cache
 _TILE = 1 << 13  # elements
 
@@ -164,9 +165,10 @@ class _Scatter(FromBase):
                 self._copy_tile(loop, out, base, operands[3].strides[self.access.indices[0].axis], at)
             views, bounds = [out, index, updates], [located.size, located.stride, located.least, located.wrap]
             if by_rows:
-                # Runs of at least 1 KB go to one share, so that two threads seldom write to one cache line.
-                shift = (max(1024 // itemsize, width) // max(abs(located.stride), 1)).bit_length() - 1
-                constants = [*bounds, min(4096 // (strip * itemsize), 16), max(shift, 0), shares - 1]
+                apart = max(abs(located.stride), 1) * itemsize
+                run = min(max(located.size * apart // (4 * shares), _APART_BYTES), 8 * _APART_BYTES)
+                shift = (run // apart).bit_length() - 1
+                constants = [*bounds, min(-(-4096 // (strip * itemsize)), 16), max(shift, 0), shares - 1]
                 views.append(View(NO_SLOT, 0, int8, (1, *[0] * final)))
                 loop.call(kernels[1], views, loop.axes, [final], _rows(loop, at, final), constants, located.fault)
             else:
@@ -182,9 +184,11 @@ class _Scatter(FromBase):
         """
         itemsize = self.type.dtype.itemsize
         line, pieces = max(64 // itemsize, 16), 1 if slabs >= 2 * threads or slabs == threads else threads
-        if by_rows and length * itemsize < 4096 * pieces:
-            is_spread = width * itemsize >= 128 or self.located.size * width * itemsize >= _SHARED_FROM
+        if by_rows and length * itemsize < _APART_BYTES * pieces:
+            is_spread = self.located.size * width * itemsize >= _APART_BYTES * (2 if width * itemsize >= 128 else 16)
             return length, 1 << pieces.bit_length() - 1 if is_spread else 1
+        if length < 2 * line:
+            return length, 1
         strip = -(-length // (pieces * line)) * line
         fitting = _STRIP_BYTES * length // (max(self.located.size, 1) * width * itemsize)
         return min(strip, max(fitting // line, 256 if by_rows else 2) * line, length), 1
