@@ -70,7 +70,7 @@ class Loop:
         self.sizes = list(sizes)
         self.split = 0  # the reduced axis, if any, along which each tile leaves a partial result
         self.stream = False  # whether results are too large to stay in the cache
-        self.has_records = False  # whether its rows are so short that `catalog.interleaving` should copy them
+        self.has_records = False  # whether its copies may use `catalog.interleaving`, which it has then loaded
         self.leaves_own_cache = False  # whether its operands are too large for the cores' own
         threads = threads_for(nanoseconds)
         if threads > 1:

@@ -21,9 +21,10 @@ from msops.kernels.loader import Kernel, load
 _COST = 0.2
 _TILE = 1 << 14  # elements
 _WIDEST = 2048  # columns, whose states stay in the nearest cache
-_SHORT = 3  # rows up to this length are transposed, so that lanes can run across them
+_SHORT = 4  # rows up to this length are transposed, so that lanes can run across them
 _NARROW_BYTES = 16  # and a few columns that take no more than this are transposed into rows
 _WORTH_A_CALL = 64  # elements
+_WORTH_COPYING = 512  # elements
 _PADDING = 32  # columns: the widest vector
 
 _SOURCE = """\
@@ -82,15 +83,16 @@ class Scan(Along):
         space, views = self.project(memory)
         for view in views:
             catalog.copies(view.dtype)
+            load(catalog.interleaving(view.dtype))
         along, inner, work = space.reduced, inner_size(space), _COST * space.size
         wishes = dict.fromkeys(along, self.n)
         if inner > 1:  # rows as long as they can be while each thread has some
             share = -(-space.size // (self.n * threads_for(work)))
             wishes[len(space.sizes) - 1] = min(share + -share % _PADDING, _WIDEST)
         with Loop(assembly, space.sizes, work, _TILE, wishes, along) as loop:
-            kept = kept_axes(loop, space)
+            kept, loop.has_records = kept_axes(loop, space), True
             is_narrow = inner <= min(_SHORT, _NARROW_BYTES // self.type.dtype.itemsize) and self.n >= _WORTH_A_CALL
-            if is_narrow or (inner == 1 and (self.n > _SHORT or space.size < _TILE)):
+            if is_narrow or (inner == 1 and (self.n > _SHORT or space.size < _WORTH_COPYING)):
                 plane, kernel, rows, saved = Plane(loop.axes, along), self.kernels[0], None, []
             else:
                 columns = loop.run(views, kept)
