@@ -22,8 +22,10 @@ from msops.kernels.loader import load
 from msops.kernels.target import CACHE_LINE
 from msops.runtime.device import cache_bytes
 
-# The size of a tile of each operand: if one kernel reads copies, if several hand data on, and if nothing is in scratch
+# The size of a tile of each operand: if one kernel reads copies, if short rows are transposed to be reduced, if several
+# kernels hand data on, and if nothing is in scratch
 _COPIED_TILE_BYTES = 8 << 10
+_TRANSPOSED_TILE_BYTES = 12 << 10
 _STAGED_TILE_BYTES = 64 << 10
 _DIRECT_TILE_BYTES = 256 << 10
 _OWN_CACHE_BYTES = 1 << 20
@@ -59,9 +61,8 @@ def _schedule(assembly: Assembly, terms: Sequence[Term], stages: Sequence[Stage]
     made = [result for stage in stages for result in stage.results]
     read = [x for stage in stages for x in stage.operands[: stage.tiled if isinstance(stage, Task) else None]]
     walked = {term: memory[term] for term in made + read if term in memory and not term.type.scalar_kind}
-    has_records = (
-        cut is not None and cut.across and cut.axes[-1] == len(shape) - 1 and shape[-1] <= catalog.MOST_INTERLEAVED
-    )
+    is_transposed = cut is not None and cut.across and cut.axes[-1] == len(shape) - 1
+    has_records = is_transposed and shape[-1] <= catalog.MOST_INTERLEAVED
     _load_copies(walked, shape, cut, has_records)
     if 0 in shape:
         return
@@ -75,6 +76,7 @@ def _schedule(assembly: Assembly, terms: Sequence[Term], stages: Sequence[Stage]
 
     itemsize = max([term.type.dtype.itemsize for term in [*made, *walked] if term.type.shape == shape], default=8)
     staged = _STAGED_TILE_BYTES if cut or len(stages) > 1 else _COPIED_TILE_BYTES
+    staged = _TRANSPOSED_TILE_BYTES if is_transposed else staged
     elements = (_DIRECT_TILE_BYTES if _is_direct(stages, space, tiles, cut) else staged) // itemsize
     traffic = sum([_bytes_moved(term.type) for term in walked])
     work = sum([stage.cost * (stage.results[0].type.size if _is_on_results(stage) else space.size) for stage in stages])
