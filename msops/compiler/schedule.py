@@ -28,6 +28,7 @@ _COPIED_TILE_BYTES = 8 << 10
 _TRANSPOSED_TILE_BYTES = 12 << 10
 _STAGED_TILE_BYTES = 64 << 10
 _DIRECT_TILE_BYTES = 256 << 10
+_BROADCAST_TILE = 1 << 16  # elements, if no operand or result has as many as the loop
 _OWN_CACHE_BYTES = 1 << 20
 _CACHE_SHARE = 0.85  # of the last level, that a loop can count on
 _LONG_ROW = 32  # shorter ones are often copied end to end
@@ -62,8 +63,7 @@ def _schedule(assembly: Assembly, terms: Sequence[Term], stages: Sequence[Stage]
     read = [x for stage in stages for x in stage.operands[: stage.tiled if isinstance(stage, Task) else None]]
     walked = {term: memory[term] for term in made + read if term in memory and not term.type.scalar_kind}
     is_transposed = cut is not None and cut.across and cut.axes[-1] == len(shape) - 1
-    has_records = is_transposed and shape[-1] <= catalog.MOST_INTERLEAVED
-    _load_copies(walked, shape, cut, has_records)
+    _load_copies(walked, shape, cut, is_transposed)
     if 0 in shape:
         return
     if cut and cut.block:
@@ -74,10 +74,11 @@ def _schedule(assembly: Assembly, terms: Sequence[Term], stages: Sequence[Stage]
     space = Space(shape, all_strides, cut.axes if cut else (), order)
     tiles = {term: space.project(view) for term, view in walked.items()}
 
-    itemsize = max([term.type.dtype.itemsize for term in [*made, *walked] if term.type.shape == shape], default=8)
+    itemsize = max([term.type.dtype.itemsize for term in [*made, *walked] if term.type.shape == shape], default=0)
     staged = _STAGED_TILE_BYTES if cut or len(stages) > 1 else _COPIED_TILE_BYTES
     staged = _TRANSPOSED_TILE_BYTES if is_transposed else staged
-    elements = (_DIRECT_TILE_BYTES if _is_direct(stages, space, tiles, cut) else staged) // itemsize
+    tile_bytes = _DIRECT_TILE_BYTES if _is_direct(stages, space, tiles, cut) else staged
+    elements = tile_bytes // itemsize if itemsize else _BROADCAST_TILE
     traffic = sum([_bytes_moved(term.type) for term in walked])
     work = sum([stage.cost * (stage.results[0].type.size if _is_on_results(stage) else space.size) for stage in stages])
     wishes = _wishes(space, shape, cut, tiles, [task.wishes(space, memory) for task in tasks])
@@ -89,7 +90,7 @@ def _schedule(assembly: Assembly, terms: Sequence[Term], stages: Sequence[Stage]
     with Loop(assembly, space.sizes, traffic * NANOSECONDS_PER_BYTE + work, elements, wishes, [*chosen]) as loop:
         loop.stream = traffic > cache_bytes() // 2 and _should_stream(walked, stages[-1].results)
         loop.leaves_own_cache = traffic > loop.threads * _OWN_CACHE_BYTES
-        loop.has_records = has_records
+        loop.has_records = is_transposed
         loop.split = space.axis_of.get(cut.axes[0], 0) if cut else 0
         fixed = (0,) * len(space.sizes)
         tiles.update({x: View(*memory[x][:3], fixed) for x in read if x.type.scalar_kind})

@@ -147,7 +147,7 @@ def _ways_to_copy(loop: Loop, to: View, source: View, axes: Axes) -> Iterator[_W
             (rows, height, source.strides[columns[-1]], 0),
             (columns, width, to.strides[last], 1),
         ):
-            if source.strides[last] == 1 and step == size <= catalog.MOST_INTERLEAVED and loop.is_whole(fields[0]):
+            if source.strides[last] == 1 and step == size in catalog.INTERLEAVED and loop.is_whole(fields[0]):
                 yield _Way(0.01, catalog.interleaving(to.dtype), columns, rows, [joins])
     if lanes := target().permute_width(to.dtype):
         for rows in loop.run(views, others), loop.longest_run(views, others):  # for small planes, the second

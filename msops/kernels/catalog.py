@@ -14,7 +14,7 @@ from msops.kernels.target import target
 
 GATHER_WIDTH = 16
 KEY_PADDING = 64  # selection reads and writes this many keys past the end of a buffer of them
-MOST_INTERLEAVED = 4  # elements of a record
+INTERLEAVED = 2, 3, 4, 8  # the sizes of record that `interleaving` takes
 TALLY_WORDS = 5  # for each chunk of a long row
 
 

@@ -20,12 +20,12 @@ def loops_of(function, *arrays):
     return [loop for part in run.parts for loop in part.loops]
 
 
-@pytest.mark.parametrize("dtype", ["int8", "int32"])
-def test_rows_of_two_to_four_are_copied_as_records(dtype, rng):
+@pytest.mark.parametrize("dtype", ["int8", "int64"])
+def test_very_short_rows_are_copied_as_records(dtype, rng):
     def function(x):
         return x - x.amax(-1, True)
 
-    for fields in range(1, 6):
+    for fields in 1, 2, 3, 4, 5, 8:
         for count in 2, 63, 64, 65, 20_001:
             x = rng.integers(0, 100, (count, fields)).astype(dtype)
             for view in x, x[::2], x[:, ::-1], x.reshape(1, count, fields)[:, 1:]:

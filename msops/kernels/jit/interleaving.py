@@ -2,39 +2,56 @@
 
 from __future__ import annotations
 
-from msops.kernels.catalog import MOST_INTERLEAVED
+import functools
+
+from msops.kernels.catalog import INTERLEAVED
 from msops.kernels.jit.lanes import Lanes, Pieces, count_up, where
 from msops.kernels.jit.memory import Tile, load, prefetch, store
-from msops.kernels.jit.shuffles import shuffle
+from msops.kernels.jit.shuffles import shuffle, transpose
 from msops.kernels.jit.staging import staged
 from msops.kernels.target import register_width
 
 _AHEAD_BYTES = 2048
 
 
+def _parted(registers: list[Lanes]) -> list[Lanes]:
+    """A register for each field, from as many of records. An even number is parted in rounds, which takes less."""
+    count, width = len(registers), registers[0].width
+    if count % 2:
+        whole = Pieces([*registers, registers[0]]) if count == 3 else registers[0]
+        return [shuffle(whole, whole, range(field, count * width, count)) for field in range(count)]
+    pairs = list(zip(registers[::2], registers[1::2], strict=True))
+    even, odd = [_parted([shuffle(a, b, range(start, 2 * width, 2)) for a, b in pairs]) for start in (0, 1)]
+    return [field for pair in zip(even, odd, strict=True) for field in pair]
+
+
 def _to_rows(rows: Tile, records: Tile, i: Lanes, fields: int) -> None:
-    width, start = register_width(rows.data.dtype), records.data + i * fields
-    for field in range(fields):
-        prefetch(start + (field * width + _AHEAD_BYTES // start.dtype.itemsize))
-    whole = load(start, fields * width)
-    for field in range(fields):
-        store(rows.row(field) + i, shuffle(whole, whole, range(field, fields * width, fields)))
+    width = register_width(rows.data.dtype)
+    starts = [records.data + (i * fields + number * width) for number in range(fields)]
+    for start in starts:
+        prefetch(start + _AHEAD_BYTES // start.dtype.itemsize)
+    for field, x in enumerate(_parted([load(start, width) for start in starts])):
+        store(rows.row(field) + i, x)
 
 
 def _to_records(records: Tile, rows: Tile, i: Lanes, fields: int) -> None:
     width = register_width(rows.data.dtype)
-    parts = [load(rows.data + rows.step * min(field, fields - 1) + i, width) for field in range(MOST_INTERLEAVED)]
-    whole, picks = Pieces(parts), [place % fields * width + place // fields for place in range(fields * width)]
-    store(records.data + i * fields, shuffle(whole, whole, picks))
+    parts = [load(rows.data + rows.step * field + i, width) for field in range(fields)]
+    if fields == 3:
+        whole = Pieces([*parts, parts[0]])
+        joined = shuffle(whole, whole, [place % 3 * width + place // 3 for place in range(3 * width)])
+    else:
+        joined = Pieces(transpose(parts))
+    store(records.data + i * fields, joined)
 
 
 @staged
 def _whole_registers(to: Tile, source: Tile, count: Lanes, fields: Lanes, joins: int) -> Lanes:
     """Copy as many of `count` records as fill registers, and return their number."""
     width, move = register_width(to.data.dtype), _to_records if joins else _to_rows
-    for known in range(2, MOST_INTERLEAVED + 1):
+    for known in INTERLEAVED:
         stop = where(fields.equals(known), count & -width, 0)
-        count_up(0, stop, width, lambda i, known=known: move(to, source, i, known))
+        count_up(0, stop, width, functools.partial(move, to, source, fields=known))
     return count & -width
 
 
