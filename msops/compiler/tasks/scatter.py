@@ -184,7 +184,8 @@ class _Scatter(FromBase):
         """
         itemsize = self.type.dtype.itemsize
         line, pieces = max(64 // itemsize, 16), 1 if slabs >= 2 * threads or slabs == threads else threads
-        if by_rows and length * itemsize < _APART_BYTES * pieces:
+        least_strip = _APART_BYTES if self.located.size >= 8 * pieces else _APART_BYTES // 4  # few rows share badly
+        if by_rows and length * itemsize < least_strip * pieces:
             is_spread = self.located.size * width * itemsize >= _APART_BYTES * (2 if width * itemsize >= 128 else 16)
             return length, 1 << pieces.bit_length() - 1 if is_spread else 1
         if length < 2 * line:
