@@ -66,6 +66,10 @@ class Target:
             return 32 // dtype.itemsize
         return 16 // dtype.itemsize if self.is_arm or self._has("ssse3", needs=("sse3",)) else 0
 
+    def permutes_pairs(self, dtype: Type) -> bool:
+        """Whether one instruction can pick any lanes of two registers."""
+        return self.permute_width(dtype) * dtype.itemsize == 64
+
     def transpose_width(self, dtype: Type) -> int:
         """The side of the square block that is transposed in registers."""
         return min(self.register_bytes // dtype.itemsize, 16 if self.avx512 else 8)

@@ -129,11 +129,8 @@ class Gather(Task):
         rows = loop.longest_run([plain, index, x], loop.axes[: len(loop.axes) - len(columns)])
         is_plain = period == GATHER_WIDTH and (places == [*range(2 * period)] or (stride == 1 and not any(places)))
         hints = [loop.streams(plain, columns), loop.ahead(index, rows, columns), pace, is_plain]
-        views, constants = (
-            [plain, index, x, loop.assembly.table(places), coming],
-            [self.size, stride, period, period_step],
-        )
-        loop.call(of_elements, views, loop.axes, columns, rows, constants + hints, self.fault)
+        views, constants = [plain, index, x, loop.assembly.table(places), coming], [self.size, stride, period]
+        loop.call(of_elements, views, loop.axes, columns, rows, [*constants, period_step, *hints], self.fault)
         staging.write_back(loop, out, plain, plane)
 
     def _coming(self, space: Space, x: View, stride: int) -> tuple[View, int]:

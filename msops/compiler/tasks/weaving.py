@@ -68,7 +68,7 @@ def _kernel(dtype: Type) -> Kernel:
 def woven(shape: Shape, whole: View, moves: Sequence[Move]) -> Sequence[Move]:
     """The moves that fill `whole`, with those that share boxes combined wherever that is faster."""
     dtype = whole.dtype
-    if not target().avx512 or target().permute_width(dtype) != register_width(dtype) or moves[-1].adds:
+    if not target().permutes_pairs(dtype) or moves[-1].adds:
         return moves
     load(_kernel(dtype))  # another shape may need it
     if math.prod(shape) * dtype.itemsize < _WORTH_A_TABLE or min(whole.strides) < 0:

@@ -24,7 +24,7 @@ _REGISTERS_FOR_MEMCPY = 512  # it need not read the lines that it overwrites, bu
 def _spread_count(to: Tile, source: Tile, columns: Lanes) -> Any:
     """How many elements one masked store can put in their places, or 0 if that is not worth it."""
     width = target().permute_width(to.data.dtype)
-    if not target().avx512 or width != register_width(to.data.dtype):
+    if not target().permutes_pairs(to.data.dtype):
         return 0
     suits = (to.step > 1) & (to.step <= width // 3) & (source.step >= 0) & (source.step <= to.step) & (columns >= width)
     return where(suits, (width - 1) / greater(to.step, 1) + 1, 0)
@@ -35,7 +35,7 @@ def _spread(to: Tile, source: Tile, row: Lanes, first: Lanes, count: Lanes) -> N
     """Store `count` elements `to.step` apart. The lanes between them are not touched."""
     dtype = to.data.dtype
     width = register_width(dtype)
-    if target().avx512 and width == target().permute_width(dtype):
+    if target().permutes_pairs(dtype):
         lane = iota(int32, width)
         number = (lane * ((to.step + 0xFFFF) / to.step)) >> 16
         window = load(source.row(row) + first * source.step, width, (count - 1) * source.step + 1)
