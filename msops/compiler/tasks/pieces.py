@@ -156,7 +156,8 @@ def _run(assembly: Assembly, shared: Shape, moves: Sequence[Move], whole_bytes: 
     space = Space(shared, [*{view.strides: None for move in moves for view in move.views}], order=first.strides)
     size = sum([move.size for move in moves]) * first.dtype.itemsize
     nanoseconds = 2 * size * NANOSECONDS_PER_BYTE + len(moves) * _NANOSECONDS_PER_STAGE
-    elements, wishes = _TILE_BYTES * space.size // size, {}
+    elements = _TILE_BYTES * space.size // size
+    wishes: dict[int, int] = {}
     if all([move.shape == shared and not move.weave for move in moves]):
         for source in {move.source.strides: move.source for move in moves}.values():
             wishes |= staging.transposing_wishes(space.project(source), len(space.sizes) - 1, True)

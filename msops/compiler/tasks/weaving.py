@@ -152,7 +152,8 @@ def _entries(wanted: Array, dtype: Type) -> Array | None:
     Each round gives every register the lowest two windows that it still needs.
     """
     _, registers, lanes = wanted.shape
-    bits, rounds = 1 << np.arange(lanes), []
+    bits = 1 << np.arange(lanes)
+    rounds: list[Array] = []
     while wanted.min() < _NOWHERE:
         if len(rounds) == _MAX_ROUNDS:
             return None

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from msops.compiler.tasks.reductions import Positions
-from msops.compiler.terms import Alias, Term, copy, seen_as
+from msops.compiler.terms import Alias, Lowering, Term, copy, seen_as
 from msops.dtype import Type, int32, int64
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, dense_like, strided_type, tensor_type
 from msops.graph.views import reshaped_strides
-from msops.ops import arguments
+from msops.ops import arguments, checks
+from msops.ops.primitive import Primitive
 
 Item = TypeVar("Item")
+#: For each axis of a result, the size and the stride of the operand's axes that it is made of, the slowest first
+Factors = list[list[tuple[int, int]]]
 
 MAX_RANK = 64 if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else 32
 
@@ -89,17 +92,27 @@ def laid_out_like(op: str, x: TensorType, shape: Shape, dtype: Type | None = Non
     return dense_like(x, new_type(op, x.dtype, shape).shape, dtype)
 
 
-def merged_copy(type: TensorType, x: Term, factors: Sequence[Sequence[tuple[int, int]]]) -> Term:
-    """A copy of a view of `x`, with some of its axes merged.
+class Regrouping(Primitive):
+    """A copy of a view of the operand, with some of its axes merged."""
 
-    For each axis of the result, `factors` has the size and the stride of those that it is made of, the slowest first.
-    Where each is made of one, the copy has the result's shape and can fuse.
-    """
-    shape, strides, own = [], [], []
-    for axis, stride in zip(factors, type.strides, strict=True):
-        sizes = [size for size, _ in axis if size != 1] or [1]
-        shape += sizes
-        strides += [stride * math.prod(sizes[place + 1 :]) for place in range(len(sizes))]
-        own += [step for size, step in axis if size != 1] or [0]
-    view = restrided(x, [size if step or not size else 1 for size, step in zip(shape, own, strict=True)], own)
-    return seen_as(type, copy(strided_type(type.dtype, shape, strides), view))
+    @classmethod
+    def factors(cls, attrs: Any, x: TensorType) -> Factors:
+        raise NotImplementedError
+
+    @classmethod
+    def infer(cls, attrs: Any, x: TensorType) -> TensorType:
+        checks.tensor(cls.name, "input", x)
+        shape = tuple([math.prod([size for size, _ in axis]) for axis in cls.factors(attrs, x)])
+        return laid_out_like(cls.name, x, shape)
+
+    @classmethod
+    def lower(cls, at: Lowering, x: Term) -> Term:
+        """Where each axis has one factor, the copy has the result's shape and can fuse."""
+        shape, strides, own = [], [], []
+        for axis, stride in zip(cls.factors(at.attrs, x.type), at.type.strides, strict=True):
+            sizes = [size for size, _ in axis if size != 1] or [1]
+            shape += sizes
+            strides += [stride * math.prod(sizes[place + 1 :]) for place in range(len(sizes))]
+            own += [step for size, step in axis if size != 1] or [0]
+        view = restrided(x, [size if step or not size else 1 for size, step in zip(shape, own, strict=True)], own)
+        return seen_as(at.type, copy(strided_type(at.type.dtype, shape, strides), view))

@@ -2,47 +2,22 @@
 
 from __future__ import annotations
 
-import math
 from operator import mod
 from typing import TYPE_CHECKING
 
-from msops.compiler.terms import Lowering, Term
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType
-from msops.ops import checks
 from msops.ops.applying import apply
 from msops.ops.arguments import as_tensor, at_least
-from msops.ops.primitive import Primitive
-from msops.ops.shape_ops import base
+from msops.ops.shape_ops.base import Factors, Regrouping
 from msops.ops.tape import Call
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
 
-#: For each axis of the result, as `merged_copy` takes them
-Factors = list[list[tuple[int, int]]]
-
-
-class Regrouping(Primitive):
-    """A copy in which parts of some axes become parts of others. The attribute is the side of a block."""
-
-    @classmethod
-    def factors(cls, side: int, x: TensorType) -> Factors:
-        raise NotImplementedError
-
-    @classmethod
-    def infer(cls, side: int, x: TensorType) -> TensorType:
-        checks.tensor(cls.name, "x", x)
-        shape = tuple([math.prod([size for size, _ in axis]) for axis in cls.factors(side, x)])
-        return base.laid_out_like(cls.name, x, shape)
-
-    @classmethod
-    def lower(cls, at: Lowering, x: Term) -> Term:
-        return base.merged_copy(at.type, x, cls.factors(at.attrs, x.type))
-
 
 class BlockMove(Regrouping):
-    """For NCHW images."""
+    """For NCHW images. The attribute is the side of a block."""
 
     def __init__(self, block_size: int) -> None:
         self.block_size = at_least(self.name, "block_size", block_size, 2)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -28,36 +27,26 @@ if TYPE_CHECKING:
 
 #: The sizes that an axis of the result is the product of, the slowest first, each with the axis of the operand that it
 #: walks; or with None if it repeats.
-Factors = Sequence[tuple[int, int | None]]
+Parts = Sequence[tuple[int, int | None]]
 
 _FEW_COUNTS = 48  # that Python adds up faster than a launch would
 
 
-class Repetition(Primitive):
-    """A copy of a broadcast view, with some of its axes merged."""
+class Repetition(base.Regrouping):
+    """One whose view broadcasts."""
 
     @classmethod
-    def factors(cls, attrs: Any, x: TensorType) -> list[Factors]:
+    def parts(cls, attrs: Any, x: TensorType) -> list[Parts]:
         raise NotImplementedError
 
     @classmethod
-    def infer(cls, attrs: Any, x: TensorType) -> TensorType:
-        checks.tensor(cls.name, "input", x)
-        shape = tuple([math.prod([size for size, _ in axis]) for axis in cls.factors(attrs, x)])
-        return base.laid_out_like(cls.name, x, shape)
-
-    @classmethod
-    def lower(cls, at: Lowering, x: Term) -> Term:
-        factors = [
-            [(size, 0 if axis is None else x.type.strides[axis]) for size, axis in merged]
-            for merged in cls.factors(at.attrs, x.type)
-        ]
-        return base.merged_copy(at.type, x, factors)
+    def factors(cls, attrs: Any, x: TensorType) -> base.Factors:
+        return [[(n, 0 if axis is None else x.strides[axis]) for n, axis in merged] for merged in cls.parts(attrs, x)]
 
     @classmethod
     def backward(cls, call: Call, grad: Tensor) -> tuple[Tensor]:
         (x,) = call.operands
-        factors = [factor for axis in cls.factors(call.attrs, x._source.type) for factor in axis if factor[0] != 1]
+        factors = [factor for axis in cls.parts(call.attrs, x._source.type) for factor in axis if factor[0] != 1]
         if repeating := tuple([place for place, (_, axis) in enumerate(factors) if axis is None]):
             grad = reshape(grad, [size for size, _ in factors]).sum(repeating, dtype=grad.dtype)
         return (reshape(grad, x.shape),)
@@ -70,7 +59,7 @@ class Tile(Repetition):
         return apply(Tile, whole_numbers("Tile", "dims", dims), input)
 
     @classmethod
-    def factors(cls, attrs: Shape, x: TensorType) -> list[Factors]:
+    def parts(cls, attrs: Shape, x: TensorType) -> list[Parts]:
         if min(attrs, default=0) < 0:
             raise ValueError(complaint(cls.name, "dims", "counts that are not negative", attrs))
         counts = (1,) * (len(x.shape) - len(attrs)) + attrs
@@ -93,7 +82,7 @@ class RepeatElements(Repetition):
     """The attributes are the axis and the count."""
 
     @classmethod
-    def factors(cls, attrs: tuple[int, int], x: TensorType) -> list[Factors]:
+    def parts(cls, attrs: tuple[int, int], x: TensorType) -> list[Parts]:
         repeated = base.existing_axis(cls.name, attrs[0], x)
         return [[(size, axis), (attrs[1] if axis == repeated else 1, None)] for axis, size in enumerate(x.shape)]
 
