@@ -9,6 +9,7 @@ import resource
 import signal
 import sys
 import warnings
+from importlib import import_module
 
 os.environ.setdefault("MSOPS_CHECK_BOUNDS", "1")  # msops reads it on import
 
@@ -45,6 +46,7 @@ def fuzz(name, options, announce, report):
 
 
 def cap_memory():
+    import_module("msops.kernels.jit.build")  # LLVM maps 340 MB, which would leave the calls little of what is spare
     with open("/proc/self/statm") as sizes:
         limit = int(sizes.read().split()[0]) * mmap.PAGESIZE + SPARE_BYTES
     resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
