@@ -88,6 +88,9 @@ def test_pooling_of_any_number_of_channels(channels, rng):
         each = guarded(each, "end") if sys.platform == "linux" else each
         assert_same(run(lambda x: ops.max_pool2d(x, 3, 2, 1, return_indices=True), each), ref.maxima(x, axes))
         assert_same(run(lambda x: ops.max_pool2d(x, 3, 2, 1), each), ref.maxima(x, axes)[0])
+        whole = ref.maxima(x, ref.sliding(x.shape[2:], x.shape[2:], (1, 1)))
+        assert_same(run(lambda x: ops.max_pool2d(x, x.shape[2:], return_indices=True), each), whole)
+        assert_same(run(ms.grad(lambda x: ops.adaptive_max_pool2d(x, 1)), each), (x == whole[0]).astype(x.dtype))
         assert_same(run(lambda x: ops.avg_pool2d(x, 3, 2, 1), each), ref.means(x, axes, True), Scaled(4))
 
 

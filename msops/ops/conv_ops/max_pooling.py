@@ -62,7 +62,9 @@ class _Maxima(Primitive):
         if not at.type.size:
             return tuple([copy(result.type, Constant(0)) for result in at.node.results])
         dtype, grid = working_dtype(x.type.dtype), pixels_of_windows(at.attrs[0], x.type.shape[2:])
-        is_global = covers_all(grid, x.type.shape[2:]) and not has_channels_last(x.type)
+        is_global = covers_all(grid, x.type.shape[2:]) and not windows.fills_lanes(x.type)
+        if is_global and has_channels_last(x.type) and x.type.shape[1] > 1:
+            x = copy(tensor_type(x.type.dtype, x.type.shape), x)
         if at.attrs[1] is None:
             return extreme("maximum", x, (2, 3), at.type) if is_global else windows.maxima(dtype, x, grid)
         index, flat = at.node.results[1].type.dtype, (*x.type.shape[:2], 1, x.type.shape[2] * x.type.shape[3])
@@ -73,7 +75,7 @@ class _Maxima(Primitive):
     @staticmethod
     def backward(call: Call, grad: Tensor, *_: Tensor) -> tuple[Tensor]:
         (x,), indices = call.operands, call.results[1]
-        if indices.shape[2:] == (1, 1) and not has_channels_last(x._source.type):
+        if indices.shape[2:] == (1, 1) and not windows.fills_lanes(x._source.type):
             places = arange(x.shape[2] * x.shape[3], dtype=indices.dtype).reshape(x.shape[2:])
             return (grad.where(places == indices, 0),)
         return (apply(_MaxPoolGrad, (call.attrs[0], x.shape), grad, indices),)

@@ -24,6 +24,7 @@ NANOSECONDS_PER_CYCLE = 0.25
 _DEPTH = 576  # products in a sum before it is added to the result
 _WINOGRAD_DEPTH = 64
 _NOMINAL_THREADS = 2
+_PIXELS = [int(48 * 1.42**power) for power in range(15)]  # in the tiles to try
 _LEAST_TILE = 60_000  # cycles
 _STAGE = 200  # cycles to start a kernel
 # Cycles for one vector
@@ -84,6 +85,7 @@ class Method(NamedTuple):
         return not self.is_fused and self.depth == problem.inputs and block.channels == problem.whole.channels
 
 
+@functools.lru_cache(maxsize=1024)
 def panel_width(columns: int, dtype: Type) -> int:
     return register_width(dtype) * evened(pieces(columns, register_width(dtype)), tile_vectors())
 
@@ -154,12 +156,13 @@ def _blocks(problem: Problem, method: Method, threads: int) -> Iterator[Block]:
     if method.is_fused:  # narrow, so that the weights that it fetches stay in the cache
         yield whole._replace(channels=min(widths))
         return
-    shares = [pieces(whole.pixels, threads * count) for count in (1, 2, 4)]
-    counts = [whole.pixels, *shares, *[int(48 * 1.42**power) for power in range(15)]]
+    pixels = whole.pixels
+    counts = [pixels, *[pieces(pixels, threads * count) for count in (1, 2, 4)], *[n for n in _PIXELS if n < pixels]]
     for part in {whole.part(count, units) for count in counts if count <= 1 << 14}:
         yield from [part._replace(channels=width) for width in widths]
 
 
+@functools.lru_cache(maxsize=1024)
 def _product(rows: int, depth: int, columns: int, dtype: Type) -> float:
     """At two multiply-adds a cycle. A narrow tile waits for its loads."""
     vectors, panel = pieces(columns, register_width(dtype)), panel_width(columns, dtype) // register_width(dtype)

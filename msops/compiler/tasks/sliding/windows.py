@@ -13,6 +13,7 @@ from msops.compiler.tasks.sliding.base import (
     Sliding,
     channels_last,
     evened,
+    has_channels_last,
     image_type,
     later,
     permuted,
@@ -43,6 +44,11 @@ Numbers = Sequence[Array | int]  # for the rows and for the columns
 def pooled_type(dtype: Type, shape: Shape) -> TensorType:
     """With few channels, the images of a batch lie side by side in the lanes, and come out in planes."""
     return tensor_type(dtype, shape) if shape[1] <= _FEW_CHANNELS else image_type(dtype, shape)
+
+
+def fills_lanes(x: TensorType) -> bool:
+    """Whether its channels can be the lanes as they lie."""
+    return has_channels_last(x) and x.shape[1] > _FEW_CHANNELS
 
 
 def maxima(dtype: Type, x: Term, grid: Grid) -> Term:
