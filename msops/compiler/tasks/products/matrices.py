@@ -20,6 +20,7 @@ from msops.graph.types import Shape, TensorType
 #: For each axis of a product, and then for the one that it sums over, the axis of a factor; or None if that lacks it
 Places = tuple[int | None, ...]
 _NANOSECONDS_PER_CYCLE = 0.3
+_BYTES_PER_CYCLE = 32  # from beyond the nearest cache
 _PART_CYCLES = 20_000  # at least, for each part of long sums
 _MOST_PARTS = 64
 _ROWS_PER_COLUMN = 8
@@ -107,4 +108,5 @@ def choose(type: TensorType, a: Shape, b: Shape, depth: int, dtype: Type) -> Cho
     pieces = count * -(-long // (16 if method.dots else 512 if short < 16 else 64)) * -(-short // FEWEST_ROWS)
     parts = min(int(method.cycles / _PART_CYCLES), depth // (4 * min(rows, columns) + 64), _MOST_PARTS // (pieces or 1))
     part = evenly(depth, -(-depth // (parts - parts % 2)), lanes_of(dtype)) if parts > 1 and pieces < 4 else depth
-    return Choice(method, (rows, columns), part, (method.cycles + 20) * count * _NANOSECONDS_PER_CYCLE)
+    cycles = max(method.cycles + 20, (rows + columns) * depth * dtype.itemsize / _BYTES_PER_CYCLE)
+    return Choice(method, (rows, columns), part, cycles * count * _NANOSECONDS_PER_CYCLE)

@@ -88,10 +88,12 @@ def _ways(a: Factor, b: Factor, depth: int, dtype: Type, out_step: int, swapped:
 
     is_streamed = rows <= 2 * tile_rows(tile_vectors())
     packs_a = widens or not (abs(a.step) <= lanes or rows == 1 or is_near(a.step))
-    packs_b = widens or (b.stride != 1 and columns > 1) or not (is_streamed or is_near(b.step))
+    are_short = columns <= 4 * lanes * tile_vectors()
+    is_swept = rows == 1 and not (are_short or is_near(b.step))  # which widens in registers
+    packs_b = (widens and not is_swept) or (b.stride != 1 and columns > 1) or not (is_streamed or is_near(b.step))
     if packs_b or is_near(b.step):
         chunk = evenly(depth, CHUNK, lanes)
-    elif columns <= 4 * lanes * tile_vectors():  # rows so short that their ragged ends count
+    elif are_short:  # rows so short that their ragged ends count
         chunk = 2 * _STREAMED_CHUNK
     else:
         chunk = _STREAMED_CHUNK if rows > 1 else VECTOR_TERMS

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from msops.kernels.jit import emit
 from msops.kernels.jit.basics import lesser
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.lanes import Lanes, choose, count_up
+from msops.kernels.jit.lanes import Lanes, choose, count_up, where
 from msops.kernels.jit.memory import Part, Pointer, Tile, leading_lanes, load, on_stack, store
 from msops.kernels.jit.products.jobs import (
     are_vectors,
@@ -32,6 +32,7 @@ from msops.kernels.target import CACHE_LINE, register_width, target
 
 _DOT_GROUP = 8  # cache lines of each factor, between prefetches
 _VECTOR_SUMS = 4
+_LONG_BYTES = 1024
 
 
 def _lane_totals(vectors: Sequence[Lanes]) -> Sequence[Lanes]:
@@ -125,15 +126,25 @@ def _multiply_columns(
 def _multiply_vector(to: Pointer, vector: Pointer, b: Tile, columns: Lanes, depth: Lanes, start: Lanes) -> Lanes:
     """The dot products of one row with most of the columns. Returns how many it has done."""
 
-    def group(column: Lanes) -> None:
-        found = _dot_products([vector], [b.data + (column + i) * b.step for i in range(VECTOR_TERMS)], depth, None)
-        size = min(found[0].width, VECTOR_TERMS)
-        for at, lanes in zip(range(0, VECTOR_TERMS, size), found, strict=True):
-            total, place = shuffle(lanes, lanes, range(size)), to + (column + at)
-            store_all([(place, None, total)], start > 0)
+    groups = columns / VECTOR_TERMS
+    # Columns that are far apart give streams that run on from one group to the next, which the CPU follows better.
+    are_apart = depth * b.data.dtype.itemsize >= _LONG_BYTES
+    spacing, move = where(are_apart, groups, 1), where(are_apart, 1, VECTOR_TERMS)
 
-    count_up(0, columns - columns % VECTOR_TERMS, VECTOR_TERMS, group)
-    return columns - columns % VECTOR_TERMS
+    def group(number: Lanes) -> None:
+        columns = [number * move + i * spacing for i in range(VECTOR_TERMS)]
+        found = _dot_products([vector], [b.data + column * b.step for column in columns], depth, None)
+        size = min(found[0].width, VECTOR_TERMS)
+        with emit.builder().if_else(are_apart.value) as (apart, together):
+            with apart:
+                for i, column in enumerate(columns):
+                    _put(to + column, found[i // size][i % size], start)
+            with together:
+                for column, lanes in zip(columns[::size], found, strict=True):
+                    store_all([(to + column, None, shuffle(lanes, lanes, range(size)))], start > 0)
+
+    count_up(0, groups, 1, group)
+    return groups * VECTOR_TERMS
 
 
 @staged

@@ -46,9 +46,9 @@ def _panel_width(out: Tile, columns: Lanes) -> Lanes:
 
 
 @staged
-def _is_read_whole(out: Tile, columns: Lanes) -> Lanes:
-    """Whether the tile would read past the last of these columns. Only AVX-512 masks a load for nothing."""
-    return columns % (1 if target().avx512 else tile_width(out))
+def _needs_copy(b: Tile, columns: Lanes) -> Lanes:
+    """Not 0 if it must be widened, or the tile would read past these columns. Only AVX-512 masks loads for nothing."""
+    return columns % (1 if target().avx512 else tile_width(b)) | int(b.data.dtype.itemsize < 4)
 
 
 @staged
@@ -154,7 +154,7 @@ def multiply_by_tiles(
             column = _add_scaled_rows(to.data, left, right, columns, start)
         while column < columns:
             width, part = _panel_width(out, columns - column), from_column(right, column)
-            packs = packs_b | _is_read_whole(out, width)
+            packs = packs_b | _needs_copy(b, width)
             if packs != 0:
                 pack(panel, part, terms, width, fetches if column + start > 0 else 0)
             factors = either(packs_a, a_copy, left), either(packs, panel, part)
