@@ -27,7 +27,7 @@ GROWTH = Suite(
     ],
     columns=(GRAPH_CELL,),
     peers=(),
-    rounds=2,
+    rounds=1,
     with_limit=True,
     with_memory=True,
 )
