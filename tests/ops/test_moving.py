@@ -137,3 +137,13 @@ def test_many_counts_of_repeats(dtype, mode, rng):
 def test_concatenation_with_a_large_transposed_part(rng):
     parts = rng.random((130, 300), np.float32), rng.random((200, 130), np.float32).T
     assert_same(run(lambda *parts: ops.cat(parts, 1), *parts), np.hstack(parts))
+
+
+@pytest.mark.parametrize("dtype", ONE_PER_WIDTH)
+def test_triangles_over_many_tiles(dtype, rng):
+    for shape in (3, 40_000), (700, 130), (3, 65, 131), (1, 64), (64, 1):
+        for layout in "contiguous", "transposed", "mixed":
+            x = LAYOUTS[layout](random_array(rng, shape, dtype))
+            for diagonal in 0, -1, 17, -200, 35_000:
+                assert_same(run(ops.tril, x, diagonal), np.tril(x, diagonal), note=f"{shape} {layout} {diagonal}")
+                assert_same(run(ops.triu, x, diagonal), np.triu(x, diagonal), note=f"{shape} {layout} {diagonal}")

@@ -25,7 +25,7 @@ CPUS = {
 }
 MODULES = {
     "formulas": "elementwise permutation",
-    "arranging": "compress copy fill gather positions repeats scatter",
+    "arranging": "compress copy fill gather positions repeats scatter triangles",
     "ordering": "extremes kth kth_long ordering search sort sort_values",
     "reducing": "checking interleaving layer_norm scan",
     "products": "products.batches products.dots products.tiles",

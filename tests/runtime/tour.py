@@ -48,7 +48,7 @@ def arranging():
         yield a.T.copy(), a[::-1, ::2].copy(), a[:, :3].copy(), ops.pad(a, (1, 2)), ops.concat([a, a], 1)
         yield ops.gather_d(a, 1, index(45, 67, 50)), ops.gather(a, index(67, 9), 0), a[a > 0]
     a = x(67, 45)
-    yield ops.pad(x(300, 6, 7), (1, 2, 1, 0)), a.masked_scatter(a > 0, a)
+    yield ops.pad(x(300, 6, 7), (1, 2, 1, 0)), a.masked_scatter(a > 0, a), ops.tril(x(9, 70), 3)
     yield ops.nonzero(a > 0), a[index(67, 30), index(45, 30)], ops.index_fill(a, 1, index(45, 5), 2.0)
     yield ops.tensor_scatter_elements(a, index(45, 67, 9), x(67, 9), 1, "add")
     yield ops.tensor_scatter_update(a, index(67, 9, 1), x(9, 45)), ops.repeat_interleave(a, [1, 2, 0] * 15, 1)

@@ -193,6 +193,7 @@ def gather_rows(
     rows: int, columns: int, out: Tile, index: Tile, x: Tile, size: int, stride: int, ahead: int, stream: int
 ) -> int:
     """For an index that is the same along each row, contiguous rows of `out`, and an `x.step` from -1 to 2.
+    Unless that is 1, a row must fill a register.
 
     No CPU can guess the next row, so the one that comes `ahead` rows later is fetched meanwhile. If that is 0, a row
     must be contiguous and fit a register.
@@ -215,10 +216,8 @@ def gather_rows(
             _copy_register(advance(to, i), advance(source, i * x.step), x.step, stream)
             i += width
         prefetch(advance(upcoming, (columns - 1) * x.step))
-        if x.step != 1:
-            while i < columns:
-                to[i] = source[i * x.step]
-                i += 1
+        if i < columns and x.step != 1:
+            _copy_register(advance(to, columns - width), advance(source, (columns - width) * x.step), x.step, 0)
         elif i < columns:
             _copy_some(advance(to, i), advance(source, i), columns - i)
     return 0

@@ -1,4 +1,4 @@
-"""Diagonals and triangles. In a graph each is a formula over a row and a column of positions, so no mask is stored."""
+"""Diagonals and triangles. To fuse, each is a formula over a row and a column of positions: no mask is stored."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from msops.compiler.tasks.patch import Patch, patched
 from msops.compiler.tasks.pieces import assemble
+from msops.compiler.tasks.triangles import faster_triangle
 from msops.compiler.terms import Constant, Lowering, Map, Term, copy
 from msops.dtype import Type, float32, int64
 from msops.errors import complaint
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 _ON_DIAGONAL = "{0}.equals({1})"
 
 
-def _banded(type: TensorType, test: str, x: Term, diagonal: Term) -> Term:
+def _banded(type: TensorType, test: str, x: Term, diagonal: Term) -> Map:
     """`x` where the column minus the row passes a test against `diagonal`, and 0 elsewhere."""
     rows, columns = type.shape[-2:]
     index = base.index_dtype(rows, columns)
@@ -39,7 +40,8 @@ def _banded(type: TensorType, test: str, x: Term, diagonal: Term) -> Term:
 class Band(Primitive):
     """Keeps some diagonals of the last two axes. The operands are the tensor and the number of a diagonal."""
 
-    test: ClassVar[str]
+    #: 1 to keep what lies below the diagonal, and -1 for above
+    sign: ClassVar[int]
 
     def __init__(self, diagonal: int = 0) -> None:
         self.diagonal = whole_number(self.name, "diagonal", diagonal)
@@ -60,7 +62,8 @@ class Band(Primitive):
 
     @classmethod
     def lower(cls, at: Lowering, x: Term, diagonal: Term) -> Term:
-        return _banded(at.type, cls.test, x, diagonal)
+        formula = _banded(at.type, "{0} <= {1}" if cls.sign > 0 else "{0} >= {1}", x, diagonal)
+        return faster_triangle(formula, cls.sign) if at.alone else formula
 
     @classmethod
     def backward(cls, call: Call, grad: Tensor) -> tuple[Tensor, None]:
@@ -70,7 +73,7 @@ class Band(Primitive):
 class Tril(Band):
     """See `tril`."""
 
-    test = "{0} <= {1}"
+    sign = 1
 
     def __call__(self, x: Tensor) -> Tensor:
         return Tril.of(x, self.diagonal)
@@ -88,7 +91,7 @@ def tril(input: Tensor, diagonal: int = 0) -> Tensor:
 class Triu(Band):
     """See `triu`."""
 
-    test = "{0} >= {1}"
+    sign = -1
 
     def __call__(self, input: Tensor) -> Tensor:
         return Triu.of(input, self.diagonal)
