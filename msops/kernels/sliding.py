@@ -55,7 +55,7 @@ def convolutions(dtype: Type) -> Convolutions:
         Kernel(direct, "list_pixels", (int64,)),
         Kernel("sliding.fetching", "aim", (int64, int8)),
         Kernel(direct, "fill_band", (dtype, dtype, int64, int8, int8)),
-        Kernel(direct, "pack", (dtype, dtype, int64)),
+        Kernel("sliding.packing", "pack", (dtype, dtype, int64)),
         Kernel(direct, "multiply", (dtype, dtype, dtype, int64, int64, int64, dtype, dtype)),
         Kernel(winograd, "transform_inputs", (dtype, dtype, int8, int8)),
         Kernel(winograd, "transform_weights", (dtype, dtype, int64, int64)),

@@ -29,7 +29,8 @@ MODULES = {
     "ordering": "extremes kth kth_long ordering search sort sort_values",
     "reducing": "checking interleaving layer_norm scan",
     "products": "products.batches products.dots products.tiles",
-    "windows": "resampling sliding.direct sliding.fetching sliding.windows sliding.winograd",
+    "windows": "resampling sliding.direct sliding.fetching sliding.marching sliding.packing sliding.windows "
+    "sliding.winograd",
 }
 
 

@@ -85,7 +85,7 @@ def products():
 
 
 def windows():
-    for channels, outputs, groups, stride in [(3, 10, 1, 2), (32, 40, 1, 1), (19, 19, 19, 1)]:
+    for channels, outputs, groups, stride in [(3, 10, 1, 2), (32, 40, 1, 1), (19, 19, 19, 1), (6, 6, 6, 1)]:
         layer = {"stride": stride, "pad_mode": "same", "groups": groups}
         inputs = x(2, channels, 21, 18), x(outputs, channels // groups, 3, 3)
         yield with_gradients(lambda a, w, layer=layer: ops.conv2d(a, w, **layer), *inputs)

@@ -64,7 +64,7 @@ def _strip(
             prefetch(final.row(lesser(row + y, rows - 1)) + done, 2, for_writing=True)
 
     def advance(step: Lanes, *state: Lanes) -> State:
-        addresses, sums = state[: len(ys)], [*[zero] * height, *state[len(ys) :]]
+        addresses, sums = [*state[: len(ys)]], [*[zero] * height, *state[len(ys) :]]
         fetch(step)
         for phase in range(stride):
             x = corner[1] + step * stride + phase

@@ -1,22 +1,30 @@
 """Winograd's F(4x4, 3x3): 36 multiplications for a square of 16 results, in place of 144.
 
-Inputs and weights are evaluated as polynomials at 0, ±A, ±B and infinity along both axes, `direct.multiply` sums over
-the channels at each of the 36 points, and the results are interpolated. These points lose fewer bits than ±1 and ±2.
+Inputs and weights are evaluated as polynomials along both axes, `direct.multiply` sums over the channels at each of the
+36 points, and the results are interpolated.
 With a dilation, the pixels of a square lie that far apart, and the squares interleave.
 """
 
 from __future__ import annotations
-
-from collections.abc import Callable, Sequence
 
 from msops.dtype import uint64
 from msops.kernels.jit import emit, lanes, memory
 from msops.kernels.jit.basics import address_of, advance, lesser, quotient, tile_width
 from msops.kernels.jit.lanes import Lanes, constant, count_up, fma, where
 from msops.kernels.jit.memory import Pointer, Tile, load, store
-from msops.kernels.jit.sliding.direct import multiply_panel, no_finish, on_grid, pack_vector
+from msops.kernels.jit.sliding.direct import multiply_panel, no_finish, on_grid
 from msops.kernels.jit.sliding.fetching import fetch
 from msops.kernels.jit.sliding.finishing import Finish
+from msops.kernels.jit.sliding.packing import pack_vector
+from msops.kernels.jit.sliding.polynomials import (
+    Row,
+    both_ways,
+    interpolated,
+    of_gradients,
+    of_inputs,
+    of_weights,
+    to_weights,
+)
 from msops.kernels.jit.staging import staged
 from msops.kernels.sliding import (
     BAND_PIXEL,
@@ -34,60 +42,7 @@ from msops.kernels.sliding import (
 )
 from msops.kernels.target import register_width
 
-A, B = 0.625, 1.5
-_A2, _B2 = A * A, B * B
-_AT_0, _AT_A, _AT_B = 1 / (_A2 * _B2), 1 / (2 * _A2 * (_A2 - _B2)), 1 / (2 * _B2 * (_B2 - _A2))
 _POINTS = SIDE + 2
-
-Row = Sequence[Lanes]
-
-
-def _of_inputs(d: Row) -> Row:
-    ends = [fma(d[i], _A2 * _B2, fma(d[i + 2], -_A2 - _B2, d[i + 4])) for i in (0, 1)]
-    pairs = [(point, fma(d[2], -other, d[4]), fma(d[1], -other, d[3])) for point, other in ((A, _B2), (B, _A2))]
-    return [ends[0], *[fma(odd, sign * point, even) for point, even, odd in pairs for sign in (1, -1)], ends[1]]
-
-
-def _of_weights(g: Row) -> Row:
-    pairs = [(point, fma(g[2], point * point, g[0])) for point in (A, B)]
-    return [g[0], *[fma(g[1], sign * point, even) for point, even in pairs for sign in (1, -1)], g[2]]
-
-
-def _interpolated(m: Row) -> Row:
-    even_a, odd_a, even_b, odd_b = m[1] + m[2], m[1] - m[2], m[3] + m[4], m[3] - m[4]
-    return [
-        fma(even_a, _AT_A, fma(even_b, _AT_B, m[0] * _AT_0)),
-        fma(odd_a, A * _AT_A, odd_b * (B * _AT_B)),
-        fma(even_a, _A2 * _AT_A, even_b * (_B2 * _AT_B)),
-        fma(odd_a, A * _A2 * _AT_A, fma(odd_b, B * _B2 * _AT_B, m[5])),
-    ]
-
-
-def _of_gradients(y: Row) -> Row:
-    """The transpose of `_interpolated`."""
-    pairs = [
-        (point * scale, fma(y[2], point * point, y[0]) * scale, fma(y[3], point * point, y[1]))
-        for point, scale in ((A, _AT_A), (B, _AT_B))
-    ]
-    return [y[0] * _AT_0, *[fma(odd, sign * factor, even) for factor, even, odd in pairs for sign in (1, -1)], y[3]]
-
-
-def _to_weights(m: Row) -> Row:
-    """The transpose of `_of_weights`."""
-    even_a, even_b = m[1] + m[2], m[3] + m[4]
-    return [m[0] + even_a + even_b, fma(m[1] - m[2], A, (m[3] - m[4]) * B), fma(even_a, _A2, fma(even_b, _B2, m[5]))]
-
-
-def _both_ways(
-    transform: Callable[[Row], Row],
-    side: int,
-    read: Callable[[int, int], Lanes],
-    write: Callable[[int, int, Lanes], None],
-) -> None:
-    columns = [transform([read(y, x) for y in range(side)]) for x in range(side)]
-    for y, row in enumerate(zip(*columns, strict=True)):
-        for x, value in enumerate(transform(row)):
-            write(y, x, value)
 
 
 @staged
@@ -124,8 +79,8 @@ def _evaluate(
             inside = (corner + channel + y * row_step + x * step).address()
             return load(memory.pointer_at(where(rows[y] & columns[x], inside, zeros.address()), to.dtype), count)
 
-        _both_ways(
-            _of_gradients if side == SIDE else _of_inputs,
+        both_ways(
+            of_gradients if side == SIDE else of_inputs,
             side,
             read,
             lambda y, x, v: store(to + channel + (y * _POINTS + x) * point_step, v),
@@ -178,8 +133,8 @@ def _room_for_taps(like: Tile, channels: int) -> Pointer:
 @staged
 def _weight_square(to: Pointer, point_step: Lanes, taps: Pointer) -> None:
     width = register_width(to.dtype)
-    _both_ways(
-        _of_weights,
+    both_ways(
+        of_weights,
         3,
         lambda y, x: load(taps + (3 * y + x) * width, width),
         lambda y, x, value: store(to + (y * _POINTS + x) * point_step, value),
@@ -234,7 +189,7 @@ def _few_products(
 
         def channel(k: Lanes, *totals: Lanes) -> Row:
             columns = [[load(taps + (k * 9 + 3 * i + x) * width, width) for i in range(3)] for x in range(3)]
-            weights = _of_weights([_of_weights(column)[y] for column in columns])
+            weights = of_weights([of_weights(column)[y] for column in columns])
             factors = [inputs[k + (point * FEW_SQUARES + square) * FEW_DEPTH] for point, square in places]
             return [fma(factors[i], weights[i // FEW_SQUARES], total) for i, total in enumerate(totals)]
 
@@ -296,7 +251,7 @@ def _result_square(
             return load(sums + channel + (y * _POINTS + x) * point_step, width)
 
         found: dict[tuple[int, int], Lanes] = {}
-        _both_ways(_interpolated, _POINTS, read, lambda y, x, value: found.update({(y, x): value}))
+        both_ways(interpolated, _POINTS, read, lambda y, x, value: found.update({(y, x): value}))
         results = Finish(*finish).apply([*found.values()], [(channel, channels - channel)])
         for (y, x), value in zip(found, results, strict=True):
             with emit.builder().if_then((rows[y] & columns[x]).value, likely=True):
@@ -346,8 +301,8 @@ def _taps(to: Pointer, tap_step: Lanes, sums: Pointer, point_step: Lanes, column
     width = register_width(to.dtype)
 
     def vector(column: Lanes) -> None:
-        _both_ways(
-            _to_weights,
+        both_ways(
+            to_weights,
             _POINTS,
             lambda y, x: load(sums + column + (y * _POINTS + x) * point_step, width),
             lambda y, x, value: store(to + column + (3 * y + x) * tap_step, value, columns - column),
