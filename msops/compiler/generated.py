@@ -184,16 +184,12 @@ def stages_of(terms: Sequence[Term], stored: Container[Term]) -> list[Generated 
     needed -= repeated
     needed.update([term for term in terms if term in stored])
     in_turn = [groups[key] for key in sorted(groups, key=lambda key: -key[0])]
-    # Stages take turns, so memory would idle while one computes. The one that computes most fetches for them all.
-    whole = [group for group in in_turn if not _shape_class(group.terms[0])]
-    busiest = max(whole, key=lambda group: group.cost) if len(whole) > 1 else None
-    produces = any([isinstance(term, Producer) for term in terms])  # its tiles are too large to prefetch
-    upcoming = _streams(terms, stored, group_of) if busiest and busiest.cost > _BUSY and not produces else ()
+    fetcher, upcoming = _fetching_ahead(in_turn, terms, stored, group_of)
     distant = _distant(terms, stored, group_of, bool(upcoming))
     return [
         group.terms[0]
         if isinstance(group.terms[0], Task)
-        else Generated(group.terms[::-1], needed, upcoming if group is busiest else (), distant)  # type: ignore[arg-type]
+        else Generated(group.terms[::-1], needed, upcoming if group is fetcher else (), distant)  # type: ignore[arg-type]
         for group in in_turn
     ]
 
@@ -206,11 +202,25 @@ def _is_free(term: Term, stored: Container[Term]) -> bool:
     return len(whole) == 1 and isinstance(whole[0], Input | Alias)
 
 
-def _streams(terms: Sequence[Term], stored: Container[Term], inside: Container[Term]) -> list[tuple[Term, bool]]:
-    """The terms in memory that have an element for each of the region's, and whether the region writes them."""
+def _fetching_ahead(
+    groups: Sequence[_Group], terms: Sequence[Term], stored: Container[Term], inside: Container[Term]
+) -> tuple[_Group | None, list[tuple[Term, bool]]]:
+    """Stages take turns, so memory would idle while one computes, or only writes. That one prefetches the next tile.
+
+    Returns it with the terms in memory that have an element for each of the region's, and whether they are written.
+    """
+    whole = [group for group in groups if not _shape_class(group.terms[0])]
+    if len(whole) < 2 or any([isinstance(term, Producer) for term in terms]):  # its tiles are too large to prefetch
+        return None, []
+    fetcher = max(whole, key=lambda group: group.cost)
     streams = {x: False for term in terms for x in term.operands[: term.tiled] if x.owner not in inside}
-    streams.update({term: True for term in terms if term in stored})
-    return [(x, written) for x, written in streams.items() if x.type.shape == terms[0].space != ()][:_MAX_UPCOMING]
+    if fetcher.cost > _BUSY:
+        streams.update({term: True for term in terms if term in stored})
+    elif all([isinstance(term, Map) for term in whole[-1].terms]):
+        fetcher = whole[-1]
+    else:
+        return None, []
+    return fetcher, [item for item in streams.items() if item[0].type.shape == terms[0].space != ()][:_MAX_UPCOMING]
 
 
 def _distant(terms: Sequence[Term], stored: Container[Term], inside: Container[Term], fetched: bool) -> set[Term]:

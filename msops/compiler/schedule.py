@@ -30,7 +30,6 @@ _STAGED_TILE_BYTES = 64 << 10
 _DIRECT_TILE_BYTES = 256 << 10
 _BROADCAST_TILE = 1 << 16  # elements, if no operand or result has as many as the loop
 _OWN_CACHE_BYTES = 1 << 20
-_CACHE_SHARE = 0.85  # of the last level, that a loop can count on
 _LONG_ROW = 32  # shorter ones are often copied end to end
 _RESULTS_ACROSS = 256  # how many results a tile should have if lanes run across them
 
@@ -126,7 +125,7 @@ def _should_stream(walked: Collection[Term], results: Sequence[Term]) -> bool:
         span = 1 + sum([(size - 1) * abs(stride) for size, stride in zip(type.shape, type.strides, strict=True)])
         footprint += (type.size * count if span == type.size else min(span, type.size * count)) * type.dtype.itemsize
     written = sum([term.type.size * term.type.dtype.itemsize for term in results if term in walked])
-    return footprint - written // 2 > cache_bytes() * _CACHE_SHARE  # the cache pays even if only half stays there
+    return footprint - written // 2 > cache_bytes()  # the cache pays even if only half stays there
 
 
 def _is_on_results(stage: Stage) -> bool:

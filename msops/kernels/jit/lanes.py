@@ -210,7 +210,8 @@ def where(condition: Lanes, if_true: Any, if_false: Any) -> Lanes:
 
 def choose(condition: Lanes, if_true: Callable[[], Lanes], if_false: Callable[[], Lanes]) -> Lanes:
     """`where` as a branch on a scalar: only one side runs."""
-    builder, outcomes, piece = emit.builder(), [], 0
+    builder, piece = emit.builder(), 0
+    outcomes: list[tuple[list[Lanes], Any]] = []
     with builder.if_else(condition.value) as branches:
         for branch, compute in zip(branches, (if_true, if_false), strict=True):
             with branch:
