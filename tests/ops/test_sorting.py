@@ -55,7 +55,7 @@ def test_extreme_integers_in_shares_and_chunks(rng):
             assert_same(run(ops.topk, x, k, 1, descending), first_in_order(x, 1, descending, k))
 
 
-@pytest.mark.parametrize(("dtype", "values"), [("uint8", 256), ("int32", 700), ("int64", 1024), ("uint64", 1025)])
+@pytest.mark.parametrize(("dtype", "values"), [("uint8", 256), ("int32", 700), ("int64", 2000), ("uint64", 9000)])
 def test_long_rows_of_few_values_at_both_ends_of_the_dtype(dtype, values, rng):
     ms.set_context(runtime_num_threads=3)
     for least in np.iinfo(dtype).min, np.iinfo(dtype).max - values + 1:

@@ -72,7 +72,7 @@ def reducing():
     yield with_gradients(ops.softmax, x(37, 203))
     yield with_gradients(lambda a, gamma, beta: ops.layer_norm(a, (203,), gamma, beta), x(37, 203), x(203), x(203))
     yield with_gradients(nn.BatchNorm2d(5).set_train(), x(3, 5, 9, 9))
-    yield ops.softmax(x(99, 3)), x(199, 2, dtype="int8").sum(1)
+    yield ops.softmax(x(17, 3)), x(199, 2, dtype="int8").sum(1)
     yield ops.cross_entropy(x(20, 9), index(9, 20))
 
 

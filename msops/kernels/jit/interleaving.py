@@ -39,10 +39,12 @@ def _to_records(records: Tile, rows: Tile, i: Lanes, fields: int) -> None:
     parts = [load(rows.data + rows.step * field + i, width) for field in range(fields)]
     if fields == 3:
         whole = Pieces([*parts, parts[0]])
-        joined = shuffle(whole, whole, [place % 3 * width + place // 3 for place in range(3 * width)])
+        picks = [place % 3 * width + place // 3 for place in range(3 * width)]
+        registers = [shuffle(whole, whole, picks[start : start + width]) for start in range(0, 3 * width, width)]
     else:
-        joined = Pieces(transpose(parts))
-    store(records.data + i * fields, joined)
+        registers = transpose(parts)
+    for number, x in enumerate(registers):
+        store(records.data + (i * fields + number * width), x)
 
 
 @staged

@@ -23,7 +23,7 @@ COUNT, START, RANK = range(3)
 
 _NEAR = 8  # a key that is further from its place has its whole run sorted again
 _COUNTED_FROM = 2048  # keys. A shorter row has narrow words, which sort as fast.
-_MOST_COUNTED = 1024  # values, for each of which the counting sort writes to a cache line of its own
+_MOST_COUNTED = 1 << 16  # values, whose counts stay in the second-level cache
 _MOST_ROUNDS = 64  # each round takes at least one more bit of the keys
 
 
