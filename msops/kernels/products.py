@@ -61,7 +61,7 @@ class Job(NamedTuple):
     panel_row: Any
     #: Whether `b` is large enough to be worth fetching ahead
     fetches: Any
-    #: Whether each matrix has one result, and `a` a step of 1 or -1. A tile alone cannot tell, as it may be the last.
+    #: Whether each matrix has one result. A tile alone cannot tell, as it may be the last.
     are_vectors: Any
 
 

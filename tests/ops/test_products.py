@@ -44,10 +44,10 @@ def test_shapes_and_layouts(dtype, rng):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16", "int8"])
-def test_a_vector_that_runs_backward(dtype, rng):
+def test_a_vector_that_runs_backward_or_in_steps(dtype, rng):
     for size in (2, 15, 16, 64, 83, 9001):
         a, b = whole(rng, (size,), dtype)[::-1], whole(rng, (size,), dtype)
-        for left, right in [(a, b), (b, a), (a, a)]:
+        for left, right in [(a, b), (b, a), (a, a), (b[None], LAYOUTS["stepped"](a[:, None]))]:
             np.testing.assert_array_equal(run(ops.matmul, left, right)[0], widely(np.matmul)(left, right), strict=True)
 
 

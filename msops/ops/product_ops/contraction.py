@@ -77,8 +77,8 @@ class Contraction(Primitive):
 
 
 def _are_stepped(a: TensorType, b: TensorType) -> bool:
-    """Whether their dot product would need copies. One of two vectors may run backward."""
-    return {a.strides, b.strides} != {(1,), (-1,)} and any([any(x.strides) and 1 not in x.strides for x in (a, b)])
+    """Whether their dot product would need copies. Beside a contiguous vector, another is read in place."""
+    return (1,) not in (a.strides, b.strides) and any([any(x.strides) and 1 not in x.strides for x in (a, b)])
 
 
 def _aligned(x: Term, own: Shape, labels: Shape) -> Term:

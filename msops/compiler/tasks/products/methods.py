@@ -48,7 +48,7 @@ class Method(NamedTuple):
 
 def are_vectors(a: Factor, b: Factor) -> bool:
     """Whether their dot product can read both in place."""
-    return a.size == b.size == b.step == abs(a.step) == 1
+    return a.size == b.size == b.step == 1
 
 
 def lanes_of(dtype: Type) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from msops.kernels.jit import emit
 from msops.kernels.jit.basics import lesser
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.lanes import Lanes, choose, count_up, where
+from msops.kernels.jit.lanes import Lanes, choose, count_up, vector_of, where
 from msops.kernels.jit.memory import Part, Pointer, Tile, leading_lanes, load, on_stack, store
 from msops.kernels.jit.products.jobs import (
     are_vectors,
@@ -149,27 +149,38 @@ def _multiply_vector(to: Pointer, vector: Pointer, b: Tile, columns: Lanes, dept
 
 @staged
 def _multiply_vectors(to: Pointer, a: Tile, b: Pointer, depth: Lanes, start: Lanes) -> None:
-    """The step of `a` is 1 or -1. Several sums hide the latency of a multiply-add."""
+    """`a` has any step. Several sums hide the latency of a multiply-add."""
     dtype = to.dtype
     width = register_width(dtype)
     zero, whole, most = zeros(1, 1, dtype)[0][0], depth & -width, depth & (-width * _VECTOR_SUMS)
 
-    def total(is_reversed: bool) -> Lanes:
+    def forward(k: Lanes) -> Lanes:
+        return load(a.data + k, width)
+
+    def backward(k: Lanes) -> Lanes:
+        x = forward(1 - width - k)
+        return shuffle(x, x, range(width)[::-1])
+
+    def stepped(k: Lanes) -> Lanes:
+        return vector_of([a.data[(k + i) * a.step] for i in range(width)])
+
+    def total(read: Callable[[Lanes], Lanes], count: int = _VECTOR_SUMS) -> Lanes:
         def add(k: Lanes, so_far: Lanes) -> Lanes:
-            x = load(a.data + (1 - width - k if is_reversed else k), width)
-            x = shuffle(x, x, range(width)[::-1]) if is_reversed else x
-            return multiply_add(cast(x, dtype), cast(load(b + k, width), dtype), so_far)
+            return multiply_add(cast(read(k), dtype), cast(load(b + k, width), dtype), so_far)
 
         def add_to_each(k: Lanes, *sums: Lanes) -> list[Lanes]:
             return [add(k + i * width, so_far) for i, so_far in enumerate(sums)]
 
-        first, *others = count_up(0, most, width * _VECTOR_SUMS, add_to_each, *[zero] * _VECTOR_SUMS)
+        first, *others = count_up(0, most, width * count, add_to_each, *[zero] * count)
         return count_up(most, whole, width, add_to_each, sum(others, first))[0]
 
     def add_one(k: Lanes, so_far: Lanes) -> list[Lanes]:
         return [multiply_add(cast(a.data[k * a.step], dtype), cast(b[k], dtype), so_far)]
 
-    lanes = choose(a.step < 0, lambda: total(True), lambda: total(False))
+    def indirect() -> Lanes:
+        return choose(a.step.equals(-1), lambda: total(backward), lambda: total(stepped, 1))
+
+    lanes = choose(a.step.equals(1), lambda: total(forward), indirect)
     _put(to, count_up(whole, depth, 1, add_one, _lane_totals([lanes])[0][0])[0], start)
 
 
