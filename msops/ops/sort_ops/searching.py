@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from msops.compiler.tasks.search import Groups, Search
 from msops.compiler.tasks.sort import first_in_order
-from msops.compiler.terms import Alias, Constant, Lowering, Term, compute, copy
+from msops.compiler.terms import Alias, Constant, Joined, Lowering, Map, Term, compute, copy
 from msops.dtype import Type, bool_, float16, float32, float64, int32, int64, pytype_to_dtype
 from msops.errors import complaint
 from msops.graph.types import TensorType, result_type, strided_type, tensor_type
@@ -22,6 +22,14 @@ from msops.ops.sort_ops.base import check_index_fits
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Dim, Tensor
+
+
+def _changes(x: Term) -> Map:
+    """Whether each element of a vector, after the first, differs from the one before it."""
+    type = strided_type(x.type.dtype, [x.type.size - 1], x.type.strides)
+    pairs = [Alias(type, x, start) for start in (0, x.type.strides[0])]
+    compared = float32 if x.type.dtype is float16 else x.type.dtype
+    return compute(tensor_type(bool_, type.shape), "{0}.differs({1})", pairs, compared, bool_)
 
 
 class Unique(Primitive):
@@ -50,10 +58,7 @@ class Unique(Primitive):
         if not x.type.size:
             return tuple([copy(result.type, Constant(0)) for result in at.node.results])
         values, order = first_in_order(x, 0, None, False)
-        pairs = [Alias(strided_type(x.type.dtype, [x.type.size - 1], [1]), values, start) for start in (0, 1)]
-        compared = float32 if x.type.dtype is float16 else x.type.dtype
-        starts = compute(tensor_type(bool_, pairs[0].type.shape), "{0}.differs({1})", pairs, compared, bool_)
-        return Groups(at.node.results[1].type, order, starts).results
+        return Groups(at.node.results[1].type, order, _changes(values)).results
 
 
 _UNIQUE = Unique()
@@ -73,6 +78,22 @@ def unique(input: Tensor) -> tuple[Tensor, Tensor]:
     return values, numbers.reshape(input.shape)
 
 
+class RunStarts(Primitive):
+    """Whether each element of a vector begins a run of equal ones."""
+
+    backward = None
+
+    @staticmethod
+    def infer(attrs: None, x: TensorType) -> TensorType:
+        return tensor_type(bool_, x.shape)
+
+    @staticmethod
+    def lower(at: Lowering, x: Term) -> Term:
+        if not x.type.size:
+            return copy(at.type, Constant(1))
+        return Joined(at.type, [(copy(tensor_type(bool_, (1,)), Constant(1)), 0), (_changes(x), 1)])
+
+
 def unique_consecutive(
     input: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: Dim | None = None
 ) -> Any:
@@ -88,13 +109,14 @@ def unique_consecutive(
     axis = checks.axis(
         "unique_consecutive", 0 if dim is None else checks.dimension("unique_consecutive", dim, x), x._type
     )
-    n, starts = x.shape[axis], x != x.roll(1, axis)
-    if x.ndim > 1:
-        starts = starts.any(tuple([other for other in range(x.ndim) if other != axis]))
-    starts[:1] = 1
+    if x.ndim == 1:
+        starts = apply(RunStarts, None, x)
+    else:
+        starts = (x != x.roll(1, axis)).any(tuple([other for other in range(x.ndim) if other != axis]))
+        starts[:1] = 1
     if x.ndim == 1 and return_inverse is return_counts is False:
         return x.masked_select(starts)
-    firsts = starts.nonzero().reshape(-1)
+    n, firsts = x.shape[axis], starts.nonzero().reshape(-1)
     results = [x.index_select(axis, firsts)]
     if checks.flag("unique_consecutive", "return_inverse", return_inverse):
         numbers = starts.long().cumsum(0) - 1
