@@ -147,3 +147,13 @@ def test_triangles_over_many_tiles(dtype, rng):
             for diagonal in 0, -1, 17, -200, 35_000:
                 assert_same(run(ops.tril, x, diagonal), np.tril(x, diagonal), note=f"{shape} {layout} {diagonal}")
                 assert_same(run(ops.triu, x, diagonal), np.triu(x, diagonal), note=f"{shape} {layout} {diagonal}")
+
+
+@pytest.mark.parametrize("value", [[1, 2, 3], (1.0, 2.0, 3.0), np.arange(1, 4), [[1, 2, 3]], np.float32(2), True])
+def test_a_repeated_write_takes_every_form_of_value(value):
+    for index in 0, (slice(1), ...), np.array([1]), np.array([True, False]):
+        x, expected = Tensor(np.zeros((2, 3), np.float32)), np.zeros((2, 3), np.float32)
+        expected[index] = value
+        for _ in range(3):
+            x[Tensor(index) if isinstance(index, np.ndarray) else index] = value
+        assert_same(x.asnumpy(), expected)

@@ -224,10 +224,10 @@ def set_item(x: Tensor, index: Any, value: Any, combine: Combine = "replace") ->
 
     An index that holds tensors may `combine` the value with the old elements instead.
     """
-    if this_thread.tape is None and x._recording is None and _set_known(x, index, value, combine):
-        return
     if isinstance(value, (list, tuple)):
         value = _from_sequence(value, x)
+    if this_thread.tape is None and x._recording is None and _set_known(x, index, value, combine):
+        return
     items, picking = index if type(index) is tuple else (index,), None
     if isinstance(index, Operand) or not _is_basic(map(type, items)):
         items, picking, tensors = subscripts.parse(index, x._source.type.shape)
