@@ -58,6 +58,14 @@ def test_one_matrix_times_more_matrices_than_they_have_columns(columns, rng):
         np.testing.assert_array_equal(run(ops.matmul, a, right)[0], a @ right)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int16"])
+def test_sums_that_run_backward_or_have_one_term(dtype, rng):
+    for m, k, n in [(130, 77, 1), (5, 300, 90), (70, 1, 3)]:
+        a, b, z = whole(rng, (m, k), dtype), whole(rng, (k, n), dtype), whole(rng, (n, m), dtype).T
+        for left, right in [(a[:, ::-1], b), (a, b[::-1]), (a[:, ::-1], b[::-1])]:
+            np.testing.assert_array_equal(run(ops.addmm, z, left, right)[0], z + left @ right, strict=True)
+
+
 def test_every_ragged_edge_of_a_tile(rng):
     a, b = whole(rng, (20, 83), "float32"), whole(rng, (83, 70), "float32")
     for m, n in itertools.product(range(1, 20), [*range(1, 10), 15, 16, 17, 31, 33, 48, 49, 63, 64, 65]):

@@ -59,7 +59,9 @@ class Contraction(Primitive):
         """The result, perhaps in another layout than that of `type`, and still in the working dtype."""
         pattern = cls.pattern(attrs, a.type.shape, b.type.shape)
         summed = tuple([label for label in pattern.a if label not in pattern.out])
-        if not summed:
+        has_one_term = all([size == 1 for size, label in zip(a.type.shape, pattern.a, strict=True) if label in summed])
+        is_narrow = type.dtype.kind != "f" and type.dtype.itemsize < 4  # a product would widen it in scratch memory
+        if not summed or (has_one_term and is_narrow):
             return _elementwise(type, pattern.out, (a, pattern.a), (b, pattern.b))
         uses_each_once = set(pattern.a) == set(pattern.b) >= set(pattern.out) and a.type.size and b.type.size
         if uses_each_once and (pattern.out or _are_stepped(a.type, b.type)):

@@ -9,7 +9,7 @@ from msops.compiler.tasks.products.contractions import Pattern
 from msops.compiler.terms import Lowering, Term, compute
 from msops.dtype import uint64
 from msops.errors import complaint
-from msops.graph.types import Shape, TensorType, tensor_type
+from msops.graph.types import Shape, TensorType, result_type
 from msops.kernels.products import working_dtype
 from msops.ops import checks
 from msops.ops.applying import apply, apply_many
@@ -40,13 +40,13 @@ class _Weighted(Primitive):
 
     @classmethod
     def infer(cls, attrs: _Attrs, a: TensorType, b: TensorType, input: TensorType, *weights: TensorType) -> TensorType:
-        product = attrs[0].infer(attrs[1], a, b)
-        return tensor_type(a.dtype, checks.broadcast_shape(attrs[0].name, product, input))
+        shape = checks.broadcast_shape(attrs[0].name, attrs[0].infer(attrs[1], a, b), input)
+        return result_type(a.dtype, shape, [input] if len(shape) == 2 else [])  # a transposed product costs no more
 
     @staticmethod
     def lower(at: Lowering, a: Term, b: Term, *others: Term) -> Term:
         op, attrs = at.attrs
-        product = op.summed(op.infer(attrs, a.type, b.type), attrs, a, b)
+        product = op.summed(result_type(at.type.dtype, op.infer(attrs, a.type, b.type).shape, [at.type]), attrs, a, b)
         formula = "{1} + {0}" if len(others) == 1 else "{2} * {1} + {3} * {0}"
         return compute(at.type, formula, [product, *others], working_dtype(at.type.dtype))
 

@@ -42,6 +42,8 @@ def contract(type: TensorType, a: Term, b: Term, pattern: Pattern) -> Term:
     if len(pattern.out) > 2 and type.size and depth >= _WORTH_COPIES:
         type, free = _gathered(type, pattern.out, factors)
     factors = [factor.merged(summed, own) for factor, own in zip(factors, free, strict=True)]
+    if summed and depth and type.size and max(factors, key=lambda factor: factor.term.type.size).stride(summed[0]) < 0:
+        factors = [factor.flipped(summed[0]) for factor in factors]  # so that only the smaller needs a copy
     (a, _), (b, _), wanted = *factors, (*pattern.out, summed[0] if summed else None)
     places = factors[0].places(wanted), factors[1].places(wanted)
     return row_product(type, a, b, places) or Product(type, a, b, places, depth)
@@ -62,6 +64,12 @@ class _Labelled(NamedTuple):
 
     def places(self, wanted: Sequence[int | None]) -> Places:
         return tuple([self.labels.index(label) if label in self.labels else None for label in wanted])
+
+    def flipped(self, label: int) -> _Labelled:
+        type, step = self.term.type, self.stride(label)
+        strides = [-step if own == label else stride for own, stride in zip(self.labels, type.strides, strict=True)]
+        view = Alias(strided_type(type.dtype, type.shape, strides), self.term, (self.size(label) - 1) * step)
+        return self._replace(term=view)
 
     def merged(self, summed: list[int], free: list[int]) -> _Labelled:
         """A view or a copy with the `summed` axes as one, under their first label, and the `free` ones in one run."""

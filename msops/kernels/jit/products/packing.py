@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msops.kernels.jit import emit
 from msops.kernels.jit.casts import cast
-from msops.kernels.jit.lanes import Lanes, count_up, lesser, splat
+from msops.kernels.jit.lanes import Lanes, count_up, lesser, splat, vector_of
 from msops.kernels.jit.memory import Tile, load, prefetch, store
 from msops.kernels.jit.pipeline import subroutine
 from msops.kernels.jit.shuffles import transpose
@@ -12,6 +12,7 @@ from msops.kernels.jit.staging import staged
 from msops.kernels.target import register_width
 
 _ROWS_AHEAD = 16  # short pieces of distant rows, which the CPU does not prefetch by itself
+_GATHERED = 8  # elements with steps, for one store and one conversion
 
 
 @staged
@@ -61,10 +62,23 @@ def _pack_repeated(to: Tile, source: Tile, rows: Lanes, columns: Lanes) -> None:
 
 @staged
 def _pack_each(to: Tile, source: Tile, rows: Lanes, columns: Lanes) -> None:
-    def element(row: Lanes, column: Lanes) -> None:
-        to.row(row)[column] = cast(source.row(row)[column * source.step], to.data.dtype)
+    dtype, whole = to.data.dtype, columns & -_GATHERED
 
-    count_up(0, rows, 1, lambda row: count_up(0, columns, 1, lambda column: element(row, column)))
+    def copy_row(row: Lanes) -> None:
+        def read(column: Lanes) -> Lanes:
+            element: Lanes = source.row(row)[column * source.step]
+            return element
+
+        def several(column: Lanes) -> None:
+            store(to.row(row) + column, cast(vector_of([read(column + i) for i in range(_GATHERED)]), dtype))
+
+        def one(column: Lanes) -> None:
+            to.row(row)[column] = cast(read(column), dtype)
+
+        count_up(0, whole, _GATHERED, several)
+        count_up(whole, columns, 1, one)
+
+    count_up(0, rows, 1, copy_row)
 
 
 @subroutine
