@@ -153,7 +153,7 @@ def test_triangles_over_many_tiles(dtype, rng):
 def test_a_repeated_write_takes_every_form_of_value(value):
     for index in 0, (slice(1), ...), np.array([1]), np.array([True, False]):
         x, expected = Tensor(np.zeros((2, 3), np.float32)), np.zeros((2, 3), np.float32)
-        expected[index] = value
+        expected[index] = np.asarray(value)
         for _ in range(3):
             x[Tensor(index) if isinstance(index, np.ndarray) else index] = value
         assert_same(x.asnumpy(), expected)
