@@ -97,7 +97,8 @@ class Generated:
         plain_totals = [writable(loop, view, of_totals) for view in totals]
         views = plain_totals + plain + inputs
         views += [self._next_tile(loop, plane, tiles[term], written) for term, written in self.upcoming]
-        constants = [] if self.totals else [stream, self._should_prefetch(loop, plane, views, stream)]
+        # The CPU's own prefetcher keeps main memory busier for a reduction than ours does.
+        constants = [not loop.stream] if self.totals else [stream, self._should_prefetch(loop, plane, views, stream)]
         loop.call(self.kernel, views, axes, plane.columns, outer if self.across else None, constants)
         for view, stand_in in zip(outputs, plain, strict=True):
             write_back(loop, view, stand_in, plane)
@@ -226,8 +227,8 @@ def _fetching_ahead(
 def _distant(terms: Sequence[Term], stored: Container[Term], inside: Container[Term], fetched: bool) -> set[Term]:
     """What reductions find in memory, if they walk down its rows or it was not `fetched` with the last tile."""
     last = next((term for term in terms if isinstance(term, Reduce)), None)
-    if last is None or (last.reduced.axes[-1] == len(last.space) - 1 if last.reduced.across else fetched):
-        return set()  # short rows are read from a transposed copy
+    if last is None or (last.reduced.transposes if last.reduced.across else fetched):
+        return set()
     return {x for term in terms for x in (*term.operands, term) if x in stored or x.owner not in inside}
 
 

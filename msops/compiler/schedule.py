@@ -61,7 +61,7 @@ def _schedule(assembly: Assembly, terms: Sequence[Term], stages: Sequence[Stage]
     made = [result for stage in stages for result in stage.results]
     read = [x for stage in stages for x in stage.operands[: stage.tiled if isinstance(stage, Task) else None]]
     walked = {term: memory[term] for term in made + read if term in memory and not term.type.scalar_kind}
-    is_transposed = cut is not None and cut.across and cut.axes[-1] == len(shape) - 1
+    is_transposed = cut is not None and cut.transposes
     _load_copies(walked, shape, cut, is_transposed)
     if 0 in shape:
         return

@@ -24,6 +24,7 @@ class Cut(NamedTuple):
     axes: tuple[int, ...]  # the slowest first
     block: int = 0  # if not 0, a tile takes at most so much of the first axis, and its result is for a later loop
     across: bool = False  # whether lanes run across the results, rather than along the reduced axes
+    transposes: bool = False  # whether that takes a copy of each tile, since the reduced axes are the fastest in memory
 
 
 class Term:

@@ -76,7 +76,7 @@ def start():
 
 
 @staged
-def step(row, column, count, columns, totals, {tiles}):
+def step(row, column, count, columns, early, totals, {tiles}):
     span, stream = Span(row, column, {width} if count is None else {edge}, count), None
     {body}
     return {additions},
@@ -100,17 +100,17 @@ def finish(row, wholes, {totals}) -> None:
     {finishes}
 
 
-def kernel(rows, columns, {totals}, {parameters}):{scalars}
+def kernel(rows, columns, {totals}, {parameters}, early):{scalars}
     rest = columns & ({width} - 1)
     for row in range(rows):
         wholes, totals, column = start_row(), start(), 0
         while column < columns - rest:
-            totals = step(row, column, None, columns, totals, {tiles})
+            totals = step(row, column, None, columns, early, totals, {tiles})
             column += {width}
             if column & ({run} - 1) == 0:
                 wholes, totals = join(wholes, totals), start()
         while column < columns:
-            totals = step(row, column, columns - column, columns, totals, {tiles})
+            totals = step(row, column, columns - column, columns, early, totals, {tiles})
             column += {edge}
         finish(row, join(wholes, totals), {totals})
 """
@@ -121,15 +121,15 @@ def finish(column, count, totals, {totals}) -> None:
     {finishes}
 
 
-def kernel(rows, columns, {totals}, {parameters}):{scalars}
+def kernel(rows, columns, {totals}, {parameters}, early):{scalars}
     for column in range(0, columns, {width}):
         totals = start()
         if column + {width} <= columns:
             for row in range(rows):
-                totals = step(row, column, None, columns, totals, {tiles})
+                totals = step(row, column, None, columns, early, totals, {tiles})
         else:
             for row in range(rows):
-                totals = step(row, column, columns - column, columns, totals, {tiles})
+                totals = step(row, column, columns - column, columns, early, totals, {tiles})
         finish(column, columns - column, totals, {totals})
 """
 
@@ -157,7 +157,7 @@ def _ahead(recipe: Recipe, value: int, tile: str) -> str:
     """The CPU cannot foresee a walk down the rows, so that fetches the next span. Along them it is merely late."""
     if value not in recipe.prefetched:
         return ""
-    return f", ahead={recipe.lanes}" if recipe.across else f", ahead=lead({tile}, columns)"
+    return f", ahead={recipe.lanes}" if recipe.across else f", ahead=lead({tile}, columns) * early"
 
 
 def _guide(recipe: Recipe) -> str:

@@ -83,7 +83,7 @@ def _choose_cut(x: TensorType, axes: Shape, short: int) -> Cut:
     across = inner >= _WIDE or (size(run) <= short and run[0] != order[0])
     most, block = _ACROSS if across else (_ALONG[0] // inner, _ALONG[1] // inner)
     if size(run) <= most:  # then a batch is one block, so that it fuses no more than a larger one would
-        return Cut(tuple(run), x.shape[run[0]] if 0 in run else 0, across)
+        return Cut(tuple(run), x.shape[run[0]] if 0 in run else 0, across, across and inner == 1)
     while size(run[1:]) > block:
         run = run[1:]
     return Cut(tuple(run), min(block // size(run[1:]), x.shape[run[0]]), across)
