@@ -12,6 +12,7 @@ from msops.kernels.target import target
 
 DOT_COLUMNS = 4
 VECTOR_TERMS = 8  # how many runs of a matrix its product with a vector reads side by side
+LONG_VECTORS, SHORT_VECTORS = 1, 2
 _MOST_ROWS = 8  # each needs an address, and x86 has only 16 registers for those
 
 
@@ -61,8 +62,8 @@ class Job(NamedTuple):
     panel_row: Any
     #: Whether `b` is large enough to be worth fetching ahead
     fetches: Any
-    #: Whether each matrix has one result. A tile alone cannot tell, as it may be the last.
-    are_vectors: Any
+    #: 0, or the kind of the factors if they are both vectors. A tile alone cannot tell, as it may be the last.
+    vectors: Any
 
 
 class Products(NamedTuple):

@@ -66,6 +66,15 @@ def test_sums_that_run_backward_or_have_one_term(dtype, rng):
             np.testing.assert_array_equal(run(ops.addmm, z, left, right)[0], z + left @ right, strict=True)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "float16", "int8"])
+def test_many_short_dot_products(dtype, rng):
+    for count, k in itertools.product([1, 7, 3001], [2, 9, 16, 32, 64]):
+        a, b = whole(rng, (3, count + 1, k), dtype)[:, 1:], whole(rng, (3, count, k), dtype)
+        expected = widely(np.matmul)(a[..., None, :], b[..., None])
+        np.testing.assert_array_equal(run(ops.matmul, a[..., None, :], b[..., None])[0], expected, strict=True)
+        np.testing.assert_array_equal(run(ops.einsum, "abk,abk->ab", a, b)[0], expected[..., 0, 0], strict=True)
+
+
 def test_every_ragged_edge_of_a_tile(rng):
     a, b = whole(rng, (20, 83), "float32"), whole(rng, (83, 70), "float32")
     for m, n in itertools.product(range(1, 20), [*range(1, 10), 15, 16, 17, 31, 33, 48, 49, 63, 64, 65]):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from msops.compiler.tasks.products.contractions import Pattern, contract
 from msops.compiler.tasks.products.matrices import strides_at
-from msops.compiler.terms import Lowering, Term, compute, copy, seen_as
+from msops.compiler.terms import Lowering, Map, Term, compute, copy, seen_as
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, axis_order, dense_strides, result_type, strided_type, tensor_type
 from msops.kernels.products import working_dtype
@@ -20,6 +20,8 @@ from msops.ops.tape import Call
 
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
+
+_SHORT_SUMS = range(9, 33)  # a reduction is quicker for fewer terms, and as quick for more
 
 
 class Contraction(Primitive):
@@ -64,6 +66,8 @@ class Contraction(Primitive):
         if not summed or (has_one_term and is_narrow):
             return _elementwise(type, pattern.out, (a, pattern.a), (b, pattern.b))
         uses_each_once = set(pattern.a) == set(pattern.b) >= set(pattern.out) and a.type.size and b.type.size
+        if uses_each_once and _is_short_run(a, pattern.a, summed) and _is_short_run(b, pattern.b, summed):
+            return contract(type, a, b, pattern)
         if uses_each_once and (pattern.out or _are_stepped(a.type, b.type)):
             return _batch_of_sums(type, pattern, a, b)
         return contract(type, a, b, pattern)
@@ -76,6 +80,13 @@ class Contraction(Primitive):
             apply(Contraction, for_a, grad, b) if call.needs[0] else None,
             apply(Contraction, for_b, a, grad) if call.needs[1] else None,
         ]
+
+
+def _is_short_run(x: Term, labels: Shape, summed: Shape) -> bool:
+    """Whether each sum reads a few neighbours in memory, which a reduction would transpose."""
+    axis = labels.index(summed[0])
+    is_short = len(summed) == 1 and x.type.shape[axis] in _SHORT_SUMS
+    return is_short and x.type.strides[axis] == 1 and not isinstance(x, Map)
 
 
 def _are_stepped(a: TensorType, b: TensorType) -> bool:

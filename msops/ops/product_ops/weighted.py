@@ -12,7 +12,7 @@ from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, result_type
 from msops.kernels.products import working_dtype
 from msops.ops import checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import shape_of
 from msops.ops.backward import fitted
 from msops.ops.primitive import Primitive
@@ -33,9 +33,9 @@ _Attrs = tuple[type[Contraction], Any]
 
 
 class _Weighted(Primitive):
-    """`beta * input + alpha * product` in one float dtype. As one operator it takes one pass, also outside a graph.
+    """`beta * input + alpha * product` in one dtype. As one operator it takes one pass, also outside a graph.
 
-    The weights are the last operands, and are left out if both are 1.
+    The weights are the last operands, and are left out if both are 1. Only floats can have others.
     """
 
     @classmethod
@@ -97,11 +97,12 @@ def _weighted(
 ) -> Tensor:
     if isinstance(a, Operand) and isinstance(input, Operand) and type(beta) in _NUMBERS and type(alpha) in _NUMBERS:
         dtype = a._source.type.dtype
-        if dtype.kind == "f" and dtype is input._source.type.dtype:
+        if dtype is input._source.type.dtype:
             product: Any = op, attrs
-            if beta == alpha == 1:
-                return apply_many(_Weighted, product, a, b, input)
-            return apply_many(_Weighted, product, a, b, input, float(beta), float(alpha))
+            if beta == alpha == 1 and (dtype.kind == "f" or type(beta) is type(alpha) is int):
+                return apply(_Weighted, product, a, b, input)
+            if dtype.kind == "f":
+                return apply(_Weighted, product, a, b, input, float(beta), float(alpha))
     weights = _weights(name, input, beta, alpha, truncates)
     return _combined(input, apply(op, attrs, a, b), *weights)
 

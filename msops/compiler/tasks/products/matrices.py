@@ -12,15 +12,18 @@ from msops.compiler.tasks.products.methods import (
     lanes_of,
     methods,
     side_by_side,
+    vectors_in_place,
 )
 from msops.compiler.views import Space
 from msops.dtype import Type
 from msops.graph.types import Shape, TensorType
+from msops.kernels.products import SHORT_VECTORS
 
 #: For each axis of a product, and then for the one that it sums over, the axis of a factor; or None if that lacks it
 Places = tuple[int | None, ...]
 _NANOSECONDS_PER_CYCLE = 0.3
 _BYTES_PER_CYCLE = 32  # from beyond the nearest cache
+_STARTING = 20  # cycles, for each matrix
 _PART_CYCLES = 20_000  # at least, for each part of long sums
 _MOST_PARTS = 64
 _ROWS_PER_COLUMN = 8
@@ -100,13 +103,14 @@ def choose(type: TensorType, a: Shape, b: Shape, depth: int, dtype: Type) -> Cho
     method = matrices.methods(depth, dtype, space.along(type.strides))[0]
     rows, columns = (factor.size for factor in matrices.factors())
     count = type.size // (rows * columns or 1)
+    starting = 0 if vectors_in_place(*matrices.factors(), depth) == SHORT_VECTORS else _STARTING
     if (axis := matrices.longest_batch()) is not None and matrices.sizes[axis] >= _FEWEST_SIDE_BY_SIDE:
         strides = matrices.a[axis], matrices.b[axis], space.along(type.strides)[axis]
-        if (cycles := side_by_side(*matrices.factors(), depth, dtype, strides)) < method.cycles + 25:
+        if (cycles := side_by_side(*matrices.factors(), depth, dtype, strides)) < method.cycles + 1.25 * starting:
             return Choice(method, (rows, columns), depth, cycles * count * _NANOSECONDS_PER_CYCLE, True)
     long, short = (rows, columns) if method.swapped else (columns, rows)
     pieces = count * -(-long // (16 if method.dots else 512 if short < 16 else 64)) * -(-short // FEWEST_ROWS)
     parts = min(int(method.cycles / _PART_CYCLES), depth // (4 * min(rows, columns) + 64), _MOST_PARTS // (pieces or 1))
     part = evenly(depth, -(-depth // (parts - parts % 2)), lanes_of(dtype)) if parts > 1 and pieces < 4 else depth
-    cycles = max(method.cycles + 20, (rows + columns) * depth * dtype.itemsize / _BYTES_PER_CYCLE)
+    cycles = max(method.cycles + starting, (rows + columns) * depth * dtype.itemsize / _BYTES_PER_CYCLE)
     return Choice(method, (rows, columns), part, cycles * count * _NANOSECONDS_PER_CYCLE)

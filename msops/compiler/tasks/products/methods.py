@@ -11,13 +11,23 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from msops.dtype import Type
-from msops.kernels.products import DOT_COLUMNS, VECTOR_TERMS, dot_rows, tile_rows, tile_vectors, working_dtype
+from msops.kernels.products import (
+    DOT_COLUMNS,
+    LONG_VECTORS,
+    SHORT_VECTORS,
+    VECTOR_TERMS,
+    dot_rows,
+    tile_rows,
+    tile_vectors,
+    working_dtype,
+)
 from msops.kernels.target import register_width
 
 #: A panel of `b` is packed again for each block of so many rows
 ROWS_PER_PACK = 768
 CHUNK = 384  # terms: a panel, and a block of `a`, then fit the second-level cache
 _STREAMED_CHUNK = 32  # rows of `b` that are read side by side, which the CPU can still prefetch
+_SHORT_SUMS = range(5, 65)  # too few terms to be cut into chunks or parts. Still fewer go side by side.
 _MOST_DOT_ROWS = 192
 _ALIGN_FROM = 128  # columns
 _DOT_BYTES = 24 << 10  # of `a`, which the dot products read again for every few columns
@@ -46,9 +56,11 @@ class Method(NamedTuple):
         return not (self.dots or self.packs_b) and self.chunk <= _STREAMED_CHUNK
 
 
-def are_vectors(a: Factor, b: Factor) -> bool:
-    """Whether their dot product can read both in place."""
-    return a.size == b.size == b.step == 1
+def vectors_in_place(a: Factor, b: Factor, depth: int) -> int:
+    """Their kind, if they are vectors whose dot product can read both in place; or else 0."""
+    if not a.size == b.size == b.step == 1:
+        return 0
+    return SHORT_VECTORS if a.step == 1 and depth in _SHORT_SUMS else LONG_VECTORS
 
 
 def lanes_of(dtype: Type) -> int:
@@ -103,7 +115,7 @@ def _ways(a: Factor, b: Factor, depth: int, dtype: Type, out_step: int, swapped:
     yield Method(cycles + is_scattered * (20 + 0.4 * rows * columns), False, swapped, packs_a, packs_b, chunk)
 
     if b.step == 1 and rows <= _MOST_DOT_ROWS:
-        packs_a = (widens or a.step != 1) and not are_vectors(a, b)
+        packs_a = (widens or a.step != 1) and not vectors_in_place(a, b, depth)
         aligns = rows > 2 and columns >= _ALIGN_FROM  # the kernel packs it only if that is needed
         groups, strips = -(-columns // DOT_COLUMNS), -(-rows // dot_rows())
         chunk = evenly(depth, max(min(_DOT_BYTES // (rows * dtype.itemsize), 10 * CHUNK), CHUNK), lanes)
@@ -113,6 +125,8 @@ def _ways(a: Factor, b: Factor, depth: int, dtype: Type, out_step: int, swapped:
         )
         if rows == 1 and not is_scattered and columns >= VECTOR_TERMS:
             cycles = columns * (steps + chunks)
+        elif vectors_in_place(a, b, depth) == SHORT_VECTORS:
+            cycles = 3 + steps
         yield Method(cycles + packs_a * packing_a, True, swapped, packs_a or aligns, False, chunk)
 
 

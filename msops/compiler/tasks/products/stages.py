@@ -11,9 +11,9 @@ from msops.compiler.tasks.products.matrices import (
 )
 from msops.compiler.tasks.products.methods import (
     Method,
-    are_vectors,
     lanes_of,
     rounded_up,
+    vectors_in_place,
 )
 from msops.compiler.views import View
 from msops.dtype import int8
@@ -56,7 +56,7 @@ def multiply(
         *[0 if batch is None else view.strides[batch] for view in (plain, a, b)],
         terms, part or terms, method.chunk, matrices.a[-1], matrices.b[-1],
         int(method.packs_a), int(method.packs_b), copy_row, panel_row, int(fetches),
-        int(are_vectors(*matrices.factors())),
+        vectors_in_place(*matrices.factors(), terms),
     ])  # fmt: skip
     operands = [
         plain,

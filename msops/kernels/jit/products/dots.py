@@ -10,7 +10,6 @@ from msops.kernels.jit.casts import cast
 from msops.kernels.jit.lanes import Lanes, choose, count_up, vector_of, where
 from msops.kernels.jit.memory import Part, Pointer, Tile, leading_lanes, load, on_stack, store
 from msops.kernels.jit.products.jobs import (
-    are_vectors,
     chunk_at,
     either,
     fetch_lines,
@@ -19,15 +18,17 @@ from msops.kernels.jit.products.jobs import (
     in_groups,
     in_strips,
     next_chunk,
+    read_job,
     scratch_of,
     share_of,
     share_of_lines,
+    vectors_of,
 )
 from msops.kernels.jit.products.packing import pack
 from msops.kernels.jit.register_tile import Sums, add_products, multiply_add, repeat, store_all, zeros
 from msops.kernels.jit.shuffles import shuffle
 from msops.kernels.jit.staging import staged
-from msops.kernels.products import DOT_COLUMNS, VECTOR_TERMS, dot_rows, working_dtype
+from msops.kernels.products import DOT_COLUMNS, LONG_VECTORS, SHORT_VECTORS, VECTOR_TERMS, dot_rows, working_dtype
 from msops.kernels.target import CACHE_LINE, register_width, target
 
 _DOT_GROUP = 8  # cache lines of each factor, between prefetches
@@ -185,6 +186,29 @@ def _multiply_vectors(to: Pointer, a: Tile, b: Pointer, depth: Lanes, start: Lan
 
 
 @staged
+def _multiply_short_vectors(job: Tile, out: Tile, a: Tile, b: Tile, count: Lanes, depth: Lanes) -> None:
+    """Several pairs at a time, which share the work of adding up their lanes. Past the last pair, it is done again."""
+    told, dtype = read_job(job), out.data.dtype
+    width = register_width(dtype)
+
+    def group(first: Lanes) -> None:
+        pairs = [lesser(first + i, count - 1) for i in range(VECTOR_TERMS)]
+
+        def add(k: Lanes, *sums: Lanes) -> list[Lanes]:
+            def factor(start: Pointer) -> Lanes:
+                return cast(load(start + k, width, depth - k), dtype)
+
+            factors = [(factor(a.data + pair * told.next_a), factor(b.data + pair * told.next_b)) for pair in pairs]
+            return [multiply_add(x, y, total) for (x, y), total in zip(factors, sums, strict=True)]
+
+        found = _lane_totals(count_up(0, depth, width, add, *zeros(1, VECTOR_TERMS, dtype)[0]))
+        for i, pair in enumerate(pairs):
+            out.data[pair * told.next_out] = found[i // width][i % width]
+
+    count_up(0, count, VECTOR_TERMS, group)
+
+
+@staged
 def _is_awkward(a: Tile) -> Lanes:
     """Not 0 unless its rows are contiguous, of the working dtype, and aligned, so that no load crosses a line."""
     itemsize = a.data.dtype.itemsize
@@ -209,9 +233,12 @@ def multiply_by_dots(
     count, depth, packs_a, _, fetches = share_of(job, matrix, term)
     a_copy, panel = scratch_of(job, a_copy, panel)
     number = start = 0
+    if vectors_of(job) == SHORT_VECTORS:
+        _multiply_short_vectors(job, out, a, b, count, depth)
+        number = count
     while number < count:
         to, left, right, terms = chunk_at(job, out, a, b, number, start, depth)
-        if are_vectors(job):
+        if vectors_of(job) == LONG_VECTORS:
             _multiply_vectors(to.data, left, right.data, terms, start)
         else:
             packs = _is_awkward(left) if packs_a != 0 else 0

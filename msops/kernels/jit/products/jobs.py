@@ -19,27 +19,27 @@ _MOST_LINES = 32  # to prefetch at once
 _SMALL_BYTES = 4096
 
 
-def _read(job: Tile) -> Job:
+def read_job(job: Tile) -> Job:
     return Job(*[job.data[i] for i in range(len(Job._fields))])
 
 
 @staged
 def share_of(job: Tile, matrix: Tile, term: Tile) -> tuple[Lanes, ...]:
     """The numbers of matrices and of terms in this tile, whose position two addresses give; and how to go about it."""
-    told = _read(job)
+    told = read_job(job)
     count = lesser(told.batch, told.matrices - matrix.data.address())
     depth = lesser(told.depth, told.terms - term.data.address())
     return count, depth, told.packs_a, told.packs_b, told.fetches
 
 
 @staged
-def are_vectors(job: Tile) -> Lanes:
-    return _read(job).are_vectors.differs(0)
+def vectors_of(job: Tile) -> Any:
+    return read_job(job).vectors
 
 
 @staged
 def scratch_of(job: Tile, a_copy: Tile, panel: Tile) -> tuple[Tile, Tile]:
-    told = _read(job)
+    told = read_job(job)
     one = constant(1, int64)
     return Tile(a_copy.data, told.copy_row, one), Tile(panel.data, told.panel_row, one)
 
@@ -47,7 +47,7 @@ def scratch_of(job: Tile, a_copy: Tile, panel: Tile) -> tuple[Tile, Tile]:
 @staged
 def chunk_at(job: Tile, out: Tile, a: Tile, b: Tile, matrix: Lanes, term: Lanes, depth: Lanes) -> tuple[Any, ...]:
     """One result, its factors from some term on, and the number of terms in that chunk."""
-    told = _read(job)
+    told = read_job(job)
     return (
         out._replace(data=out.data + matrix * told.next_out),
         Tile(a.data + (matrix * told.next_a + term * told.a_step), a.row_step, told.a_step),
@@ -59,14 +59,14 @@ def chunk_at(job: Tile, out: Tile, a: Tile, b: Tile, matrix: Lanes, term: Lanes,
 @staged
 def next_chunk(job: Tile, matrix: Lanes, term: Lanes, depth: Lanes) -> tuple[Lanes, Lanes]:
     """The matrix and the first term of the chunk after this one. A sum without terms has one chunk too."""
-    term += _read(job).chunk
+    term += read_job(job).chunk
     return where(term < depth, matrix, matrix + 1), where(term < depth, term, 0)
 
 
 @staged
 def following(job: Tile, b: Tile, column: Lanes, columns: Lanes, start: Lanes, depth: Lanes) -> Tile:
     """Where `b`, which begins at the term `start`, is read after the columns before this one. The next tile follows."""
-    told = _read(job)
+    told = read_job(job)
     wraps = (column >= columns) & (start + told.chunk < depth)
     terms = where(wraps, told.chunk, where(column >= columns, -start, 0))
     return b._replace(data=b.row(terms) + where(wraps, 0, column) * b.step)
@@ -127,7 +127,7 @@ def fetch_lines(lines: int, first: Lanes, count: Lanes, address: Callable[[Lanes
 @staged
 def fetch_matrices(job: Tile, out: Tile, a: Tile, b: Tile, matrix: Lanes) -> None:
     """Small matrices lie end to end, but the CPU cannot tell that from the order in which a tile reads them."""
-    told = _read(job)
+    told = read_job(job)
     for tile, apart in ((out, told.next_out), (a, told.next_a), (b, told.next_b)):
         size = tile.data.dtype.itemsize
         elements = where((apart * size).to(uint64) <= _SMALL_BYTES, apart, 0)
