@@ -27,6 +27,7 @@ class _Listing:
         self.module, self.scope = module, vars(sys.modules[module])
         self.homes = {name: home for home, names in imports for name in re.findall(r"\w+", names) if name != "as"}
         self.starred = [home for home, names in imports if "*" in names]
+        self.originals = dict(self.scope)
         self.is_complete = False
         self.scope.update(__getattr__=self.attribute, __dir__=self.names)
         _listings[module] = self
@@ -34,51 +35,59 @@ class _Listing:
     def attribute(self, name: str) -> Any:
         if name == "__all__":  # `import *` is about to take what the module has
             self.load_all()
-        return self.scope[name] if self.load(name) else missing.explain(self.module, name, depth=2)
+        if (value := self.original(name)) is None:
+            missing.explain(self.module, name, depth=2)
+        return self.scope.setdefault(name, value)
 
     def names(self) -> list[str]:
         self.load_all()
         return sorted(self.scope)
 
-    def load(self, name: str) -> bool:
-        """Put the name into the module, if it belongs there."""
-        if name in self.scope or name.startswith("_") or not name.isidentifier():
-            return name in self.scope
+    def original(self, name: str) -> Any:
+        """What the module's own imports give, or None. A program's patch of one module must not spread to others."""
+        if name.startswith("_") or not name.isidentifier():
+            return None
+        if name not in self.originals and (value := self._imported(name)) is not None:
+            self.originals[name] = value
+        return self.originals.get(name)
+
+    def _imported(self, name: str) -> Any:
         inner = f"{self.module}.{name}"
         may_be_inner = "__path__" in self.scope and self.homes.get(name, self.module) == self.module
         if may_be_inner and importlib.util.find_spec(inner):
-            self.scope[name] = importlib.import_module(inner)
-        elif home := self.homes.get(name) or next((home for home in self.starred if _exports(home, name)), None):
-            self.scope[name] = getattr(importlib.import_module(home), name)
-        return name in self.scope
+            return importlib.import_module(inner)
+        if name in self.homes:
+            return _original(importlib.import_module(self.homes[name]), name)
+        for home in map(importlib.import_module, self.starred):
+            if name in vars(home).get("__all__", [name]) and (value := _original(home, name)) is not None:
+                return value
+        return None
 
     def load_all(self) -> None:
         if self.is_complete:
             return
-        for name in self.homes:
-            self.load(name)
+        names = [*self.homes]
         for home in map(importlib.import_module, self.starred):
-            for name in getattr(home, "__all__", None) or [name for name in dir(home) if not name.startswith("_")]:
-                self.scope.setdefault(name, getattr(home, name))
+            names += getattr(home, "__all__", None) or dir(home)
+        for name in names:
+            if (value := self.original(name)) is not None:
+                self.scope.setdefault(name, value)
         self.is_complete = True
 
 
 _listings: dict[str, _Listing] = {}
 
 
-def _exports(module: str, name: str) -> bool:
-    """Whether `from module import *` gives the name."""
-    scope = vars(importlib.import_module(module))
-    if "__all__" in scope or module not in _listings:
-        return name in scope.get("__all__", scope)
-    return _listings[module].load(name)
+def _original(module: ModuleType, name: str) -> Any:
+    listing = _listings.get(module.__name__)
+    return listing.original(name) if listing else vars(module).get(name)
 
 
 def defer(module: str) -> None:
     """Give a module the names that it imports under `if TYPE_CHECKING:`."""
     scope = vars(sys.modules[module])
-    _Listing(module, _IMPORT.findall(scope["__loader__"].get_data(scope["__file__"]).decode()))
     del scope["TYPE_CHECKING"], scope["lazy"]  # they are not for `import *`
+    _Listing(module, _IMPORT.findall(scope["__loader__"].get_data(scope["__file__"]).decode()))
 
 
 def mirror(source: str, *paths: str) -> None:

@@ -14,6 +14,9 @@ pytestmark = pytest.mark.level1
         ("from msops.nn import *; print(Conv2d is nn.layer.conv.Conv2d, Adam is nn.optim.Adam)", "True True"),
         ("print('Adam' in dir(nn), 'Conv2D' in dir(P), 'conv2d' in dir(ops))", "True True True"),
         ("print(pickle.loads(b'cmsops.nn\\nDense\\n.') is nn.Dense, hasattr(P, 'cosh'))", "True False"),
+        ("real = lambda: ops.Conv2D; ops.primitives.Conv2D = real; print(real().__name__)", "Conv2D"),
+        ("ops.conv2d = 1; from msops.ops.function import *; print(conv2d.__name__, ops.conv2d)", "conv2d 1"),
+        ("nn.layer.Dense = 1; print(nn.Dense.__name__, 'Dense' in dir(nn.layer), nn.layer.Dense)", "Dense True 1"),
     ],
 )
 def test_names_load_on_first_use(program, expected):
