@@ -2,18 +2,35 @@
 
 import contextlib
 import gc
+import os
 from collections.abc import Iterator
+
+_pauses: set[object] = set()  # that are under way, on any thread
 
 
 @contextlib.contextmanager
 def paused() -> Iterator[None]:
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():  # it may be another thread's pause, and about to end
+        yield
+        return
+    pause = object()
     try:
+        _pauses.add(pause)
         gc.disable()
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()
+        _pauses.discard(pause)
+
+
+def _end_pauses() -> None:
+    if _pauses:
+        gc.enable()
+        _pauses.clear()
+
+
+if hasattr(os, "register_at_fork"):  # a child lacks the threads that would have ended them
+    os.register_at_fork(after_in_child=_end_pauses)
 
 
 @contextlib.contextmanager

@@ -104,6 +104,22 @@ print(state() == first, threading.active_count())"""
     assert run_python("-c", program, MSOPS_CACHE_DIR=tmp_path) == "True 1\n"
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_collects_garbage_although_another_thread_was_planning():
+    program = """
+import gc, os, threading
+from msops import collector
+began, forked = threading.Event(), threading.Event()
+threading.Thread(target=collector.paused()(lambda: (began.set(), forked.wait()))).start()
+began.wait()
+if os.fork() == 0:
+    os._exit(gc.isenabled())
+forked.set()
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert run_python("-W", "ignore", "-c", program) == "1\n"
+
+
 def test_it_compiles_without_a_second_thread(tmp_path):
     refusing = "import threading\ndef start(_): raise RuntimeError\nthreading.Thread.start = start\n"
     assert run_program(refusing + FIRST_RESULT, MSOPS_CACHE_DIR=tmp_path) == COMPILED
