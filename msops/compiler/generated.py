@@ -13,6 +13,7 @@ from msops.dtype import Type
 from msops.kernels import source
 from msops.kernels.program import MAX_OPERANDS, TABLES
 from msops.kernels.target import CACHE_LINE, target
+from msops.runtime.device import cache_bytes
 
 # A kernel's time to compile grows with its code, which the cost stands for.
 _MAX_TERMS = 64
@@ -22,6 +23,7 @@ _MAX_UPCOMING = 4
 _FREE_COPY = 1 << 13  # elements
 _ONE_STEP = 0.01  # the cost of the cheapest Maps
 _BUSY = 0.06  # the cost of a stage that leaves memory idle
+_OWN_CACHE_BYTES = 1 << 20  # of a core
 _FEW_ROWS = 8  # that are not worth copying end to end
 
 
@@ -64,7 +66,7 @@ class Generated:
             self.across,
             self.lanes,
             self.edge_lanes,
-            self.cost > _BUSY,
+            self.cost > (_BUSY if itemsize < 8 else 3 * _BUSY),  # as costs are for 8 bytes
             tuple([number[x] for x in self.operands + self.outputs if x in distant] if self.totals else ()),
             tuple([term.type.dtype for term, _ in upcoming]),
             tuple([term.function for term in terms if isinstance(term, Map) and term.function]),
@@ -97,8 +99,8 @@ class Generated:
         plain_totals = [writable(loop, view, of_totals) for view in totals]
         views = plain_totals + plain + inputs
         views += [self._next_tile(loop, plane, tiles[term], written) for term, written in self.upcoming]
-        # The CPU's own prefetcher keeps main memory busier for a reduction than ours does.
-        constants = [not loop.stream] if self.totals else [stream, self._should_prefetch(loop, plane, views, stream)]
+        early = self._should_prefetch(loop, plane, views, stream)
+        constants = [early] if self.totals else [stream, early]
         loop.call(self.kernel, views, axes, plane.columns, outer if self.across else None, constants)
         for view, stand_in in zip(outputs, plain, strict=True):
             write_back(loop, view, stand_in, plane)
@@ -106,8 +108,13 @@ class Generated:
             write_back(loop, view, stand_in, of_totals)
 
     def _should_prefetch(self, loop: Loop, plane: Plane, views: Sequence[View], stream: bool) -> bool:
-        """The CPU is late to fetch from main memory for a busy kernel, and for short rows that straddle cache lines."""
-        if not loop.leaves_own_cache or any([view.per_thread for view in views]):
+        """The CPU is late to fetch from main memory for a busy kernel, and for short rows that straddle cache lines.
+
+        For a reduction it is late to fetch from the shared cache, but keeps main memory busier than we would.
+        """
+        if self.totals:
+            return 3 * loop.traffic < 2 * cache_bytes()
+        if loop.traffic <= loop.threads * _OWN_CACHE_BYTES or any([view.per_thread for view in views]):
             return False
         length = loop.extent(plane.columns)
         if stream or not 1 < length < self.lanes or length * views[0].dtype.itemsize % CACHE_LINE == 0:

@@ -71,7 +71,7 @@ class Loop:
         self.split = 0  # the reduced axis, if any, along which each tile leaves a partial result
         self.stream = False  # whether results are too large to stay in the cache
         self.has_records = False  # whether its copies may use `catalog.interleaving`, which it has then loaded
-        self.leaves_own_cache = False  # whether its operands are too large for the cores' own
+        self.traffic = 0  # the bytes of its operands and results, if a stage needs to know
         threads = threads_for(nanoseconds)
         if threads > 1:
             elements = min(elements, math.prod(sizes) // (threads * _TILES_PER_THREAD))

@@ -29,7 +29,6 @@ _TRANSPOSED_TILE_BYTES = 12 << 10
 _STAGED_TILE_BYTES = 64 << 10
 _DIRECT_TILE_BYTES = 256 << 10
 _BROADCAST_TILE = 1 << 16  # elements, if no operand or result has as many as the loop
-_OWN_CACHE_BYTES = 1 << 20
 _LONG_ROW = 32  # shorter ones are often copied end to end
 _RESULTS_ACROSS = 256  # how many results a tile should have if lanes run across them
 
@@ -88,7 +87,7 @@ def _schedule(assembly: Assembly, terms: Sequence[Term], stages: Sequence[Stage]
         wishes = chosen = dict(enumerate(blocks))
     with Loop(assembly, space.sizes, traffic * NANOSECONDS_PER_BYTE + work, elements, wishes, [*chosen]) as loop:
         loop.stream = traffic > cache_bytes() // 2 and _should_stream(walked, stages[-1].results)
-        loop.leaves_own_cache = traffic > loop.threads * _OWN_CACHE_BYTES
+        loop.traffic = traffic
         loop.has_records = is_transposed
         loop.split = space.axis_of.get(cut.axes[0], 0) if cut else 0
         fixed = (0,) * len(space.sizes)
