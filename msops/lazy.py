@@ -36,7 +36,7 @@ class _Listing:
         if name == "__all__":  # `import *` is about to take what the module has
             self.load_all()
         if (value := self.original(name)) is None:
-            missing.explain(self.module, name, depth=2)
+            return missing.explain(self.module, name, depth=2)
         return self.scope.setdefault(name, value)
 
     def names(self) -> list[str]:
