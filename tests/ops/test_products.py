@@ -84,10 +84,22 @@ def test_every_ragged_edge_of_a_tile(rng):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "int32"])
 def test_many_small_matrices(dtype, rng):
-    for m, k, n in [(1, 1, 1), (2, 2, 2), (3, 3, 3), (4, 4, 1), (1, 16, 1), (1, 3, 5), (4, 4, 4), (2, 9, 3), (9, 8, 7)]:
+    for m, k, n in [
+        (1, 1, 1),
+        (2, 2, 2),
+        (3, 3, 3),
+        (4, 4, 1),
+        (1, 16, 1),
+        (1, 3, 5),
+        (4, 4, 4),
+        (2, 9, 3),
+        (9, 8, 7),
+        (1, 83, 2),
+    ]:
         a, b = whole(rng, (3, 701, m, k), dtype), whole(rng, (3, 701, k, n), dtype)
         for left, right in [
             (a, b),
+            (np.asfortranarray(a[0]), np.asfortranarray(b[0])),
             (a[:, :1], b),
             (a, b[:1]),
             (a[:, ::2], b[:, ::-2]),

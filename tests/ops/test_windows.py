@@ -90,6 +90,8 @@ def test_pooling_of_any_number_of_channels(channels, rng):
         assert_same(run(lambda x: ops.max_pool2d(x, 3, 2, 1), each), ref.maxima(x, axes)[0])
         whole = ref.maxima(x, ref.sliding(x.shape[2:], x.shape[2:], (1, 1)))
         assert_same(run(lambda x: ops.max_pool2d(x, x.shape[2:], return_indices=True), each), whole)
+        turned = run(lambda x: ops.max_pool2d(x[:, :, ::-1], x.shape[2:], return_indices=True), each)
+        assert_same(turned, (whole[0], (22 - whole[1] // 41) * 41 + whole[1] % 41))
         assert_same(run(ms.grad(lambda x: ops.adaptive_max_pool2d(x, 1)), each), (x == whole[0]).astype(x.dtype))
         assert_same(run(lambda x: ops.avg_pool2d(x, 3, 2, 1), each), ref.means(x, axes, True), Scaled(4))
 

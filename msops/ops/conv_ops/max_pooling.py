@@ -62,15 +62,17 @@ class _Maxima(Primitive):
         if not at.type.size:
             return tuple([copy(result.type, Constant(0)) for result in at.node.results])
         dtype, grid = working_dtype(x.type.dtype), pixels_of_windows(at.attrs[0], x.type.shape[2:])
-        is_global = covers_all(grid, x.type.shape[2:]) and not windows.fills_lanes(x.type)
-        if is_global and has_channels_last(x.type) and x.type.shape[1] > 1:
+        index = at.attrs[1] and at.node.results[1].type.dtype
+        if not covers_all(grid, x.type.shape[2:]) or windows.fills_lanes(x.type):
+            return windows.maxima_and_places(dtype, index, x, grid) if index else windows.maxima(dtype, x, grid)
+        batch, channels, height, width = x.type.shape
+        flat = batch, channels, 1, height * width
+        if (has_channels_last(x.type) and channels > 1) or (index and not reshaped_strides(x.type, flat)):
             x = copy(tensor_type(x.type.dtype, x.type.shape), x)
-        if at.attrs[1] is None:
-            return extreme("maximum", x, (2, 3), at.type) if is_global else windows.maxima(dtype, x, grid)
-        index, flat = at.node.results[1].type.dtype, (*x.type.shape[:2], 1, x.type.shape[2] * x.type.shape[3])
-        if is_global and (strides := reshaped_strides(x.type, flat)):
-            return first_extreme(at.type, index, Alias(tensor_type(x.type.dtype, flat, strides), x), 3, False)
-        return windows.maxima_and_places(dtype, index, x, grid)
+        if not index:
+            return extreme("maximum", x, (2, 3), at.type)
+        rows = Alias(tensor_type(x.type.dtype, flat, reshaped_strides(x.type, flat)), x)
+        return first_extreme(at.type, index, rows, 3, False)
 
     @staticmethod
     def backward(call: Call, grad: Tensor, *_: Tensor) -> tuple[Tensor]:

@@ -32,6 +32,7 @@ _MOST_DOT_ROWS = 192
 _ALIGN_FROM = 128  # columns
 _DOT_BYTES = 24 << 10  # of `a`, which the dot products read again for every few columns
 _MOST_SIDE_BY_SIDE = 128  # elements of two small matrices and their product
+_MOST_IN_PLACE = 1024  # with those whose batch runs fastest already
 _NEAR_BYTES = 32 << 10  # so close together, elements are as quick to read in place as from a copy
 
 
@@ -133,7 +134,7 @@ def _ways(a: Factor, b: Factor, depth: int, dtype: Type, out_step: int, swapped:
 def side_by_side(a: Factor, b: Factor, depth: int, dtype: Type, batch_strides: tuple[int, ...]) -> float:
     """Cycles for a matrix if each lane takes one. The strides are those of `a`, `b` and the result."""
     lanes, sizes = lanes_of(dtype), (a.size * depth, b.size * depth, a.size * b.size)
-    if not depth or sum(sizes) > _MOST_SIDE_BY_SIDE:
+    copied = [size for size, stride in zip(sizes, batch_strides, strict=True) if stride != 1]
+    if not 0 < depth <= CHUNK or sum(copied) > _MOST_SIDE_BY_SIDE or sum(sizes) > _MOST_IN_PLACE:
         return math.inf
-    copies = sum([4 * -(-size // lanes) for size, stride in zip(sizes, batch_strides, strict=True) if stride != 1])
-    return copies + sizes[2] * (1.2 * depth + 3) / lanes
+    return sum([4 * -(-size // lanes) for size in copied]) + sizes[2] * (1.2 * depth + 3) / lanes
