@@ -60,11 +60,12 @@ class Cell(CellTree):
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         construct = self.construct if self._is_plain else self._construct_in_full
-        if this_thread.tape is not None and hasattr(self, "bprop"):
+        recording = this_thread.recording
+        if recording is not None and recording.tape is not None and hasattr(self, "bprop"):
             return self._with_own_gradient(construct, args, kwargs)
-        if settings.mode == GRAPH_MODE:
+        if (recording is None or recording.runs_at_once) and settings.mode == GRAPH_MODE:
             return record(construct, args, kwargs)
-        return construct(*args, **kwargs)
+        return construct(*args, **kwargs) if kwargs else construct(*args)
 
     def _construct_in_full(self, /, *args: Any, **kwargs: Any) -> Any:
         if self._is_step is None:

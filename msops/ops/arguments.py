@@ -28,7 +28,7 @@ def type_of(op: str, name: str, x: Any) -> TensorType:
 def shape_of(op: str, name: str, x: Any, least: int = 0, most: int | None = None) -> Shape:
     """The shape of an argument that must be a Tensor with a rank in some range."""
     shape: Shape = x._source.type.shape if isinstance(x, Operand) else type_of(op, name, x).shape  # saves a call
-    if least and len(shape) != least:
+    if least and not least <= len(shape) <= (most or len(shape)):
         checks.rank(op, name, shape, least, most)
     return shape
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from msops.graph.types import Shape
 from msops.ops.applying import apply
-from msops.ops.math_ops import Add, Cast, Div, Mul, Neg, Sub
+from msops.ops.math_ops import Add, Cast
 from msops.ops.recording import Operand, this_thread
 from msops.ops.reduce_ops import ReduceSum
 from msops.ops.shape_ops import broadcast_to, reshape
@@ -18,11 +18,6 @@ if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
 
 _new_tuple = tuple.__new__
-
-# As in MindSpore, the gradient of an integer that is divided by a number is a fraction. It stays one through sums, and
-# is truncated after a product or before any other rule.
-_KEEP_FRACTIONS = (Add.backward, Sub.backward, Neg.backward)
-_TAKE_FRACTIONS = (*_KEEP_FRACTIONS, Mul.backward)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -50,10 +45,14 @@ def fitted(grad: Tensor, operand: Tensor, casts: bool = True) -> Tensor:
     return apply(Cast, wanted.dtype, grad) if casts and given.dtype is not wanted.dtype else grad
 
 
+def _fractions(rule: Rule) -> str:
+    return getattr(getattr(rule, "__self__", None), "fractions", "")
+
+
 def _stays_a_fraction(rule: Rule, operands: Sequence[Any], result: Tensor) -> bool:
-    if rule == Div.backward:
+    if _fractions(rule) == "made":
         return not all([isinstance(x, Operand) for x in operands])
-    return rule in _KEEP_FRACTIONS and result.dtype.kind != "f"
+    return _fractions(rule) == "kept" and result.dtype.kind != "f"
 
 
 def _sum(earlier: Tensor | Parts, grad: Tensor | Parts) -> Tensor | Parts:
@@ -122,7 +121,9 @@ def pull_back(tape: Tape, start: int, seeds: Sequence[tuple[Tensor, Tensor]], is
             call = _new_tuple(Call, (attrs, operands, results, needs))
             if len(results) == 1:
                 grad = _whole(grad) if type(grad) is Parts else grad
-                found = rule(call, fitted(grad, results[0]) if has_fractions and rule not in _TAKE_FRACTIONS else grad)
+                if has_fractions and _fractions(rule) not in ("kept", "taken"):
+                    grad = fitted(grad, results[0])
+                found = rule(call, grad)
             else:
                 found = rule(call, *_taken(grads, results))
             number = -1

@@ -16,6 +16,7 @@ class Add(Binary):
     """See `add`."""
 
     formula = "{0} + {1}"
+    fractions = "kept"
     partials = (lambda g, z, x, y: g, lambda g, z, x, y: g)
 
 
@@ -36,6 +37,7 @@ class Sub(Binary):
     """See `sub`."""
 
     formula = "{0} - {1}"
+    fractions = "kept"
     partials = (lambda g, z, x, y: g, lambda g, z, x, y: -g)
 
 
@@ -69,6 +71,7 @@ class Mul(Binary):
     """See `mul`."""
 
     formula = "{0} * {1}"
+    fractions = "taken"
     partials = (lambda g, z, x, y: g * y, lambda g, z, x, y: g * x)
 
 
@@ -88,6 +91,7 @@ class Neg(Unary):
     """See `neg`."""
 
     formula = "-{0}"
+    fractions = "kept"
     kinds = "iuf"
     partials = (lambda g, z, x: -g,)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from msops.compiler.pushdown import lifted
 from msops.compiler.terms import Lowering, Map, Term, compute
@@ -43,6 +43,9 @@ class Elementwise(Primitive):
     #: For each operand, its gradient as a function of the result's gradient, the result and the operands; or None.
     #: A `Slope` is such a function. An operator whose gradient is zero everywhere has an empty tuple.
     partials: ClassVar[tuple[Callable[..., Tensor] | None, ...]]
+    #: As in MindSpore, the gradient of an integer can be a fraction. That is "made" by a division by a number, "kept"
+    #: by a sum, and "taken" by a product, which then truncates it. Any other operator gets it truncated.
+    fractions: ClassVar[Literal["", "made", "kept", "taken"]] = ""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

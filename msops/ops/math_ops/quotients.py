@@ -20,6 +20,7 @@ class Div(FloatBinary):
     """See `div`."""
 
     formula = "{0} / {1}"
+    fractions = "made"
     cost = 0.02
     partials = (
         Slope("{g} / {y}", 0.02, y=lambda y: -1 / (y * y)),
