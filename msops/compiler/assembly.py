@@ -14,6 +14,8 @@ from msops.kernels.target import CACHE_LINE
 from msops.runtime.plan import Fault, Output, Plan
 
 _RELEASE_GIL_FROM = 20_000  # nanoseconds. Shorter work would lose more by waiting to get the GIL back.
+_CACHED_SIZES = range(16 << 10, 4 << 20)  # bytes that threads share out, and that their caches may keep
+_MOST_TRIED = 4
 
 
 def whole_lines(size: int) -> int:
@@ -35,14 +37,26 @@ class Assembly:
         self.loops: list[EncodedLoop] = []
         self._used: dict[int, int] = {}  # the start and the end of each live part of the workspace
         self._gaps = [(0, 1 << 128)]  # the same for what lies between them, in order
+        self._starts: dict[int, list[int]] = {}  # of the parts so far, by their size
         self._peak = 0
         self._tables: list[int] = []
 
     def allocate(self, dtype: Type, count: int, strides: Shape) -> View:
-        """Room for `count` elements in the workspace, in the first gap that fits."""
+        """Room for `count` elements in the workspace: where as much lay before, or else in the first gap that fits.
+
+        Threads share out arrays of one size alike, so each core then writes the cache lines that it already owns.
+        """
         size = whole_lines(count * dtype.itemsize)
-        place, start, end = self._first_gap(size)
-        self._gaps[place : place + 1] = [(start + size, end)] if end - start > size else []
+        earlier = self._starts.setdefault(size, []) if size in _CACHED_SIZES else []
+        for start in earlier[:_MOST_TRIED]:
+            place = bisect.bisect(self._gaps, (start + 1, 0)) - 1
+            if place >= 0 and start + size <= self._gaps[place][1]:
+                break
+        else:
+            place, start, _ = self._first_gap(size)
+            earlier.append(start)
+        first, end = self._gaps[place]
+        self._gaps[place : place + 1] = [gap for gap in ((first, start), (start + size, end)) if gap[0] < gap[1]]
         self._used[start] = start + size
         return View(WORKSPACE, start, dtype, strides)
 

@@ -127,7 +127,8 @@ def _emit(workspace: _Workspace, regions: list[Region], checks_first: bool, part
             schedule(assembly, region.terms, memory)
         workspace.release(region)
         if parts is not None:
-            parts.append(Part(list({term.node: None for term in region.terms if term.node}), assembly.loops[start:]))
+            nodes = {node: None for term in region.terms for node in (term.node, *term.absorbed) if node}
+            parts.append(Part([*nodes], assembly.loops[start:]))
 
 
 def _results(values: Sequence[Value]) -> tuple[list[Value], list[TensorType], list[Output] | None]:

@@ -1,5 +1,6 @@
 """Convolution and pooling at the sizes where tiles, blocks of channels and algorithms change, and their layers."""
 
+import re
 import sys
 
 import numpy as np
@@ -139,7 +140,9 @@ def test_finishing_in_registers_changes_no_bit(name, rng):
 
         assert_same(run(ms.jit(function), x, weight), run(function, x, weight))
         if takes_all and name == "deep":
-            assert "<= 0" not in str(ms.explain(Net(function), Tensor(x), Tensor(weight)))
+            text = str(ms.explain(Net(function), Tensor(x), Tensor(weight)))
+            assert "<= 0" not in text
+            assert "relu" not in names or re.search(r"^loop .* Conv2D.* ReLU", text, re.MULTILINE)
 
 
 @pytest.mark.level1
