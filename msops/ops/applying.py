@@ -63,7 +63,6 @@ def _apply(op: type[Primitive], attrs: Hashable, *operands: Any) -> Any:
 #: `apply(op, attrs, *operands)` returns a Tensor, or a list of them if the operator has several results.
 #: `native.py` makes it native code.
 apply: Callable[..., Any] = functools.partial(_apply)
-apply_many = apply
 
 
 def apply_view(op: type[ViewPrimitive], attrs: Hashable, x: Any) -> Any:

@@ -17,7 +17,7 @@ from msops.kernels import user
 from msops.kernels.program import MAX_OPERANDS
 from msops.kernels.user import UserFunction
 from msops.ops import arguments, checks
-from msops.ops.applying import apply_many
+from msops.ops.applying import apply
 from msops.ops.bprop import with_bprop
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.recording import this_thread
@@ -75,7 +75,7 @@ class ScalarOp(_UserOp):
     """See `scalar_op`."""
 
     def _apply(self, *operands: Tensor | float) -> Tensor:
-        return apply_many(ScalarOp, self.snapshot(len(operands)), *operands)
+        return apply(ScalarOp, self.snapshot(len(operands)), *operands)
 
     @staticmethod
     def promoted(function: UserFunction, types: tuple[TensorType, ...]) -> TensorType:
@@ -155,7 +155,7 @@ class KernelOp(_UserOp):
                 complaint(title, "shape_rule", "one that gives (shape, dtype), or a list of such pairs", repr(ruled))
             )
         results = tuple([(arguments.integers(title, "shape", shape), pytype_to_dtype(dtype)) for shape, dtype in pairs])
-        tensors = apply_many(KernelOp, (self.snapshot(len(operands) + len(results)), results), *operands)
+        tensors = apply(KernelOp, (self.snapshot(len(operands) + len(results)), results), *operands)
         return tuple(tensors) if isinstance(ruled, list) else tensors[0]
 
     @classmethod

@@ -9,7 +9,7 @@ from msops.compiler.terms import Lowering, Term, at_least_1d, results_of, seen_a
 from msops.dtype import Type, float64, int32, int64, pytype_to_dtype
 from msops.graph.types import TensorType, result_type
 from msops.ops import checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.primitive import Primitive
 from msops.ops.sort_ops.base import ValuesAndIndices, added_at, check_index_fits, with_indices
 from msops.ops.tape import Call
@@ -145,7 +145,7 @@ class Cummax(Primitive):
 
 def _running(op: type[Cummax], x: Tensor, axis: Any) -> ValuesAndIndices:
     axis = axis if type(axis) is int else checks.dimension(op.name, axis, x)
-    return tuple.__new__(ValuesAndIndices, apply_many(op, axis, x))
+    return tuple.__new__(ValuesAndIndices, apply(op, axis, x))
 
 
 def cummax(input: Tensor, axis: Dim) -> ValuesAndIndices:

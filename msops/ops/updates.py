@@ -12,7 +12,7 @@ from msops.dtype import Type, float32, float64
 from msops.errors import complaint
 from msops.graph.types import TensorType, result_type, tensor_type
 from msops.ops import checks
-from msops.ops.applying import apply_many
+from msops.ops.applying import apply
 from msops.ops.primitive import Primitive
 from msops.ops.state_ops import protect, store
 
@@ -91,4 +91,4 @@ def update(rule: UpdateRule, settings: Sequence[Any], groups: Sequence[Sequence[
     """Apply a rule to each group, which has the rule's variables and then a gradient. The variables are Parameters."""
     variables = [variable for group in groups for variable in group[:-1]]
     protect(*variables)
-    store(rule.name, variables, apply_many(Update, rule, *settings, *itertools.chain.from_iterable(groups)))
+    store(rule.name, variables, apply(Update, rule, *settings, *itertools.chain.from_iterable(groups)))

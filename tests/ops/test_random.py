@@ -11,7 +11,7 @@ import pytest
 
 import msops as ms
 from msops import Tensor, ops
-from msops.ops.applying import apply_many
+from msops.ops.applying import apply
 from msops.ops.random_ops.drawing import UniformReal
 from msops.ops.steps import trie
 
@@ -40,7 +40,7 @@ def assert_frequencies(picks, chances):
 
 
 def test_the_generator_is_splitmix64():
-    drawn = apply_many(UniformReal, ((3,), ms.float64), 1, 1.0, 0.0)
+    drawn = apply(UniformReal, ((3,), ms.float64), 1, 1.0, 0.0)
     first_outputs = (0xE220A8397B1DCDAF, 0x6E789E6AA1B965F4, 0x06C45D188009454F)  # for the seed 0
     assert drawn.tolist() == [(bits >> 11) * 2.0**-53 for bits in first_outputs]
 

@@ -10,7 +10,7 @@ from msops.dtype import int64
 from msops.errors import complaint
 from msops.nn.cell import Cell
 from msops.nn.layer import settings
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import shape_of
 from msops.ops.conv_ops.avg_pooling import INSIDE, PADDED, divisor_of
 from msops.ops.conv_ops.max_pooling import maxima
@@ -83,7 +83,7 @@ class MaxPool2d(_PoolNd):
 
     def _pooled(self, x: Tensor) -> Any:
         if self.return_indices:
-            return tuple(apply_many(ops.MaxPool, (self._window, int64), x))
+            return tuple(apply(ops.MaxPool, (self._window, int64), x))
         return maxima(ops.MaxPool, self._window, x)
 
 

@@ -16,7 +16,7 @@ from msops.graph.types import Shape, TensorType, tensor_type
 from msops.graph.views import reshaped_strides
 from msops.kernels.products import working_dtype
 from msops.ops import checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.conv_ops.pooling import (
     Layout,
     OutputSize,
@@ -103,7 +103,7 @@ class _MaxPoolGrad(Primitive):
 
 def maxima(op: type[_Maxima], layout: Layout, x: Tensor) -> Tensor:
     """Without their indices, which only a gradient needs."""
-    return apply_many(op, (layout, int32), x)[0] if is_tracked(x) else apply(op, (layout, None), x)
+    return apply(op, (layout, int32), x)[0] if is_tracked(x) else apply(op, (layout, None), x)
 
 
 class MaxPool(_Maxima, Pool):
@@ -134,7 +134,7 @@ class MaxPoolWithArgmaxV2(_Maxima):
         self.pads, self.ceil_mode, self.argmax_type = (1, 1, *pair(self.name, "pads", pads, 0)), ceil_mode, argmax_type
 
     def __call__(self, x: Tensor) -> tuple[Tensor, ...]:
-        return tuple(apply_many(MaxPoolWithArgmaxV2, (self._window, self.argmax_type), x))
+        return tuple(apply(MaxPoolWithArgmaxV2, (self._window, self.argmax_type), x))
 
 
 @remembered
@@ -165,7 +165,7 @@ def max_pool2d(
     """
     window = _max_window("max_pool2d", kernel_size, stride, padding, dilation, ceil_mode)
     if return_indices:
-        return tuple(apply_many(MaxPoolWithArgmaxV2, (window, int64), x))
+        return tuple(apply(MaxPoolWithArgmaxV2, (window, int64), x))
     return maxima(MaxPoolWithArgmaxV2, window, x)
 
 
@@ -187,5 +187,5 @@ def adaptive_max_pool2d(input: Tensor, output_size: OutputSize, return_indices: 
     """
     op, layout = AdaptiveMaxPool2D, even("AdaptiveMaxPool2D", output_size)
     if checks.flag(op.name, "return_indices", return_indices):
-        return with_batch(op.name, lambda x: tuple(apply_many(op, (layout, int64), x)), input)
+        return with_batch(op.name, lambda x: tuple(apply(op, (layout, int64), x)), input)
     return with_batch(op.name, functools.partial(maxima, op, layout), input)

@@ -14,7 +14,7 @@ from msops.graph.types import (
     result_type,
 )
 from msops.ops import checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import probability, shape_of
 from msops.ops.loss_ops.base import checked_reduction, reduced
 from msops.ops.loss_ops.labels import (
@@ -45,7 +45,7 @@ def _keeps_offsets(logits: Tensor, classes: int) -> bool:
 
 
 def _loss(choice: Choice, x: Tensor, labels: Tensor, weight: Any = 1.0, smoothing: float = 0.0) -> Tensor:
-    results = apply_many(LabelLoss, choice, x, labels, weight, smoothing)
+    results = apply(LabelLoss, choice, x, labels, weight, smoothing)
     return results[0] if choice.gives_more else results
 
 
@@ -147,7 +147,7 @@ class NLLLoss(Primitive):
         shape_of(self.name, "labels", labels)
         shape_of(self.name, "weight", weight)
         choice = choice_of(self.name, 1, False, self.reduction, self.ignore_index, False, False, True)
-        return tuple(apply_many(LabelLoss, choice, logits, labels, weight, 0.0))
+        return tuple(apply(LabelLoss, choice, logits, labels, weight, 0.0))
 
 
 class SparseSoftmaxCrossEntropyWithLogits(Primitive):
@@ -165,7 +165,7 @@ class SparseSoftmaxCrossEntropyWithLogits(Primitive):
         if not self.is_grad:
             return _loss(choice, logits, labels)
         LabelLoss.infer(choice, logits._source.type, labels._source.type, FLOAT_SCALAR, FLOAT_SCALAR)
-        return apply_many(LabelLossGrad, (choice, logits._source.type), softmax(logits), 1.0, labels, 1.0, 0.0)
+        return apply(LabelLossGrad, (choice, logits._source.type), softmax(logits), 1.0, labels, 1.0, 0.0)
 
 
 class SoftmaxCrossEntropyWithLogits(Primitive):
@@ -177,7 +177,7 @@ class SoftmaxCrossEntropyWithLogits(Primitive):
     def __call__(self, logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         if is_tracked(logits):
             return self.losses(logits, labels), softmax(logits) - untaped(labels.astype, logits.dtype)
-        losses, slopes = untaped(apply_many, SoftmaxCrossEntropyWithLogits, True, logits, labels)
+        losses, slopes = untaped(apply, SoftmaxCrossEntropyWithLogits, True, logits, labels)
         return losses, slopes
 
     @staticmethod

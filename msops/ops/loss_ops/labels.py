@@ -25,7 +25,7 @@ from msops.graph.types import (
 )
 from msops.kernels import source
 from msops.ops import checks
-from msops.ops.applying import apply_many
+from msops.ops.applying import apply
 from msops.ops.index_ops.patterns import access_of
 from msops.ops.loss_ops.base import checked_reduction, reduced, sum_of_all
 from msops.ops.primitive import Primitive
@@ -183,7 +183,7 @@ class LabelLoss(Primitive):
             chances = softmax(x, choice.axis)
         else:
             chances, others = x, [*others, *call.results[1:]]
-        return apply_many(LabelLossGrad, (choice, x._source.type), chances, grad, *others), None, None, None
+        return apply(LabelLossGrad, (choice, x._source.type), chances, grad, *others), None, None, None
 
 
 class LabelLossGrad(Primitive):
@@ -230,7 +230,7 @@ class LabelLossGrad(Primitive):
         chances, first, *others = call.operands
 
         def at(chances: Any, first: Any) -> Tensor:
-            return apply_many(LabelLossGrad, call.attrs, chances, first, *others)
+            return apply(LabelLossGrad, call.attrs, chances, first, *others)
 
         of_chances = grad * (at(1.0, first) - at(0.0, first)) if call.needs[0] else None
         of_first = (grad * at(chances, 1.0)).sum(call.attrs[0].axis) if call.needs[1] else None

@@ -12,7 +12,7 @@ from msops.errors import complaint
 from msops.graph.types import TensorType, result_type, tensor_type
 from msops.kernels import source
 from msops.ops import checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.loss_ops.base import checked_reduction, reduced
 from msops.ops.math_ops.activations import logsigmoid
 from msops.ops.primitive import Primitive
@@ -140,7 +140,7 @@ class SmoothL1Loss(PointwiseLoss):
         self.beta = _positive(self.name, "beta", beta)
 
     def __call__(self, prediction: Tensor, target: Tensor) -> Tensor:
-        return apply_many(SmoothL1Loss, self.reduction, prediction, target, self.beta)
+        return apply(SmoothL1Loss, self.reduction, prediction, target, self.beta)
 
 
 def smooth_l1_loss(input: Tensor, target: Tensor, beta: float = 1.0, reduction: str = "none") -> Tensor:
@@ -151,7 +151,7 @@ def smooth_l1_loss(input: Tensor, target: Tensor, beta: float = 1.0, reduction: 
     """
     if beta == 0:
         return l1_loss(input, target, reduction)
-    return apply_many(SmoothL1Loss, reduction, input, target, _positive("SmoothL1Loss", "beta", beta))
+    return apply(SmoothL1Loss, reduction, input, target, _positive("SmoothL1Loss", "beta", beta))
 
 
 class HuberLoss(Distance):
@@ -165,7 +165,7 @@ def huber_loss(input: Tensor, target: Tensor, reduction: str = "mean", delta: fl
     >>> ops.huber_loss(Tensor([1.0, 3.0]), Tensor([0.0]), "none", 2.0).tolist()
     [0.5, 4.0]
     """
-    return apply_many(HuberLoss, reduction, input, target, _positive("HuberLoss", "delta", delta))
+    return apply(HuberLoss, reduction, input, target, _positive("HuberLoss", "delta", delta))
 
 
 class L2Loss(PointwiseLoss):
@@ -213,7 +213,7 @@ def binary_cross_entropy(
     >>> round(ops.binary_cross_entropy(Tensor([0.5]), Tensor([1.0])).item(), 4)
     0.6931
     """
-    return apply_many(BinaryCrossEntropy, reduction, logits, labels, 1.0 if weight is None else weight)
+    return apply(BinaryCrossEntropy, reduction, logits, labels, 1.0 if weight is None else weight)
 
 
 def _slope_by_target(x: Tensor, y: Tensor, weight: Any, positive: Any) -> Tensor:
@@ -255,7 +255,7 @@ def binary_cross_entropy_with_logits(
     200.0
     """
     weights = 1.0 if weight is None else weight, 1.0 if pos_weight is None else pos_weight
-    return apply_many(BCEWithLogitsLoss, reduction, input, target, *weights)
+    return apply(BCEWithLogitsLoss, reduction, input, target, *weights)
 
 
 class SigmoidCrossEntropyWithLogits(PointwiseLoss):

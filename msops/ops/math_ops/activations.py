@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from msops.errors import complaint
 from msops.kernels.constants import GELU_GATE
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import number
 from msops.ops.math_ops.base import FloatUnary, FloatWithNumbers, Truncating
 from msops.ops.math_ops.selection import select
@@ -162,7 +162,7 @@ def softplus(input: Tensor, beta: float = 1, threshold: float = 20) -> Tensor:
     if type(beta) is type(threshold) is int and beta == 1 and threshold == 20:
         return apply(UsualSoftplus, None, input)
     beta = _nonzero("softplus", "beta", beta)
-    return apply_many(ScaledSoftplus, None, input, beta, number("softplus", "threshold", threshold))
+    return apply(ScaledSoftplus, None, input, beta, number("softplus", "threshold", threshold))
 
 
 class LogSigmoid(FloatUnary):

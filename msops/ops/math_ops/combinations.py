@@ -11,7 +11,7 @@ from msops.dtype import Type
 from msops.errors import complaint
 from msops.graph.types import TensorType, result_type
 from msops.ops import checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.math_ops.arithmetic import Add
 from msops.ops.math_ops.base import (
     Binary,
@@ -65,7 +65,7 @@ def addn(x: Sequence[Tensor]) -> Tensor:
         raise TypeError(complaint("AddN", "x", "a tuple or list of Tensors", checks.describe(x)))
     if not x:
         raise ValueError(complaint("AddN", "x", "one or more Tensors", "none"))
-    return apply_many(AddN, None, *x)
+    return apply(AddN, None, *x)
 
 
 class SquaredDifference(Binary):
@@ -151,7 +151,7 @@ class Lerp(Elementwise):
     )
 
     def __call__(self, input: Tensor, end: Tensor, weight: Tensor | float) -> Tensor:
-        return apply_many(Lerp, None, input, end, weight)
+        return apply(Lerp, None, input, end, weight)
 
     @classmethod
     def operand_dtype(cls, *types: TensorType) -> Type:
@@ -164,7 +164,7 @@ def lerp(input: Tensor, end: Tensor, weight: Tensor | float) -> Tensor:
     >>> ops.lerp(Tensor([0.0, 4.0]), Tensor([10.0, 0.0]), 0.25).tolist()
     [2.5, 3.0]
     """
-    return apply_many(Lerp, None, input, end, weight)
+    return apply(Lerp, None, input, end, weight)
 
 
 class AddScaled(Elementwise):
@@ -173,7 +173,7 @@ class AddScaled(Elementwise):
     parameters = ("input", "tensor1", "tensor2", "value")
 
     def __call__(self, input: Tensor, tensor1: Tensor, tensor2: Tensor, value: Tensor | float) -> Tensor:
-        return apply_many(self.__class__, None, input, tensor1, tensor2, value)
+        return apply(self.__class__, None, input, tensor1, tensor2, value)
 
     @classmethod
     def operand_dtype(cls, *types: TensorType) -> Type:
@@ -198,7 +198,7 @@ def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, value: Tensor | flo
     >>> ops.addcmul(Tensor([1, 2]), Tensor([3, 4]), Tensor([10, 100]), 2).tolist()
     [61, 802]
     """
-    return apply_many(Addcmul, None, input, tensor1, tensor2, value)
+    return apply(Addcmul, None, input, tensor1, tensor2, value)
 
 
 class Addcdiv(AddScaled):
@@ -224,4 +224,4 @@ def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, value: Tensor | flo
     >>> ops.addcdiv(Tensor([1.0, 2.0]), Tensor([3.0, 4.0]), Tensor([2.0, 8.0]), 2).tolist()
     [4.0, 3.0]
     """
-    return apply_many(Addcdiv, None, input, tensor1, tensor2, value)
+    return apply(Addcdiv, None, input, tensor1, tensor2, value)

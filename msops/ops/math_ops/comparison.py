@@ -10,7 +10,7 @@ from msops.dtype import Type, float16, float32, float64, promote
 from msops.errors import complaint
 from msops.graph.types import TensorType
 from msops.ops import checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import number
 from msops.ops.math_ops.base import Binary, Elementwise, FloatUnary
 
@@ -226,7 +226,7 @@ class IsClose(Elementwise):
         self.equal_nan = checks.flag(self.name, "equal_nan", equal_nan)
 
     def __call__(self, input: Tensor, other: Tensor) -> Tensor:
-        return apply_many(IsClose, self.equal_nan, input, other, self.rtol, self.atol)
+        return apply(IsClose, self.equal_nan, input, other, self.rtol, self.atol)
 
     @classmethod
     def operand_dtype(cls, *types: TensorType) -> Type:

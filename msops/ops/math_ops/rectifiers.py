@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msops.errors import complaint
 from msops.ops import checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import number, type_of
 from msops.ops.math_ops.base import FloatWithNumbers, Truncating, Unary, WithNumbers
 from msops.ops.math_ops.comparison import greater
@@ -78,7 +78,7 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tens
     [-1.0, 0.5, 1.0]
     """
     low, high = number("hardtanh", "min_val", min_val), number("hardtanh", "max_val", max_val)
-    return apply_many(ClipByValue, None, input, low, high)
+    return apply(ClipByValue, None, input, low, high)
 
 
 class HSigmoid(Truncating):

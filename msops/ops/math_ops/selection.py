@@ -12,7 +12,7 @@ from msops.errors import complaint
 from msops.graph.types import TensorType, result_type
 from msops.kernels import source
 from msops.ops import checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import number
 from msops.ops.math_ops.base import Binary, Elementwise, WithNumbers
 from msops.ops.math_ops.rounding import Cast
@@ -98,7 +98,7 @@ def clamp(input: Tensor, min: Tensor | float | None = None, max: Tensor | float 
     [2, 5, 6]
     """
     if min is not None and max is not None:
-        return apply_many(Clamp, None, input, min, max)
+        return apply(Clamp, None, input, min, max)
     op, bounds = clamping(min, max)
     return apply(op, None, input, *bounds)
 
@@ -136,14 +136,14 @@ def clip_by_value(
     if clip_value_min is None or clip_value_max is None:
         op, bound = (Minimum, clip_value_max) if clip_value_min is None else (Maximum, clip_value_min)
         return apply(op, None, x, apply(Cast, x._source.type.dtype, bound))
-    return apply_many(ClipByValue, None, x, clip_value_min, clip_value_max)
+    return apply(ClipByValue, None, x, clip_value_min, clip_value_max)
 
 
 class Select(Primitive):
     """See `select`."""
 
     def __call__(self, condition: Tensor | bool, input: Tensor | float, other: Tensor | float) -> Tensor:
-        return apply_many(Select, None, condition, input, other)
+        return apply(Select, None, condition, input, other)
 
     @classmethod
     def infer(cls, attrs: None, condition: TensorType, x: TensorType, y: TensorType) -> TensorType:
@@ -176,7 +176,7 @@ def select(condition: Tensor | bool, input: Tensor | float, other: Tensor | floa
     >>> ops.select(Tensor([True, False]), Tensor([1, 2]), -1).tolist()
     [1, -1]
     """
-    return apply_many(Select, None, condition, input, other)
+    return apply(Select, None, condition, input, other)
 
 
 where = select
@@ -188,7 +188,7 @@ class MaskedFill(Primitive):
     overwritable = 1
 
     def __call__(self, input_x: Tensor, mask: Tensor, value: Tensor | float) -> Tensor:
-        return apply_many(MaskedFill, None, input_x, mask, value)
+        return apply(MaskedFill, None, input_x, mask, value)
 
     @classmethod
     def infer(cls, attrs: None, x: TensorType, mask: TensorType, value: TensorType) -> TensorType:
@@ -218,7 +218,7 @@ def masked_fill(input_x: Tensor, mask: Tensor, value: Tensor | float) -> Tensor:
     >>> ops.masked_fill(Tensor([1.0, 2.0]), Tensor([True, False]), float("-inf")).tolist()
     [-inf, 2.0]
     """
-    return apply_many(MaskedFill, None, input_x, mask, value)
+    return apply(MaskedFill, None, input_x, mask, value)
 
 
 class NanToNum(WithNumbers):
@@ -250,7 +250,7 @@ def nan_to_num(
     [0.0, -65504.0, 1.0]
     """
     largest = _LARGEST.get(input._source.type.dtype, 0.0) if isinstance(input, Operand) else 0.0
-    return apply_many(
+    return apply(
         NanToNum,
         None,
         input,

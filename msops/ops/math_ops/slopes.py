@@ -10,7 +10,7 @@ from msops.compiler.terms import Lowering, Term
 from msops.dtype import float64
 from msops.graph.types import TensorType, result_type
 from msops.ops import checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.math_ops.base import mapped
 from msops.ops.math_ops.rounding import cast
 from msops.ops.primitive import Primitive
@@ -44,7 +44,7 @@ class Slope:
         places = self.places
         if len(places) == 1:
             return apply(TimesSlope, self, grad, values[places[0]])
-        return apply_many(TimesSlope, self, grad, *[values[place] for place in places])
+        return apply(TimesSlope, self, grad, *[values[place] for place in places])
 
     def __repr__(self) -> str:
         return self.formula.replace("{", "").replace("}", "")
@@ -68,7 +68,7 @@ class TimesSlope(Primitive):
     def backward(call: Call, outer: Tensor) -> list[Tensor | None]:
         slope, (grad, *given) = call.attrs, call.operands
         values = [cast(x, outer.dtype) for x in given]
-        return [apply_many(TimesSlope, slope, outer, *given) if call.needs[0] else None] + [
+        return [apply(TimesSlope, slope, outer, *given) if call.needs[0] else None] + [
             outer * grad * slope.bends[name](*values) if is_needed and name in slope.bends else None
             for name, is_needed in zip(slope.names, call.needs[1:], strict=True)
         ]

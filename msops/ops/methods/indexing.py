@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from msops.compiler.tasks.scatter import Combine
 from msops.errors import complaint
 from msops.ops import arguments, checks
-from msops.ops.applying import apply_many
+from msops.ops.applying import apply
 from msops.ops.index_ops import fills, gathers, masks, scatters, slicing, updates
 from msops.ops.recording import Operand
 from msops.ops.tape import is_tracked
@@ -26,7 +26,7 @@ def _begins_with_axis(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
 
 
 def _scatter_add(x: Tensor, dim: Dim, index: Tensor, src: Tensor) -> Tensor:
-    return apply_many(scatters.TensorScatterElements, *scatters.scatter_arguments(x, dim, index, src, "add"))
+    return apply(scatters.TensorScatterElements, *scatters.scatter_arguments(x, dim, index, src, "add"))
 
 
 def _index_add(x: Tensor, dim: Dim, index: Tensor, source: Tensor, *, alpha: float = 1) -> Tensor:

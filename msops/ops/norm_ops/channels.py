@@ -13,7 +13,7 @@ from msops.dtype import Type, float64
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, dense_strides, result_type, strided_type, tensor_type
 from msops.ops import checks
-from msops.ops.applying import apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import probability, real, shape_of
 from msops.ops.primitive import Primitive
 from msops.ops.recording import this_thread
@@ -186,7 +186,7 @@ class NormalizeGrad(Primitive):
 def _normalize_backward(call: Call, grad: Tensor) -> Sequence[Tensor | None]:
     (axes, epsilon, mean, variance), (x, scale, _) = call.attrs, call.operands
     if not is_tracked(grad, x, scale):
-        return apply_many(NormalizeGrad, (axes, True), grad, x, scale, mean, variance, epsilon)
+        return apply(NormalizeGrad, (axes, True), grad, x, scale, mean, variance, epsilon)
     # A higher order is wanted, for which the statistics must be seen to depend on `x`.
     centred = x - x.mean(axes.over, True)
     factor = ((centred * centred).mean(axes.over, True) + epsilon).rsqrt()
@@ -198,8 +198,8 @@ def _normalize_backward(call: Call, grad: Tensor) -> Sequence[Tensor | None]:
 def _normalize(axes: Axes, epsilon: float, momentum: float, x: Any, scale: Any, bias: Any, *averages: Any) -> Any:
     """The results of `Normalize`. Only the first has a gradient, and the averages stay off the tape."""
     if (tape := this_thread.tape) is None:
-        return apply_many(Normalize, axes, epsilon, momentum, x, scale, bias, *averages)
-    results = untaped(apply_many, Normalize, axes, epsilon, momentum, x, scale, bias, *averages)
+        return apply(Normalize, axes, epsilon, momentum, x, scale, bias, *averages)
+    results = untaped(apply, Normalize, axes, epsilon, momentum, x, scale, bias, *averages)
     tape.note(_normalize_backward, (axes, epsilon, results[1], results[2]), (x, scale, bias), results[:1])
     return results
 
@@ -244,7 +244,7 @@ class BatchNorm(Primitive):
         """The result and the statistics, without copies."""
         axes = _of_batch(len(shape_of("BatchNorm", "input_x", x, 2)), self.data_format == "NHWC")
         if not self.is_training:
-            return apply_many(BatchNorm, axes, x, scale, bias, mean, variance, self.epsilon), mean, variance
+            return apply(BatchNorm, axes, x, scale, bias, mean, variance, self.epsilon), mean, variance
         results = _normalize(axes, self.epsilon, self.momentum, x, scale, bias, mean, variance)
         if getattr(mean, "is_parameter", False) and getattr(variance, "is_parameter", False):
             protect(mean, variance)
@@ -272,7 +272,7 @@ class BatchNorm(Primitive):
     def backward(call: Call, grad: Tensor) -> Sequence[Tensor | None]:
         x, scale, _, mean, variance, epsilon = call.operands
         if not is_tracked(grad, x, scale):
-            found = apply_many(NormalizeGrad, (call.attrs, False), grad, x, scale, mean, variance, epsilon)
+            found = apply(NormalizeGrad, (call.attrs, False), grad, x, scale, mean, variance, epsilon)
             return *found, None, None, None
         shape, over = call.attrs.of_parameters(x.shape), call.attrs.over
         factor, centred = untaped(lambda: (variance + epsilon).rsqrt()), x - untaped(mean.reshape, shape)

@@ -11,7 +11,7 @@ from msops.dtype import float32, float64
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, reduced_type, result_type, tensor_type
 from msops.ops import arguments, checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import real
 from msops.ops.primitive import Primitive
 from msops.ops.recording import Operand
@@ -40,7 +40,7 @@ class LayerNorm(Primitive):
 
     def __call__(self, input_x: Tensor, gamma: Tensor, beta: Tensor) -> tuple[Tensor, ...]:
         attrs = self.begin_norm_axis, self.begin_params_axis, self.epsilon
-        return tuple(apply_many(LayerNorm, attrs, input_x, gamma, beta))
+        return tuple(apply(LayerNorm, attrs, input_x, gamma, beta))
 
     @staticmethod
     def axes(attrs: Attrs, rank: int) -> Shape:
@@ -80,7 +80,7 @@ class LayerNorm(Primitive):
         """The statistics are computed again. That costs little while the row is read anyway, and keeps float64."""
         x, gamma, _beta = call.operands
         if x.size and (call.attrs[0] - call.attrs[1]) % x.ndim == 0 and not is_tracked(x, gamma, grad):
-            return tuple(apply_many(LayerNormGrad, call.attrs, x, grad, gamma))
+            return tuple(apply(LayerNormGrad, call.attrs, x, grad, gamma))
         x, grad, axes = as_float(x), as_float(grad), cls.axes(call.attrs, x.ndim)
         scale = (var(x, axes, 0, True) + call.attrs[2]).rsqrt()
         standard, weighted = (x - x.mean(axes, True)) * scale, grad * gamma
@@ -125,7 +125,7 @@ def layer_norm(
     if isinstance(input, Operand) and (not shape or input.shape[first:] != shape):
         raise ValueError(complaint("LayerNorm", "normalized_shape", f"the end of the shape {input.shape}", shape))
     attrs = first, first, real("LayerNorm", "eps", eps)
-    return apply_many(LayerNormAlone, attrs, input, 1.0 if weight is None else weight, 0.0 if bias is None else bias)
+    return apply(LayerNormAlone, attrs, input, 1.0 if weight is None else weight, 0.0 if bias is None else bias)
 
 
 class L2Normalize(Primitive):

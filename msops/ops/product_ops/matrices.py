@@ -11,7 +11,7 @@ from msops.errors import complaint
 from msops.graph.types import Shape, TensorType
 from msops.kernels.products import working_dtype
 from msops.ops import checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import shape_of
 from msops.ops.product_ops.contraction import Contraction
 from msops.ops.tape import Call
@@ -158,7 +158,7 @@ def dense(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     >>> ops.dense(Tensor([[1.0, 2.0]]), Tensor([[3.0, 4.0]]), Tensor([0.5])).tolist()
     [[11.5]]
     """
-    result: Tensor = apply(Dense, None, input, weight) if bias is None else apply_many(Dense, None, input, weight, bias)
+    result: Tensor = apply(Dense, None, input, weight) if bias is None else apply(Dense, None, input, weight, bias)
     return result
 
 

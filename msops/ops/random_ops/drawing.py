@@ -11,7 +11,7 @@ from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, result_type
 from msops.kernels import source
 from msops.ops import arguments
-from msops.ops.applying import apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import shape_of, whole_number
 from msops.ops.primitive import Primitive
 from msops.ops.random_ops.streams import fractions, next_key, own_stream, random_bits
@@ -94,7 +94,7 @@ class UniformInt(Distribution):
 def _standard(op: type[Distribution], shape: Any, dtype: Any, key: int) -> Tensor:
     if dtype is not float32 and (dtype := pytype_to_dtype(float32 if dtype is None else dtype)).kind != "f":
         raise ValueError(complaint(op.name, "dtype", "a floating type", dtype))
-    return apply_many(op, (arguments.integers(op.name, "shape", shape), dtype), key, 1.0, 0.0)
+    return apply(op, (arguments.integers(op.name, "shape", shape), dtype), key, 1.0, 0.0)
 
 
 def _integers(op: str, shape: Any, low: Any, high: Any, dtype: Any, key: int) -> Tensor:
@@ -104,7 +104,7 @@ def _integers(op: str, shape: Any, low: Any, high: Any, dtype: Any, key: int) ->
     least, most = integer_range(dtype)
     if not (least <= low < high <= min(most + 1, 2**63) and high - low <= 2**32):
         raise ValueError(complaint(op, "[minval, maxval)", f"from 1 to 2**32 numbers of {dtype}", f"[{low}, {high})"))
-    return apply_many(UniformInt, (arguments.integers(op, "shape", shape), dtype), key, high - low, low)
+    return apply(UniformInt, (arguments.integers(op, "shape", shape), dtype), key, high - low, low)
 
 
 def rand(*size: Ints, dtype: Any = None, seed: int | None = None) -> Tensor:
@@ -164,7 +164,7 @@ def normal(shape: Ints, mean: Tensor | float, stddev: Tensor | float, seed: int 
     """
     if type(mean) is float and type(stddev) is float:
         attrs = arguments.integers("normal", "shape", shape), float32
-        return apply_many(StandardNormal, attrs, next_key("normal", seed), stddev, mean)
+        return apply(StandardNormal, attrs, next_key("normal", seed), stddev, mean)
     return _standard(StandardNormal, shape, float32, next_key("normal", seed)) * stddev + mean
 
 

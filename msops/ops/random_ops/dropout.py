@@ -9,7 +9,7 @@ from msops.dtype import bool_, float32, float64
 from msops.errors import complaint
 from msops.graph.types import TensorType, result_type, tensor_type
 from msops.ops import checks
-from msops.ops.applying import apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import probability
 from msops.ops.random_ops.drawing import Seeded
 from msops.ops.random_ops.streams import next_key, own_stream, random_bits
@@ -36,7 +36,7 @@ class Dropout(Seeded):
         self._stream = own_stream(self.name, Seed0=Seed0, Seed1=Seed1)
 
     def __call__(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        output, mask = apply_many(type(self), True, x, self._key(), self.keep_prob)
+        output, mask = apply(type(self), True, x, self._key(), self.keep_prob)
         return output, mask
 
     @classmethod
@@ -64,7 +64,7 @@ class Dropout(Seeded):
 
     @classmethod
     def backward(cls, call: Call, grad: Tensor, *of_mask: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
-        return apply_many(cls, False, grad, *call.operands[1:]), None, None
+        return apply(cls, False, grad, *call.operands[1:]), None, None
 
 
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, seed: int | None = None) -> Tensor:
@@ -77,7 +77,7 @@ def dropout(input: Tensor, p: float = 0.5, training: bool = True, seed: int | No
         return input
     if not (type(p) is float and 0 <= p < 1) and (p := probability("dropout", "p", p)) == 1:
         raise ValueError(complaint("dropout", "p", "in [0, 1)", p))
-    return apply_many(Dropout, False, input, next_key("dropout", seed), 1 - p)
+    return apply(Dropout, False, input, next_key("dropout", seed), 1 - p)
 
 
 class Dropout2D(Dropout):
@@ -97,4 +97,4 @@ def dropout2d(input: Tensor, p: float = 0.5, training: bool = True) -> Tensor:
     """
     if not checks.flag("dropout2d", "training", training):
         return input
-    return apply_many(Dropout2D, False, input, next_key(), 1 - probability("dropout2d", "p", p))
+    return apply(Dropout2D, False, input, next_key(), 1 - probability("dropout2d", "p", p))

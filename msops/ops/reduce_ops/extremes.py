@@ -11,7 +11,7 @@ from msops.dtype import Type, bool_, int32, int64, pytype_to_dtype
 from msops.errors import complaint
 from msops.graph.types import Shape, TensorType, reduced_type, tensor_type
 from msops.ops import arguments, checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import type_of
 from msops.ops.recording import Operand
 from msops.ops.reduce_ops.base import Attrs, Reduction, apply_reduction, as_float, densely, extreme
@@ -130,7 +130,7 @@ class ArgMaxWithValue(Reduction):
 
     def __call__(self, input: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
         axis = self.axis if type(self.axis) is int else checks.dimension(self.name, self.axis, input)
-        values, indices = apply_many(type(self), ((axis,), self.keep_dims, None), input)
+        values, indices = apply(type(self), ((axis,), self.keep_dims, None), input)
         return indices, values
 
     @classmethod
@@ -165,7 +165,7 @@ def _with_index(op: type[ArgMaxWithValue], x: Tensor, axis: Any, keep: Any) -> V
         return ValuesAndIndices(apply_reduction(ReduceMin if op.least else ReduceMax, x, None, False), zero_index())
     axis = axis if type(axis) is int else checks.dimension(op.name, axis, x)
     keep = keep if type(keep) is bool else checks.flag(op.name, "keepdims", keep)
-    return tuple.__new__(ValuesAndIndices, apply_many(op, ((axis,), keep, None), x))
+    return tuple.__new__(ValuesAndIndices, apply(op, ((axis,), keep, None), x))
 
 
 def max(

@@ -12,7 +12,7 @@ from msops.dtype import Type, bool_, float16, float32, float64, int32, int64, py
 from msops.errors import complaint
 from msops.graph.types import TensorType, result_type, strided_type, tensor_type
 from msops.ops import checks
-from msops.ops.applying import apply, apply_many
+from msops.ops.applying import apply
 from msops.ops.arguments import as_tensor, type_of
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.recording import Operand
@@ -41,7 +41,7 @@ class Unique(Primitive):
     backward = None
 
     def __call__(self, input_x: Tensor) -> tuple[Tensor, Tensor]:
-        firsts, numbers, count = apply_many(Unique, None, input_x)
+        firsts, numbers, count = apply(Unique, None, input_x)
         return input_x.gather_elements(0, firsts[: count.item()]), numbers
 
     @classmethod

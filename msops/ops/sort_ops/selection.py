@@ -12,7 +12,7 @@ from msops.errors import complaint
 from msops.graph.types import TensorType, reduced_type
 from msops.kernels import source
 from msops.ops import checks
-from msops.ops.applying import apply_many
+from msops.ops.applying import apply
 from msops.ops.primitive import Guard, Primitive
 from msops.ops.sort_ops.base import ValuesAndIndices, added_at, with_indices, zero_index
 from msops.ops.sort_ops.sorting import sort
@@ -74,7 +74,7 @@ def kthvalue(
     if type(keepdim) is not bool:
         keepdim = checks.flag("KthValue", "keepdim", keepdim)
     if out is None:
-        return tuple.__new__(ValuesAndIndices, apply_many(KthValue, (dim, keepdim), input, k))
+        return tuple.__new__(ValuesAndIndices, apply(KthValue, (dim, keepdim), input, k))
     if not isinstance(out, tuple | list) or len(out) != 2:
         raise TypeError(complaint("KthValue", "out", "a pair of Tensors", checks.describe(out)))
     apply_into(out, "out", KthValue, (dim, keepdim), input, k)
@@ -138,7 +138,7 @@ def median(input: Tensor, axis: Dim = -1, keepdims: bool = False) -> ValuesAndIn
         axis = checks.dimension("Median", axis, input)
     if type(keepdims) is not bool:
         keepdims = checks.flag("Median", "keepdims", keepdims)
-    return tuple.__new__(ValuesAndIndices, apply_many(Median, (axis, keepdims), input))
+    return tuple.__new__(ValuesAndIndices, apply(Median, (axis, keepdims), input))
 
 
 def nanmedian(input: Tensor, axis: Dim = -1, keepdims: bool = False) -> ValuesAndIndices:
