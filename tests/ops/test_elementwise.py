@@ -291,3 +291,8 @@ def test_a_changed_setting_is_seen(mode):
     net = Net(lambda x, alpha: (ops.leaky_relu(x, alpha), ops.elu(x * 100, alpha)))
     for alpha in (0.5, 0.25, 2):
         assert [y.item() for y in net(Tensor([-1.0]), alpha)] == [-alpha, -alpha]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32])
+def test_threshold_takes_a_numpy_array(dtype):
+    assert ops.threshold(np.array([1, 2], dtype), 1, -5).tolist() == [-5, 2]

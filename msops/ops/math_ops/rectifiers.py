@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msops.errors import complaint
 from msops.ops import checks
 from msops.ops.applying import apply
-from msops.ops.arguments import number, type_of
+from msops.ops.arguments import as_tensor, number
 from msops.ops.math_ops.base import FloatWithNumbers, Truncating, Unary, WithNumbers
 from msops.ops.math_ops.comparison import greater
 from msops.ops.math_ops.selection import ClipByValue, masked_fill
@@ -191,6 +191,7 @@ def threshold(input: Tensor, thr: float, value: float) -> Tensor:
     [-5.0, 2.0]
     """
     thr, value = number("threshold", "thr", thr), number("threshold", "value", value)
-    if type_of("threshold", "input", input).dtype.kind == "f":
+    input = as_tensor("threshold", "input", input)
+    if input.dtype.kind == "f":
         return apply(Threshold, None, input, thr, value)
     return masked_fill(input, ~greater(input, thr), value)  # an integer is compared with the true threshold
