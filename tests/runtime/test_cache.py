@@ -84,6 +84,16 @@ def test_a_new_shape_or_scalar_compiles_nothing():
     assert run_program(program) == "True 0\n"
 
 
+def test_more_counts_to_repeat_by_compile_nothing():
+    def repeat(n):
+        return ops.repeat_interleave(Tensor(np.arange(n)), Tensor(np.full(n, 2, np.uint16)), 0).tolist()
+
+    repeat(3)
+    before = loader.loaded_count()
+    assert repeat(500) == np.arange(500).repeat(2).tolist()
+    assert loader.loaded_count() == before
+
+
 def test_a_kernel_that_needs_numbas_own_symbols_is_refused():
     source = "from msops.kernels.jit.system import _python_api\ncall = _python_api('NRT_x')\ndef f(a):\n return call(a)"
     for _ in range(2):
