@@ -135,9 +135,8 @@ class Generated:
         """Whether short rows waste more in empty lanes than it costs to copy them end to end. In nanoseconds a row."""
         lanes, length = self.edge_lanes, loop.extent(columns)
         masked = all([target().has_masks(view.dtype.itemsize) for view in views if view.strides[columns[-1]]])
-        wasted = -length % lanes * (self.cost + 0.004 * len(views)) + (
-            6 * len(views) if not masked else 1.2 if target().avx512 else 4
-        )
+        with_masks = 1.2 if target().avx512 else 4
+        wasted = -length % lanes * (self.cost + 0.004 * len(views)) + (with_masks if masked else 6 * len(views))
         if loop.stream and not loop.streams(views[-1], columns):
             wasted += 0.02 * length * views[-1].dtype.itemsize  # each line would be read before it is written
         small = loop.extent(flat.columns) <= _FREE_COPY  # then a copy that all tiles share stays in the nearest cache

@@ -39,8 +39,6 @@ def _users_line() -> str:
 
 
 class Watched(Recording):
-    is_watched = True
-
     def __init__(self, watcher: Callable[[Request], Plan], runs_at_once: bool = False) -> None:
         super().__init__()
         self.watcher, self.runs_at_once = watcher, runs_at_once

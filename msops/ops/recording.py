@@ -68,12 +68,13 @@ def wrap(type: TensorType, array: Array) -> Any:
 
 
 class Recording:
-    """The operators that are pending on one thread. A flush ends it, and the thread goes on with a new one."""
+    """The operators that are pending on one thread. A flush ends it, and the thread goes on with a new one.
+
+    A subclass sees every step through `advance` and every run through `plan`, since native code leaves it alone.
+    """
 
     __slots__ = ("failure", "inputs", "last", "lines", "made", "seen", "stores", "tape")
 
-    #: Whether it must see every step through `advance`, and every run through `plan`
-    is_watched = False
     #: Whether it stands for eager mode, in which a Cell opens a recording of its own
     runs_at_once = False
 

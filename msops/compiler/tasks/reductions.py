@@ -22,7 +22,7 @@ from msops.kernels import catalog, source
 from msops.kernels.loader import load
 from msops.kernels.program import NO_SLOT
 
-_SHORT = 32, 15  # rows up to this length are transposed, so that lanes run across them; the second is for 8 bytes
+_SHORT, _SHORT_OF_8_BYTES = 32, 15  # rows up to this length are transposed, so that lanes run across them
 _WORTH_A_LEVEL = 8  # elements; fewer would leave too many partial results
 _WIDE = 12  # so many neighbouring results are enough for lanes to run across them as they lie
 # How many elements a tile reduces: at most, and in a block if there are more. Across results, float32 adds up in
@@ -47,7 +47,7 @@ def reduce(reducer: Reducer, x: Term, axes: Shape) -> Term:
     formula = reducer.formula.format(source.cast("{0}", x.type.dtype, reducer.reads or reducer.working))
     working, left, x = reducer.working, axes, _forward(x, axes)
     while True:
-        cut = _choose_cut(x.type, left, _SHORT[reducer.working.itemsize == 8])
+        cut = _choose_cut(x.type, left, _SHORT_OF_8_BYTES if reducer.working.itemsize == 8 else _SHORT)
         shape = [1 if axis in cut.axes else size for axis, size in enumerate(x.type.shape)]
         if cut.block:
             shape[cut.axes[0]] = -(-x.type.shape[cut.axes[0]] // cut.block)

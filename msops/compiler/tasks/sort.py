@@ -213,7 +213,10 @@ class _WholeSort(_Sort):
         return Kernel("sort_values", "sort_values", (dtype, key, key, int64, dtype))
 
     def _load(self) -> None:
-        return load(self._kernel()) if self.results[1] in self.unread else super()._load()
+        if self.results[1] in self.unread:
+            load(self._kernel())
+        else:
+            super()._load()
 
     def _stages(
         self, loop: Loop, space: Space, views: list[View], buffer: Callable[[Type], View], share: View | None = None

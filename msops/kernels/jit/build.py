@@ -38,7 +38,7 @@ def module_texts(kernels: dict[str, Kernel]) -> list[str]:
 
 def object_code(kernels: dict[str, Kernel], texts: list[str]) -> bytes:
     """LLVM's part, most of which needs no GIL."""
-    module = optimised_module(kernels, texts)
+    module = _optimised(kernels, texts)
     if has_checks(kernels.values()):
         module = llvm.parse_assembly(with_checks(str(module)))
         module.verify()
@@ -46,8 +46,8 @@ def object_code(kernels: dict[str, Kernel], texts: list[str]) -> bytes:
     return code
 
 
-def optimised_module(kernels: dict[str, Kernel], texts: list[str] | None = None) -> Any:
-    module, *others = map(llvm.parse_assembly, texts or module_texts(kernels))
+def _optimised(kernels: dict[str, Kernel], texts: list[str]) -> Any:
+    module, *others = map(llvm.parse_assembly, texts)
     for other in others:
         module.link_in(other)
     module.triple, module.data_layout = target().triple, str(target().machine.target_data)

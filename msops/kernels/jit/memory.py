@@ -179,7 +179,7 @@ def store_or_stream(to: Pointer, x: Lanes, stream: Lanes) -> None:
             emit.barrier()  # or LLVM merges the two stores and drops the hint
             for number, piece in enumerate(x.pieces if isinstance(x, Pieces) else [x]):
                 if x.dtype is float16:  # LLVM has no such store of a converted float16, so hide what it is
-                    piece = piece.bits() ^ (stream - 1)
+                    piece = piece.bits() ^ (stream - 1)  # that is 0
                 place = (to + number * piece.width).to(piece.value.type)
                 instruction = builder.store(piece.value, place, align=min(piece.width * x.dtype.itemsize, alignment))
                 instruction.set_metadata("nontemporal", builder.module.add_metadata([I32(1)]))

@@ -109,7 +109,8 @@ def sort_words(words: Pointer, spare: Pointer, n: int) -> None:
     """It reads one register past the end of both buffers, and writes nothing there."""
     few = _REGISTERS * key_width(words)
     stops, levels = on_stack(int64, _MOST_LEVELS), on_stack(int64, _MOST_LEVELS)  # of the runs that wait their turn
-    start, waiting, is_stuck = n - n, n - n + 1, n < 0
+    no = n < 0  # a variable that is set to a constant could not change
+    start, waiting, is_stuck = n - n, n - n + 1, no
     stops[0], levels[0] = n, 0
     while waiting > 0:
         level, n = levels[waiting - 1], stops[waiting - 1] - start
@@ -119,12 +120,12 @@ def sort_words(words: Pointer, spare: Pointer, n: int) -> None:
             _sort_few(advance(words, start), source, n, _REGISTERS)
             start, waiting = start + n, waiting - 1
         else:
-            pivot, all_equal = _sampled_pivot(source, n), n < 0
+            pivot, all_equal = _sampled_pivot(source, n), no
             if is_stuck or level >= _SAMPLED_LEVELS:
                 pivot, all_equal = _certain_pivot(source, n, level >= _SAMPLED_LEVELS)
             if all_equal:
                 copy_elements(advance(words, start), source, n if level & 1 else 0)
-                start, waiting, is_stuck = start + n, waiting - 1, n < 0
+                start, waiting, is_stuck = start + n, waiting - 1, no
             else:
                 below = _partition(advance(other, start), source, n, pivot)
                 stops[waiting], is_stuck = start + below, below == n  # if the greatest word repeats

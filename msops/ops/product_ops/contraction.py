@@ -21,7 +21,7 @@ from msops.ops.tape import Call
 if TYPE_CHECKING:
     from msops.ops.tensor import Tensor
 
-_SHORT_SUMS = range(9, 33)  # a reduction is quicker for fewer terms, and as quick for more
+_AS_PRODUCTS = range(9, 33)  # a reduction is quicker for fewer terms, and as quick for more
 
 
 class Contraction(Primitive):
@@ -85,7 +85,7 @@ class Contraction(Primitive):
 def _is_short_run(x: Term, labels: Shape, summed: Shape) -> bool:
     """Whether each sum reads a few neighbours in memory, which a reduction would transpose."""
     axis = labels.index(summed[0])
-    is_short = len(summed) == 1 and x.type.shape[axis] in _SHORT_SUMS
+    is_short = len(summed) == 1 and x.type.shape[axis] in _AS_PRODUCTS
     return is_short and x.type.strides[axis] == 1 and not isinstance(x, Map)
 
 

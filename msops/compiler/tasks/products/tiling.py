@@ -28,7 +28,7 @@ _TILE_BYTES = 384 << 10  # of the result
 _SMALL_TILE_BYTES = 32 << 10  # which small matrices share
 _WHOLE_TILES = 24  # rows, for every height of the register tile
 _TILES_PER_THREAD = 4
-_MOST_SIDE_BY_SIDE = 480  # matrices
+_MOST_MATRICES = 480  # matrices
 _PACKING = 12  # rows or columns
 _BROKEN_ROW = 300  # columns: the wait for memory at the start of each piece of a row
 _UNEVEN = 1.15  # so much more than its share must no thread get for the sake of fusion
@@ -116,7 +116,7 @@ def side_by_side_blocks(matrices: Matrices, depth: int, dtype: Type, fixed: Mapp
     rows, columns = (factor.size for factor in matrices.factors())
     room = _SMALL_TILE_BYTES // (working_dtype(dtype).itemsize * ((rows + columns) * depth + rows * columns))
     batch, longest = matrices.batch(), matrices.longest_batch()
-    count = min(max(room - room % 32, 32), _MOST_SIDE_BY_SIDE)
+    count = min(max(room - room % 32, 32), _MOST_MATRICES)
     sizes = [count if axis == longest else 1 if axis in batch else size for axis, size in enumerate(matrices.sizes)]
     return [fixed.get(axis, size) for axis, size in enumerate(map(min, sizes, matrices.sizes))]
 

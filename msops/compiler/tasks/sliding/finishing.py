@@ -29,7 +29,8 @@ class Finishing(Sliding):
         """Take over the work of its only user, if it can. That never depends on the size of the images."""
         steps, channels, dtype = _STEPS.get(term.formula, 0), self.whole.channels, self.type.dtype
         first, *vectors = term.operands
-        if steps & -steps <= self.finish or first is not self or term.type is not self.type or term.follows_reduction:
+        comes_next = steps & -steps > self.finish  # its lowest bit is above all that are taken
+        if not comes_next or first is not self or term.type is not self.type or term.follows_reduction:
             return False
         if 2 * channels <= register_width(dtype):  # other sizes may be computed as sums of taps
             return False
