@@ -66,6 +66,8 @@ def _schedule(assembly: Assembly, terms: Sequence[Term], stages: Sequence[Stage]
         return
     if cut and cut.block:
         walked.update({term: _partial(walked[term], cut) for term in made if isinstance(term, Reduce)})
+    if not cut and not tasks:
+        walked = _forward(walked, shape)
     all_strides = list({view.broadcast(len(shape)): None for view in walked.values()})
     all_strides += [strides for task in tasks for strides in task.other_strides(memory)]
     order = next((term.order for term in terms if isinstance(term, Reduce)), None)
@@ -93,6 +95,13 @@ def _schedule(assembly: Assembly, terms: Sequence[Term], stages: Sequence[Stage]
         fixed = (0,) * len(space.sizes)
         tiles.update({x: View(*memory[x][:3], fixed) for x in read if x.type.scalar_kind})
         _emit(loop, space, stages, tiles, memory, cut)
+
+
+def _forward(walked: dict[Term, View], shape: Shape) -> dict[Term, View]:
+    """Maps may take their elements in any order, so axes along which the first result runs backward turn round."""
+    strides = next(iter(walked.values())).broadcast(len(shape))
+    backward = [axis for axis, stride in enumerate(strides) if stride < 0]
+    return {term: view.flipped(shape, backward) for term, view in walked.items()} if backward else walked
 
 
 def _schedule_apart(

@@ -17,6 +17,7 @@ _FLAT_ENOUGH = 256  # columns
 _SMALL_OPERAND = 512 << 10  # bytes
 _SHARE_FROM = 32  # uses, to pay for handing a copy from one core to the others
 _REUSE_FROM = 4  # tiles
+_CLOSE_STEPS = (-1, -2, 2, 3)
 
 
 def flatten(loop: Loop, axes: Axes) -> Axes:
@@ -73,11 +74,26 @@ def readable(loop: Loop, view: View, plane: Plane, may_repeat: bool = False) -> 
         loop.staged[view, spanned] = _copy_whole(loop, view, spanned)
         return loop.staged[view, spanned]
     scratch = plane.scratch(loop, view)
-    copy(loop, scratch, view, spanned)
-    if not varies_by_tile(loop, view):
+    if varies_by_tile(loop, view):
+        copy(loop, scratch, _fit_to_transpose(loop, view, plane), spanned)
+    else:
+        copy(loop, scratch, view, spanned)
         loop.only_once()
     loop.staged[view, spanned] = scratch
     return scratch
+
+
+def _fit_to_transpose(loop: Loop, view: View, plane: Plane) -> View:
+    """The view; or a dense copy, if it is stepped across the plane. Two copies by registers beat one by elements."""
+    own = sorted([axis for axis in plane.axes if view.strides[axis]], key=lambda axis: -abs(view.strides[axis]))
+    if len(own) < 2 or own[-1] in plane.columns or view.strides[own[-1]] not in _CLOSE_STEPS:
+        return view
+    is_large = loop.extent(own) * view.dtype.itemsize > _SMALL_OPERAND
+    if is_large or loop.blocks[own[-1]] == 1 or not target().permute_width(view.dtype):
+        return view
+    dense = loop.scratch(view.dtype, own, unbroken=own)
+    copy(loop, dense, view, own)
+    return dense
 
 
 def _worth_copying_whole(loop: Loop, view: View, spanned: Axes) -> bool:

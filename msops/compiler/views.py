@@ -29,6 +29,13 @@ class View(NamedTuple):
     def broadcast(self, rank: int) -> Shape:
         return broadcast_strides(self.strides, rank)
 
+    def flipped(self, shape: Shape, axes: Collection[int]) -> View:
+        """The same elements, from the other end of some axes of a shape that it broadcasts to."""
+        strides = self.broadcast(len(shape))
+        last = sum([(shape[axis] - 1) * strides[axis] for axis in axes]) * self.dtype.itemsize
+        turned = [-stride if axis in axes else stride for axis, stride in enumerate(strides)]
+        return self.with_strides(turned)._replace(offset=self.offset + last)
+
 
 def without(strides: Shape, axis: int) -> Shape:
     """The strides that reach index 0 of `axis` from everywhere along it."""

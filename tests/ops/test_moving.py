@@ -157,3 +157,25 @@ def test_a_repeated_write_takes_every_form_of_value(value):
         for _ in range(3):
             x[Tensor(index) if isinstance(index, np.ndarray) else index] = value
         assert_same(x.asnumpy(), expected)
+
+
+@pytest.mark.parametrize("shape", [(3, 5, 2), (7, 301, 133)])
+@pytest.mark.parametrize("axes", [(2,), (0, 1), (0, 1, 2)])
+def test_writes_into_reversed_memory(rng, shape, axes):
+    memory, other, row = (rng.standard_normal(size).astype(np.float32) for size in (shape, shape, shape[1:]))
+    expected = np.flip(memory, axes).copy()
+    target = Tensor.from_numpy(np.flip(memory, axes))
+    target.add_(Tensor(other)).mul_(Tensor(row)).sub_(0.5)
+    np.testing.assert_array_equal(np.flip(memory, axes), (expected + other) * row - np.float32(0.5))
+    target[1:].fill_(2)
+    assert (np.flip(memory, axes)[1:] == 2).all()
+    assert (np.flip(memory, axes)[0] != 2).all()
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32", "float64"])
+@pytest.mark.parametrize("step", [-2, -1, 2, 3])
+def test_stepped_operands_that_must_be_transposed(rng, dtype, step):
+    x = rng.integers(9, size=(4001, 75)).astype(dtype)[:, ::step][:, :25]
+    other = np.ascontiguousarray(x.T)
+    np.testing.assert_array_equal(Tensor.from_numpy(x).sum(1).asnumpy(), x.sum(1))
+    np.testing.assert_array_equal((Tensor(other) + Tensor.from_numpy(x.T)).asnumpy(), 2 * other)

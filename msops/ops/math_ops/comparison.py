@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, ClassVar
 
-from msops.compiler.terms import Lowering, Map, Term
+from msops.compiler.terms import Constant, Lowering, Map, Term, copy
 from msops.dtype import Type, float16, float32, float64, promote
 from msops.errors import complaint
 from msops.graph.types import TensorType
@@ -145,10 +145,17 @@ le = tensor_le = less_equal
 
 
 class Classification(FloatUnary):
-    """Tells what sort of float each element is. Every integer is finite in float32."""
+    """Tells what sort of float each element is."""
 
     is_predicate = True
     partials = ()
+    for_integers: ClassVar[bool] = False
+
+    @classmethod
+    def lower(cls, at: Lowering, *operands: Term) -> Term:
+        if operands[0].type.dtype.kind == "f":
+            return super().lower(at, *operands)
+        return copy(at.type, Constant(float(cls.for_integers)))
 
 
 class IsNan(Classification):
@@ -185,6 +192,7 @@ class IsFinite(Classification):
     """See `isfinite`."""
 
     formula = "maths.isfinite({0})"
+    for_integers = True
 
 
 def isfinite(input: Tensor) -> Tensor:
