@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from msops.compiler.tasks.resampling import Resampled, Windows, resampled_type
+from msops.compiler.tasks.resampling import Windows, resampled, resampled_type
 from msops.compiler.terms import Constant, Lowering, Term, copy
 from msops.dtype import float64
 from msops.errors import complaint
@@ -116,7 +116,7 @@ class Resize(Primitive):
         how, precise = at.attrs, x.type.dtype is float64
         axes = zip(how.back_to or x.type.shape[2:], how.sizes, how.scale_factors, strict=True)
         down, across = [_windows(Rule(how.method, how.alignment, *axis), bool(how.back_to), precise) for axis in axes]
-        return Resampled(x, down, across)
+        return resampled(x, down, across)
 
     @staticmethod
     def backward(call: Call, grad: Tensor) -> tuple[Tensor]:

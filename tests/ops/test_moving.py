@@ -179,3 +179,19 @@ def test_stepped_operands_that_must_be_transposed(rng, dtype, step):
     other = np.ascontiguousarray(x.T)
     np.testing.assert_array_equal(Tensor.from_numpy(x).sum(1).asnumpy(), x.sum(1))
     np.testing.assert_array_equal((Tensor(other) + Tensor.from_numpy(x.T)).asnumpy(), 2 * other)
+
+
+@pytest.mark.usefixtures("mode")
+@pytest.mark.parametrize("times", [(1, 1), (2, 3), (3, 1)])
+@pytest.mark.parametrize("shape", [(2, 5, 4, 19), (1, 1, 7, 8)])
+def test_whole_pixels_repeat_with_the_channels_last(rng, shape, times):
+    x = rng.standard_normal(shape).astype(np.float16).transpose(0, 3, 1, 2)[:, :, ::-1]
+    expected = x.repeat(times[0], 2).repeat(times[1], 3)
+
+    def enlarged(x):
+        return ops.interpolate(x, expected.shape[2:], mode="nearest")
+
+    result, fused = enlarged(Tensor.from_numpy(x)), ms.jit(lambda x: -enlarged(-x))(Tensor.from_numpy(x))
+    np.testing.assert_array_equal([result.asnumpy(), fused.asnumpy()], [expected] * 2)
+    assert not np.shares_memory(result.asnumpy(), x)
+    assert (ms.grad(enlarged)(Tensor.from_numpy(x)).asnumpy() == times[0] * times[1]).all()

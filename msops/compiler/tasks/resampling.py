@@ -10,10 +10,10 @@ import numpy as np
 
 from msops.compiler.assembly import Assembly
 from msops.compiler.loop import Loop
-from msops.compiler.terms import Routine, Term, copy
+from msops.compiler.terms import Alias, Routine, Term, copy
 from msops.compiler.views import View, without
 from msops.dtype import Type, bits_of, float32, float64, int64
-from msops.graph.types import Array, Shape, TensorType, dense_strides, tensor_type
+from msops.graph.types import Array, Shape, TensorType, dense_strides, strided_type, tensor_type
 from msops.kernels.loader import Kernel
 from msops.kernels.target import register_width
 
@@ -42,6 +42,12 @@ class Windows(NamedTuple):
         np.add.at(dense, (outputs, inputs - starts[outputs]), weights)
         return Windows(starts, dense)
 
+    def repeats(self, length: int) -> int:
+        """How many times it has each of `length` inputs, if it does nothing else; or 0."""
+        times = len(self.starts) // length
+        is_even = np.array_equal(self.starts, np.arange(length).repeat(times))
+        return times if is_even and self.weights.shape[1] == 1 and (self.weights == 1).all() else 0
+
 
 def _table(assembly: Assembly, numbers: Array, dtype: Type, strides: Shape = (0, 0, 0)) -> View:
     data = numbers.astype(dtype.numpy).tobytes()
@@ -56,6 +62,18 @@ def _has_channels_last(x: TensorType) -> bool:
 def resampled_type(x: TensorType, sizes: Shape) -> TensorType:
     shape = x.shape[:2] + sizes
     return tensor_type(x.dtype, shape, dense_strides(shape, (0, 2, 3, 1) if _has_channels_last(x) else None))
+
+
+def resampled(x: Term, down: Windows, across: Windows) -> Term:
+    """See `Resampled`. With the channels last, repeating whole pixels is quicker as a copy."""
+    (batch, channels, height, width), strides = x.type.shape, x.type.strides
+    times = (down.repeats(height), across.repeats(width)) if _has_channels_last(x.type) else (0, 0)
+    if not all(times):
+        return Resampled(x, down, across)
+    shape = batch, height, times[0], width, times[1], channels
+    repeated = Alias(strided_type(x.type.dtype, shape, (strides[0], strides[2], 0, strides[3], 0, strides[1])), x)
+    type = resampled_type(x.type, (len(down.starts), len(across.starts)))
+    return Alias(type, copy(tensor_type(x.type.dtype, shape), repeated))
 
 
 class Resampled(Routine):

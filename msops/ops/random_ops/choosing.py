@@ -11,14 +11,15 @@ from msops.compiler.tasks.checking import Checked
 from msops.compiler.tasks.permutation import Shuffled
 from msops.compiler.tasks.reductions import Positions
 from msops.compiler.terms import Lowering, Term, compute, copy
-from msops.dtype import Type, float32, float64, int32, int64, integer_range, pytype_to_dtype
+from msops.dtype import Type, bool_, float32, float64, int32, int64, integer_range, pytype_to_dtype
 from msops.errors import complaint
 from msops.graph.types import TensorType, result_type, tensor_type
 from msops.ops import checks
 from msops.ops.applying import apply
 from msops.ops.arguments import probability, shape_of, whole_number
+from msops.ops.math_ops.base import mapped
 from msops.ops.primitive import Primitive
-from msops.ops.random_ops.drawing import Seeded, UniformReal
+from msops.ops.random_ops.drawing import Distribution, Seeded, UniformReal
 from msops.ops.random_ops.streams import fractions, next_key, own_stream, random_bits
 from msops.ops.recording import Operand
 from msops.ops.sort_ops.searching import searchsorted
@@ -134,6 +135,16 @@ def randperm(n: Tensor | int, seed: int = 0, offset: int = 0, dtype: Any = int64
     return apply(_Permutation, attrs, stream.key() if stream else next_key())
 
 
+class _Toss(Distribution):
+    """The operands are the key and the chances."""
+
+    @staticmethod
+    def lower(at: Lowering, key: Term, chances: Term) -> Term:
+        shares = fractions(random_bits(at.type, key), float32)
+        tested = float64 if chances.type.dtype is float64 and not chances.type.scalar_kind else float32
+        return copy(at.type, mapped(result_type(bool_, at.type.shape), "{0} < {1}", [shares, chances], 0.01, tested))
+
+
 def bernoulli(input: Tensor, p: Tensor | float = 0.5, seed: int | None = None) -> Tensor:
     """Ones with the probability `p`, and else zeros, in the shape and dtype of `input`. A Tensor `p` broadcasts.
 
@@ -144,5 +155,4 @@ def bernoulli(input: Tensor, p: Tensor | float = 0.5, seed: int | None = None) -
     chances = (
         apply(Within, _CHANCES, p).broadcast_to(shape) if isinstance(p, Operand) else probability("bernoulli", "p", p)
     )
-    key = next_key("bernoulli", None if seed == -1 else seed)
-    return (apply(UniformReal, (shape, float32), key, 1.0, 0.0) < chances).astype(input.dtype)
+    return apply(_Toss, (shape, input.dtype), next_key("bernoulli", None if seed == -1 else seed), chances)
