@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import _thread
+import atexit
 import contextlib
 import logging  # noqa: F401
 import os
@@ -15,35 +17,50 @@ from typing import Any
 from msops import collector
 
 _lock = threading.RLock()
-_background: list[threading.Thread] = []
+_background: list[_Job] = []
+
+
+class _Job:
+    """Whoever comes to it first does the work, so a thread that never starts leaves nobody waiting."""
+
+    def __init__(self, work: Callable[[], bytes]) -> None:
+        self._work, self._lock = work, threading.Lock()
+        self.outcome: bytes | BaseException | None = None
+
+    def complete(self) -> None:
+        if self.outcome is None:
+            with self._lock:
+                try:
+                    self.outcome = self._work() if self.outcome is None else self.outcome
+                except BaseException as error:
+                    self.outcome = error
+
+    def result(self) -> bytes:
+        self.complete()
+        if isinstance(self.outcome, BaseException):
+            raise self.outcome
+        assert self.outcome is not None
+        return self.outcome
 
 
 def in_background(work: Callable[[], bytes]) -> Callable[[], bytes]:
     """Begin it on another thread, and return what waits for its result. Call this only while `undisturbed`."""
-    from concurrent.futures import Future  # a warm start needs none
+    _background[:] = [*[each for each in _background if each.outcome is None], job := _Job(work)]
+    with contextlib.suppress(RuntimeError):  # the system has no more threads, or Python is exiting
+        # `Thread.start` would wait for ever for a thread that runs out of memory as it starts.
+        _thread.start_new_thread(job.complete, ())
+    return job.result
 
-    outcome: Future[bytes] = Future()
 
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    _background[:] = [thread for thread in _background if thread.is_alive()]
-    thread = threading.Thread(target=run, name="msops compiler")
-    try:
-        thread.start()
-        _background.append(thread)
-    except RuntimeError:  # the system has no more threads, or Python is exiting
-        run()
-    return outcome.result
+@atexit.register
+def _complete_jobs() -> None:
+    while _background:
+        _background.pop().complete()
 
 
 def _before_fork() -> None:
     _lock.acquire()
-    while _background:
-        _background.pop().join()
+    _complete_jobs()
 
 
 # A child must not inherit a compiler or an import that is halfway through. `logging` takes a lock for a fork too, which

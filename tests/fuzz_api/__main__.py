@@ -17,6 +17,7 @@ from .calls import Caller, public_names
 from .judge import Fault, is_valid
 
 SPARE_BYTES = 1 << 29
+NAMES_AT_ONCE = 40  # for each process, since compiled code is never freed
 PATIENCE = 60  # seconds of CPU time for one call, since the alarm cannot ring inside a kernel
 
 
@@ -83,19 +84,22 @@ def main():
             kinds.add(kind)
             print(f"# {kind}", " ".join(account.split()), sep="\n", flush=True)
 
-    status = 0
+    has_faults = False
     while left:
         if not (child := os.fork()):
-            work(left, options, current, report)
+            work(left[:NAMES_AT_ONCE], options, current, report)
             os._exit(bool(kinds))
-        if (status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) >= 0:
-            break
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        has_faults |= status != 0
+        if status >= 0:
+            left = left[NAMES_AT_ONCE:]
+            continue
         call = current[:].partition(b"\n")[0].decode()
         name = call.partition("(")[0]
         report(f"killed by {signal.Signals(-status).name}: {name}", call)
         left = left[left.index(name) + 1 :]
-    print(f"# {len(names)} names, {'with' if status else 'without'} faults")
-    return int(bool(status))
+    print(f"# {len(names)} names, {'with' if has_faults else 'without'} faults")
+    return int(has_faults)
 
 
 if __name__ == "__main__":

@@ -130,8 +130,9 @@ print(os.waitstatus_to_exitcode(os.wait()[1]))
     assert run_python("-W", "ignore", "-c", program) == "1\n"
 
 
-def test_it_compiles_without_a_second_thread(tmp_path):
-    refusing = "import threading\ndef start(_): raise RuntimeError\nthreading.Thread.start = start\n"
+@pytest.mark.parametrize("failure", ["raise RuntimeError", "return 1"], ids=["refused", "dies at once"])
+def test_it_compiles_without_a_second_thread(tmp_path, failure):
+    refusing = f"import _thread\ndef start(*_): {failure}\n_thread.start_new_thread = start\n"
     assert run_program(refusing + FIRST_RESULT, MSOPS_CACHE_DIR=tmp_path) == COMPILED
 
 

@@ -10,6 +10,7 @@ from msops.errors import complaint
 from msops.nn.cell import Cell
 from msops.nn.optim.optimizer import Optimizer
 from msops.ops import checks
+from msops.ops.arguments import as_tensor
 from msops.ops.gradients import ONES, GradOperation, differentiate
 from msops.ops.tensor import Tensor
 
@@ -40,6 +41,7 @@ class WithEvalCell(Cell):
     def construct(self, data: Any, label: Tensor) -> tuple[Any, Any, Tensor]:
         outputs = self._network(data)
         if self.add_cast_fp32:
+            outputs, label = as_tensor(self.cls_name, "outputs", outputs), as_tensor(self.cls_name, "label", label)
             outputs, label = outputs.astype(float32), label.astype(float32) if label.dtype.kind == "f" else label
         return self._loss_fn(outputs, label), outputs, label
 
