@@ -146,3 +146,12 @@ def test_sens_scales_the_gradients(batch, mode):
     _, gradients = nn.TrainOneStepCell(net, nn.SGD(net.trainable_params()), 4.0, return_grad=True)(*batch)
     assert [*gradients] == ["0.weight", "0.bias", "2.weight", "2.bias"]
     np.testing.assert_allclose(gradients["0.weight"].asnumpy(), 4 * expected[0].asnumpy(), rtol=1e-6)
+
+
+def test_an_evaluation_casts_its_outputs_and_needs_a_tensor_for_a_label():
+    cell = nn.WithEvalCell(nn.ReLU(), nn.MSELoss(), add_cast_fp32=True)
+    x = Tensor(np.array([-1, 3], np.float16))
+    loss, outputs, label = cell(x, x)
+    assert (loss.item(), outputs.asnumpy().dtype, label.asnumpy().dtype) == (0.5, np.float32, np.float32)
+    with pytest.raises(TypeError, match="For 'WithEvalCell', 'label' must be a Tensor"):
+        cell(x, 2)
