@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from msops.graph.types import FLOAT_SCALAR, Array, TensorType
+from msops.graph.types import Array, TensorType
 from msops.ops.primitive import Primitive, ViewPrimitive
 from msops.ops.recording import AtOnce, Operand, StaleInputError, array_of, flush, this_thread, wrap
 from msops.ops.scalars import scalar_operand
@@ -24,9 +24,6 @@ def eager_step(op: type[Primitive], attrs: Hashable, operands: Sequence[Any]) ->
         if isinstance(x, Operand):
             inputs.append(x._array if x._recording is None else array_of(x))
             parts.append(x._source.type)
-        elif type(x) is float:
-            inputs.append(x)
-            parts.append(FLOAT_SCALAR)
         else:
             source, value = scalar_operand(op.name, x)
             inputs.append(value)

@@ -6,7 +6,6 @@ Those functions are `partial` objects, which can be pointed at it wherever they 
 
 from __future__ import annotations
 
-import ctypes
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -23,7 +22,7 @@ from msops.ops.recording import AtOnce, Operand, Recording, this_thread
 from msops.ops.scalars import scalar_operand
 from msops.ops.steps import Step, trie
 from msops.ops.tape import Tape
-from msops.runtime.launcher import built_in
+from msops.runtime.launcher import built_in, word_at
 from msops.runtime.plan import Plan
 
 _ENTRANCES: dict[str, Any] = {
@@ -40,7 +39,7 @@ def _offset(cls: type, slot: str) -> int:
     """Where the instances of a class keep a slot, in words."""
     instance: object = object.__new__(cls)
     setattr(instance, slot, marker := object())
-    return [*(ctypes.c_size_t * (cls.__basicsize__ // 8)).from_address(id(instance))].index(id(marker))
+    return [word_at(id(instance), at) for at in range(cls.__basicsize__ // 8)].index(id(marker))
 
 
 @functools.cache
@@ -61,14 +60,10 @@ def _built_in(name: str) -> Callable[..., Any]:
 
 def _has_usual_layout() -> bool:
     """A build of Python without the GIL, for one, has another."""
-
-    def word(address: int, index: int) -> int:
-        return ctypes.c_size_t.from_address(address + 8 * index).value
-
     listed, alone = [None], (None,)
-    sizes = word(id(listed), program.PAYLOAD), word(id(alone), program.PAYLOAD)
+    sizes = word_at(id(listed), program.PAYLOAD), word_at(id(alone), program.PAYLOAD)
     return (program.PAYLOAD, *sizes) == (2, 1, 1) and (
-        word(id(alone), native.TUPLE_ITEMS) == word(word(id(listed), native.LIST_ITEMS), 0) == id(None)
+        word_at(id(alone), native.TUPLE_ITEMS) == word_at(word_at(id(listed), native.LIST_ITEMS), 0) == id(None)
     )
 
 

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from msops.graph.nodes import Node, Store, Value
-from msops.graph.types import FLOAT_SCALAR, Array, TensorType
+from msops.graph.types import Array, TensorType
 from msops.ops.callers import Line, describe_line
 from msops.ops.primitive import Primitive
 from msops.ops.scalars import scalar_operand
@@ -115,8 +115,6 @@ class Recording:
                 return seen[identity]
             source = x._source.type
             seen[identity] = len(self.inputs), source
-        elif type(x) is float:
-            source, value = FLOAT_SCALAR, x
         elif self.stores and isinstance(x, np.ndarray) and self.will_change(x):
             raise StaleInputError
         else:

@@ -29,17 +29,17 @@ def _python_api(name: str, result: Any, *arguments: Any) -> Any:
     return ctypes.PYFUNCTYPE(result, *arguments)((name, ctypes.pythonapi))
 
 
+def word_at(address: int, index: int, kind: Any = ctypes.c_size_t) -> Any:
+    return kind.from_address(address + 8 * index).value
+
+
 def _check_layouts() -> None:
     array, number = np.empty(1), 0.1
-
-    def word(thing: object, index: int, kind: Any = ctypes.c_size_t) -> Any:
-        return kind.from_address(id(thing) + 8 * index).value
-
     if (
         ctypes.sizeof(_POINTER) != 8
-        or word(array, program.OBJECT_TYPE) != id(np.ndarray)
-        or word(array, program.PAYLOAD) != array.ctypes.data
-        or word(number, program.PAYLOAD, ctypes.c_double) != number
+        or word_at(id(array), program.OBJECT_TYPE) != id(np.ndarray)
+        or word_at(id(array), program.PAYLOAD) != array.ctypes.data
+        or word_at(id(number), program.PAYLOAD, ctypes.c_double) != number
     ):
         raise RuntimeError("msops needs a 64-bit CPython with its usual object layout.")
 

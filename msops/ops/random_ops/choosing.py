@@ -10,7 +10,7 @@ import numpy as np
 from msops.compiler.tasks.checking import Checked
 from msops.compiler.tasks.permutation import Shuffled
 from msops.compiler.tasks.reductions import Positions
-from msops.compiler.terms import Lowering, Term, compute, copy
+from msops.compiler.terms import Lowering, Term, compute
 from msops.dtype import Type, bool_, float32, float64, int32, int64, integer_range, pytype_to_dtype
 from msops.errors import complaint
 from msops.graph.types import TensorType, result_type, tensor_type
@@ -119,8 +119,7 @@ class _Permutation(Primitive):
     def lower(at: Lowering, key: Term) -> Term:
         whole = tensor_type(int64, at.type.shape)
         shares = fractions(random_bits(whole, key), float64)  # at most 1 - 2^-53, so no product rounds up to i + 1
-        order = Shuffled(whole, compute(whole, "{0} * ({1} + 1)", [shares, Positions(whole, (1,))], float64))
-        return order if at.type is whole else copy(at.type, order)
+        return Shuffled(whole, compute(whole, "{0} * ({1} + 1)", [shares, Positions(whole, (1,))], float64))
 
 
 def randperm(n: Tensor | int, seed: int = 0, offset: int = 0, dtype: Any = int64) -> Tensor:
@@ -142,7 +141,7 @@ class _Toss(Distribution):
     def lower(at: Lowering, key: Term, chances: Term) -> Term:
         shares = fractions(random_bits(at.type, key), float32)
         tested = float64 if chances.type.dtype is float64 and not chances.type.scalar_kind else float32
-        return copy(at.type, mapped(result_type(bool_, at.type.shape), "{0} < {1}", [shares, chances], 0.01, tested))
+        return mapped(result_type(bool_, at.type.shape), "{0} < {1}", [shares, chances], 0.01, tested)
 
 
 def bernoulli(input: Tensor, p: Tensor | float = 0.5, seed: int | None = None) -> Tensor:
